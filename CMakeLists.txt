@@ -1,0 +1,21 @@
+cmake_minimum_required(VERSION 3.25)
+project(trinity-cuse VERSION 0.1.0 LANGUAGES C CXX
+        DESCRIPTION "Emulator of Samsung's TRIV2 neural processor")
+
+option(TRINITY_TESTS "Build the tests" OFF)
+option(TRINITY_BENCH "Build the benchmarks" OFF)
+option(TRINITY_WERROR "Treat warnings as errors" OFF)
+set(TRINITY_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,undefined or thread")
+
+include(GNUInstallDirs)
+include(cmake/Targets.cmake)
+
+add_subdirectory(base)
+add_subdirectory(ioctl)
+
+add_subdirectory(cli)
+
+if(TRINITY_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

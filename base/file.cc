@@ -1,0 +1,58 @@
+#include "base/file.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+
+namespace trinity {
+
+Result<Bytes> ReadFile(const std::string& path, uint64_t max_bytes) {
+  const UniqueFd fd(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  struct stat info{};
+  if (!fd || fstat(fd.get(), &info) != 0) return FailErrno("cannot open {}", path);
+
+  // Pipes and the files of /proc report no size, so it only serves as the first guess.
+  const auto stated_size = static_cast<uint64_t>(info.st_size);
+  Bytes bytes;
+  size_t filled = 0;
+  while (std::max(filled, S_ISREG(info.st_mode) ? stated_size : 0) <= max_bytes) {
+    if (filled == bytes.size()) bytes.resize(std::max({stated_size + 1, 2 * filled, size_t{4096}}));
+    const ssize_t count = TEMP_FAILURE_RETRY(read(fd.get(), &bytes[filled], bytes.size() - filled));
+    if (count < 0) return FailErrno("cannot read {}", path);
+    if (count == 0) {
+      bytes.resize(filled);
+      return bytes;
+    }
+    filled += count;
+  }
+  return Fail(EFBIG, "{} is larger than the limit of {} bytes", path, max_bytes);
+}
+
+Status WriteFile(const std::string& path, ByteView bytes) {
+  const UniqueFd fd(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+  if (!fd) return FailErrno("cannot create {}", path);
+  const Status written = WriteAll(fd.get(), bytes);
+  if (!written) return Fail(written.error().code, "{}: {}", path, written.error().reason);
+  return {};
+}
+
+Status WriteAll(int fd, ByteView bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = TEMP_FAILURE_RETRY(write(fd, bytes.data(), bytes.size()));
+    if (count < 0) return FailErrno("cannot write");
+    bytes = bytes.subspan(count);
+  }
+  return {};
+}
+
+Result<UniqueFd> CreateMemfd(const char* name) {
+  UniqueFd fd(memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING));
+  if (!fd) return FailErrno("cannot create a memfd");
+  return fd;
+}
+
+std::string DescriptorPath(int fd) { return fmt::format("/proc/self/fd/{}", fd); }
+
+}  // namespace trinity

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+
+#include "base/bytes.h"
+#include "base/result.h"
+#include "base/unique_fd.h"
+
+namespace trinity {
+
+// Reads a whole file or pipe. Fails with EFBIG past `max_bytes`. Errors name the path.
+Result<Bytes> ReadFile(const std::string& path, uint64_t max_bytes);
+
+// Creates or truncates a file. Errors name the path.
+Status WriteFile(const std::string& path, ByteView bytes);
+
+Status WriteAll(int fd, ByteView bytes);
+
+// An empty, close-on-exec memfd that can be sealed.
+Result<UniqueFd> CreateMemfd(const char* name);
+
+// The name under which one of our own descriptors can be opened afresh or watched.
+std::string DescriptorPath(int fd);
+
+}  // namespace trinity

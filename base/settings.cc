@@ -1,0 +1,179 @@
+#include "base/settings.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cstdlib>
+#include <filesystem>
+#include <span>
+
+#include "base/ini_file.h"
+#include "base/text.h"
+
+namespace trinity {
+namespace {
+
+using Text = std::string_view;
+
+constexpr std::array<Text, 3> kBackendNames{"sim", "mrpsim", "null"};
+constexpr std::array<Text, 5> kLevelNames{"off", "error", "warning", "info", "trace"};
+
+// The parsers fail with a description of what they would accept.
+
+template <uint32_t kMin, uint32_t kMax>
+Result<uint32_t> ParseCount(Text text) {
+  const auto count = ParseUnsigned(text);
+  if (count < kMin || count > kMax) return Fail(EINVAL, "a number from {} to {}", kMin, kMax);
+  return static_cast<uint32_t>(*count);
+}
+
+Result<uint64_t> ParseSize(Text text) {
+  constexpr uint64_t kMaxSize = uint64_t{1} << 40;
+  if (const auto bytes = ParseUnsigned(text); bytes && bytes <= kMaxSize) return *bytes;
+  const size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
+  const auto count = ParseUnsigned(text.substr(0, digits));
+  const std::string unit = Lowercase(Trim(text.substr(digits)));
+  int shift = 0;
+  for (const std::string prefix : {"k", "m", "g"}) {
+    shift += 10;
+    const bool matches = unit == prefix || unit == prefix + "b" || unit == prefix + "ib";
+    if (matches && count && count <= kMaxSize >> shift) return *count << shift;
+  }
+  return Fail(EINVAL, "a whole number of bytes, K, M or G, such as 256M, up to 1024G");
+}
+
+Result<double> ParseScale(Text text) {
+  double scale = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), scale);
+  if (error == std::errc() && end == text.end() && scale >= 0.001 && scale <= 1e6) return scale;
+  return Fail(EINVAL, "a number from 0.001 to 1000000, with a point for any decimals");
+}
+
+Result<bool> ParseSwitch(Text text) {
+  const std::string word = Lowercase(text);
+  if (word == "true" || word == "yes" || word == "on" || word == "1") return true;
+  if (word == "false" || word == "no" || word == "off" || word == "0") return false;
+  return Fail(EINVAL, "true or false");
+}
+
+// Absolute, because clients and workers are told these paths and have folders of their own.
+Result<std::string> ParsePath(Text text) {
+  std::error_code error;
+  std::string path = text.empty() ? "" : std::filesystem::absolute(text, error).string();
+  if (error) return Fail(EINVAL, "an absolute path");
+  while (path.size() > 1 && path.ends_with('/')) path.pop_back();
+  return path;
+}
+
+// A bare name is left to the dynamic linker's search.
+Result<std::string> ParseLibrary(Text text) {
+  return text.find('/') == Text::npos ? std::string(text) : ParsePath(text);
+}
+
+size_t IndexOfWord(std::span<const Text> words, Text text) {
+  return std::ranges::find(words, Lowercase(text)) - words.begin();
+}
+
+Result<BackendKind> ParseBackend(Text text) {
+  const size_t index = IndexOfWord(kBackendNames, text);
+  if (index == kBackendNames.size()) return Fail(EINVAL, "sim, mrpsim or null");
+  return static_cast<BackendKind>(index);
+}
+
+Result<log::Level> ParseLevel(Text text) {
+  const size_t index = ParseUnsigned(text).value_or(IndexOfWord(kLevelNames, text));
+  if (index < kLevelNames.size()) return static_cast<log::Level>(index);
+  return Fail(EINVAL, "off, error, warning, info or trace, or 0 to 4");
+}
+
+Result<std::vector<uint32_t>> ParseTops(Text text) {
+  std::vector<uint32_t> list;
+  for (size_t start = 0; start <= text.size();) {
+    const size_t end = std::min(text.find(',', start), text.size());
+    const Text item = Trim(text.substr(start, end - start));
+    if (item != "2" && item != "8") return Fail(EINVAL, "2 or 8, or a list such as 8,2");
+    list.push_back(item == "2" ? 2 : 8);
+    start = end + 1;
+  }
+  return list;
+}
+
+struct Key {
+  Text name;
+  Status (*assign)(Settings&, Text);
+  const char* variable = nullptr;
+};
+
+template <auto kMember, auto kParse>
+Status Assign(Settings& settings, Text text) {
+  settings.*kMember = TRY(kParse(text));
+  return {};
+}
+
+constexpr std::array kKeys{
+    Key{"main.num_threads", Assign<&Settings::num_threads, ParseCount<1, 1024>>, "NE_NUM_THREADS"},
+    Key{"main.resv_mem_size", Assign<&Settings::resv_mem_size, ParseSize>, "NE_RESV_MEM_SIZE"},
+    Key{"main.prefix_share", Assign<&Settings::prefix_share, ParsePath>, "NE_PREFIX_SHARE"},
+    Key{"main.prefix_profile", Assign<&Settings::prefix_profile, ParsePath>, "NE_PREFIX_PROFILE"},
+    Key{"debug.log_dir", Assign<&Settings::log_dir, ParsePath>, "NE_LOG_DIR"},
+    Key{"debug.log_level", Assign<&Settings::log_level, ParseLevel>, "NE_LOG_LEVEL"},
+    Key{"device.count", Assign<&Settings::device_count, ParseCount<1, kMaxDevices>>},
+    Key{"device.tops", Assign<&Settings::tops, ParseTops>},
+    Key{"device.backend", Assign<&Settings::backend, ParseBackend>},
+    Key{"device.timeout_scale", Assign<&Settings::timeout_scale, ParseScale>},
+    Key{"mrpsim.library", Assign<&Settings::mrpsim_library, ParseLibrary>},
+    Key{"profile.consume", Assign<&Settings::consume_profiles, ParseSwitch>},
+    Key{"profile.write_files", Assign<&Settings::write_profile_files, ParseSwitch>},
+};
+
+Status Set(Settings& settings, Text source, Text name, Text value) {
+  const std::string lower_name = Lowercase(Trim(name));
+  const auto* key = std::ranges::find(kKeys, lower_name, &Key::name);
+  if (key == kKeys.end()) {
+    std::string known;
+    for (const Key& each : kKeys) known += fmt::format(" {}", each.name);
+    return Fail(EINVAL, "{}: unknown setting \"{}\"; the settings are{}", source, name, known);
+  }
+  if (const Status assigned = key->assign(settings, Trim(value)); !assigned) {
+    return Fail(EINVAL, "{}: {} is \"{}\", but must be {}", source, key->name, value,
+                assigned.error().reason);
+  }
+  settings.given.push_back(lower_name);
+  return {};
+}
+
+Status CheckTogether(const Settings& settings) {
+  if (settings.tops.size() != 1 && settings.tops.size() != settings.device_count) {
+    return Fail(EINVAL, "device.tops lists {} devices, but device.count is {}",
+                settings.tops.size(), settings.device_count);
+  }
+  if (settings.backend == BackendKind::kMrpsim && settings.mrpsim_library.empty()) {
+    return Fail(EINVAL, "device.backend is mrpsim, so mrpsim.library must name its shared library");
+  }
+  return {};
+}
+
+}  // namespace
+
+std::string_view BackendName(BackendKind kind) { return kBackendNames[static_cast<size_t>(kind)]; }
+
+Result<Settings> LoadSettings(const SettingsFlags& flags) {
+  Settings settings{.prefix_share = TRINITY_DATA_DIR};
+  if (!flags.config_file.empty()) {
+    const auto entries = TRY(ReadIniFile(flags.config_file));
+    for (const auto& [key, value] : entries) TRY(Set(settings, flags.config_file, key, value));
+  }
+  for (const Key& key : kKeys) {
+    const char* value = key.variable != nullptr ? getenv(key.variable) : nullptr;
+    if (value != nullptr && *value != '\0') TRY(Set(settings, key.variable, key.name, value));
+  }
+  for (const Text assignment : flags.assignments) {
+    const size_t equals = assignment.find('=');
+    if (equals == Text::npos) return Fail(EINVAL, "--set {}: write SECTION.KEY=VALUE", assignment);
+    TRY(Set(settings, "--set", assignment.substr(0, equals), assignment.substr(equals + 1)));
+  }
+  TRY(CheckTogether(settings));
+  return settings;
+}
+
+}  // namespace trinity

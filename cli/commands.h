@@ -1,0 +1,23 @@
+// The subcommands of `triv2`, each in the file of its name.
+#pragma once
+
+#include <array>
+#include <memory>
+
+#include "cli/command.h"
+
+namespace trinity::cli {
+
+std::unique_ptr<Command> MakeControl();
+
+struct Subcommand {
+  const char* name;
+  const char* summary;
+  std::unique_ptr<Command> (*make)();
+};
+
+inline constexpr std::array kSubcommands{
+    Subcommand{"control", "Stop, suspend, resume or reset a device", MakeControl},
+};
+
+}  // namespace trinity::cli

@@ -1,0 +1,56 @@
+#include <CLI/CLI.hpp>
+#include <map>
+
+#include "base/text.h"
+#include "cli/commands.h"
+
+namespace trinity::cli {
+namespace {
+
+constexpr int kUsageStatus = 2;
+
+void Declare(CLI::App& app, const Argument& argument) {
+  CLI::Option* option = std::visit(
+      [&]<class T>(T* target) {
+        if constexpr (std::is_same_v<T, bool>) {
+          return app.add_flag(argument.names, *target, argument.help);
+        } else {
+          return app.add_option(argument.names, *target, argument.help);
+        }
+      },
+      argument.target);
+  option->required(argument.required)->type_name(argument.value_name);
+  // A repeatable option would otherwise swallow the positional arguments after it.
+  if (option->nonpositional()) option->allow_extra_args(false);
+  if (!argument.choices.empty()) option->check(CLI::IsMember(argument.choices));
+}
+
+int Main(int argc, char** argv) {
+  CLI::App app("Runs, inspects and profiles programs on an emulated TRIV2.", "triv2");
+  app.set_version_flag("--version", "triv2 " TRINITY_RELEASE);
+  app.require_subcommand(1);
+  std::map<const CLI::App*, std::unique_ptr<Command>> commands;
+  for (const Subcommand& subcommand : kSubcommands) {
+    CLI::App* parser = app.add_subcommand(subcommand.name, subcommand.summary);
+    commands[parser] = subcommand.make();
+    for (const Argument& argument : commands[parser]->Arguments()) Declare(*parser, argument);
+  }
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : kUsageStatus;
+  }
+
+  const CLI::App* chosen = app.get_subcommands().front();
+  Result<int> status = commands[chosen]->Run();
+  if (status && fflush(stdout) != 0) status = FailErrno("cannot write to standard output");
+  if (!status) {
+    fmt::print(stderr, "triv2 {}: {}\n", chosen->get_name(), Printable(status.error().reason));
+  }
+  return status.value_or(1);
+}
+
+}  // namespace
+}  // namespace trinity::cli
+
+int main(int argc, char** argv) { return trinity::cli::Main(argc, argv); }

@@ -1,0 +1,42 @@
+# Compiler settings and the helpers that every folder declares its targets with.
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_C_FLAGS_RELEASE -O2)
+set(CMAKE_CXX_FLAGS_RELEASE -O2)
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# The static libraries also end up inside libnpu-engine.so, which exports its API alone.
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+
+# The build tree has the shape of an installation, so programs find each other the same way in both.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+
+# Designated initializers that leave members at their defaults are the house style.
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+if(TRINITY_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(TRINITY_SANITIZE)
+  add_compile_options(-fsanitize=${TRINITY_SANITIZE} -fno-sanitize-recover=all -O1 -g1)
+  add_link_options(-fsanitize=${TRINITY_SANITIZE})
+endif()
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+
+# trinity_library(NAME SOURCES file... [USES target...]) declares the static library trinity_NAME.
+function(trinity_library name)
+  cmake_parse_arguments(arg "" "" "SOURCES;USES" ${ARGN})
+  add_library(trinity_${name} STATIC ${arg_SOURCES})
+  target_include_directories(trinity_${name} PUBLIC ${PROJECT_SOURCE_DIR})
+  target_link_libraries(trinity_${name} PUBLIC ${arg_USES})
+endfunction()

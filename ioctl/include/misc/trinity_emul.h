@@ -1,0 +1,79 @@
+/*
+ * What only the emulator has: commands from number 200, to which the driver answers ENOTTY.
+ * docs/ioctls.md describes each one. A struct never changes; a new need gets a new command.
+ */
+#ifndef MISC_TRINITY_EMUL_H
+#define MISC_TRINITY_EMUL_H
+
+#include <misc/trinity.h>
+
+#define TRINITY_EMUL_SIGNATURE 0x4C554D4532565254ULL /* "TRV2EMUL" */
+#define TRINITY_EMUL_PATH_MAX 4096
+#define TRINITY_EMUL_LIST_MAX 128
+
+enum trinity_emul_transport { TRINITY_EMUL_CUSE = 1, TRINITY_EMUL_LAUNCHER };
+
+enum trinity_emul_control {
+  TRINITY_EMUL_STOP = 1,
+  TRINITY_EMUL_SUSPEND,
+  TRINITY_EMUL_RESUME,
+  TRINITY_EMUL_RESET,
+  TRINITY_EMUL_LOAD /* loads the built-in firmware, which a reset or IDU_SET has unloaded */
+};
+
+#pragma pack(push, 1)
+
+struct trinity_emul_identity {
+  __u64 signature; /* TRINITY_EMUL_SIGNATURE */
+  char release[16];
+  char backend[16];
+  __u32 transport; /* enum trinity_emul_transport */
+  __u32 device_index;
+  __u32 device_count;
+};
+
+struct trinity_emul_profile_path {
+  __s32 req_id;                     /* in */
+  char path[TRINITY_EMUL_PATH_MAX]; /* empty if the profile has no file */
+};
+
+struct trinity_emul_status {
+  __u8 firmware_loaded;
+  __u8 suspended;
+  __u64 memory_limit;
+  __u64 memory_used;
+  __u32 num_buffers;
+  __u32 num_models;
+  __u32 num_open_files;
+  __u32 num_active_reqs;
+};
+
+struct trinity_emul_req {
+  __s32 app_id;
+  struct trinity_ioctl_stat_req stat;
+};
+
+/* Unlike STAT_APPS and STAT_REQS, this lists the newest records, and of every visible app. */
+struct trinity_emul_activity {
+  __u32 num_apps;
+  __u32 num_reqs;
+  struct trinity_ioctl_stat_app apps[TRINITY_EMUL_LIST_MAX];
+  struct trinity_emul_req reqs[TRINITY_EMUL_LIST_MAX];
+};
+
+struct trinity_emul_setting {
+  char key[64];                      /* in: "section.key" */
+  char value[TRINITY_EMUL_PATH_MAX]; /* out */
+};
+
+#pragma pack(pop)
+
+#define TRINITY_IOCTL_EMUL_IDENTITY _IOR(TRINITY_MAGIC, 200, struct trinity_emul_identity)
+#define TRINITY_IOCTL_EMUL_IMPORT _IOW(TRINITY_MAGIC, 201, __s32)
+#define TRINITY_IOCTL_EMUL_PROFILE_PATH _IOWR(TRINITY_MAGIC, 202, struct trinity_emul_profile_path)
+#define TRINITY_IOCTL_EMUL_CONTROL _IOW(TRINITY_MAGIC, 203, __u32)
+#define TRINITY_IOCTL_EMUL_STATUS _IOR(TRINITY_MAGIC, 204, struct trinity_emul_status)
+#define TRINITY_IOCTL_EMUL_ACTIVITY _IOR(TRINITY_MAGIC, 205, struct trinity_emul_activity)
+#define TRINITY_IOCTL_EMUL_SETTING _IOWR(TRINITY_MAGIC, 206, struct trinity_emul_setting)
+
+#endif /* MISC_TRINITY_EMUL_H */

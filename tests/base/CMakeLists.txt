@@ -1,0 +1,1 @@
+trinity_test(base SOURCES settings_test.cc)
