@@ -1,0 +1,18 @@
+// What every `--json` flag prints.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+namespace trinity::cli {
+
+// Members keep the order in which they were added.
+using Json = nlohmann::ordered_json;
+
+// Names come from users' files, so bytes that are not UTF-8 become U+FFFD rather than an error.
+inline void PrintJson(const Json& value) {
+  fmt::print("{}\n", value.dump(2, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace));
+}
+
+}  // namespace trinity::cli
