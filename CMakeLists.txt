@@ -12,6 +12,7 @@ include(cmake/Targets.cmake)
 
 add_subdirectory(base)
 add_subdirectory(ioctl)
+add_subdirectory(profile)
 add_subdirectory(model)
 
 add_subdirectory(cli)

@@ -1,0 +1,23 @@
+// The .rec file that each request leaves. profile/include/triv2profile.h gives the layout.
+#pragma once
+
+#include <string>
+
+#include "base/bytes.h"
+#include "profile/profile.h"
+
+namespace trinity::profile {
+
+inline constexpr uint64_t kMaxRecBytes = uint64_t{64} << 20;
+
+Bytes EncodeRec(const Profile& profile);
+
+// Reads our own files and, in a build with TRINITY_VENDOR_PROFILE_DIR, mRPsim's. What it returns
+// keeps the limits of profile.h, and its indices are valid. Fails with EINVAL, and says whether the
+// file is foreign, of another version or damaged.
+Result<Profile> DecodeRec(ByteView bytes);
+
+// The same from a file. Errors name the path.
+Result<Profile> ReadRecFile(const std::string& path);
+
+}  // namespace trinity::profile
