@@ -70,13 +70,12 @@ enum trinity_req_priority {
 enum trinity_hwmem_type { TRINITY_HWMEM_DMA_CONT = 0, TRINITY_HWMEM_DMA_IOMMU };
 
 /* Fields that hold an enumerator are plain integers, since a caller may put any value in them. */
-#pragma pack(push, 1)
 
 struct trinity_ioctl_hwmem {
   __s32 type;    /* HWMEM_ALLOC: enum trinity_hwmem_type */
   __u64 size;    /* HWMEM_ALLOC: bytes */
   __s32 dbuf_fd; /* HWMEM_DEALLOC */
-};
+} __attribute__((packed));
 
 struct trinity_ioctl_model {
   __u64 id; /* out */
@@ -88,7 +87,7 @@ struct trinity_ioctl_model {
   __s32 metadata_ext_dbuf_fd;
   __u64 metadata_ext_size;
   __u32 num_visa_insts;
-};
+} __attribute__((packed));
 
 struct trinity_ioctl_input {
   __s32 dbuf_fd; /* the segment table */
@@ -106,7 +105,7 @@ struct trinity_ioctl_input {
     __u32 task_id;
   };
   __u32 subtask_idx;
-};
+} __attribute__((packed));
 
 struct trinity_ioctl_stat_app {
   __s32 app_id;
@@ -116,12 +115,12 @@ struct trinity_ioctl_stat_app {
   __u32 num_active_reqs;
   __u64 total_alloc_mem;
   __u64 total_freed_mem;
-};
+} __attribute__((packed));
 
 struct trinity_ioctl_stat_apps {
   __u32 num_apps;
   struct trinity_ioctl_stat_app stat[TRINITY_APP_STAT_MAX];
-};
+} __attribute__((packed));
 
 struct trinity_ioctl_stat_req {
   __s32 req_id;
@@ -130,13 +129,13 @@ struct trinity_ioctl_stat_req {
   __s32 status;     /* enum trinity_req_status */
   __u32 sched_time; /* milliseconds */
   __u32 infer_time; /* milliseconds */
-};
+} __attribute__((packed));
 
 struct trinity_ioctl_stat_reqs {
   __s32 app_id; /* in and out; 0 selects the caller */
   __u32 num_reqs;
   struct trinity_ioctl_stat_req stat[TRINITY_REQ_STAT_MAX];
-};
+} __attribute__((packed));
 
 struct trinity_ioctl_profile_meta {
   __s32 req_id; /* the only input */
@@ -145,14 +144,14 @@ struct trinity_ioctl_profile_meta {
   __s64 input_footprint;
   __s64 output_footprint;
   __u32 profile_size;
-};
+} __attribute__((packed));
 
 struct trinity_ioctl_profile_buff {
   __s32 req_id;
   __u32 profile_pos;
   __u32 profile_size;
   void* profile_buf; /* receives bytes of an array of struct triv2_op_profile */
-};
+} __attribute__((packed));
 
 struct triv2_op_profile {
   char op_name[TRIV2_MAX_OPNAME];
@@ -167,23 +166,21 @@ struct triv2_op_profile {
   __s64 prog_seq;
   __s64 exec_seq;
   __u8 reserved[52];
-};
+} __attribute__((packed));
 
 struct trinity_ioctl_idu {
   __s32 dbuf_cp_data;
   __s32 dbuf_cp_code;
   __s32 dbuf_dsp_data;
   __s32 dbuf_dsp_code;
-};
+} __attribute__((packed));
 
 struct trinity_ioctl_fpga_memcpy {
   __s32 dbuf_fd;
   __u32 dbuf_off;
   void* user_addr;
   __u64 user_size;
-};
-
-#pragma pack(pop)
+} __attribute__((packed));
 
 #define TRINITY_MAGIC 0x88
 

@@ -21,8 +21,6 @@ enum trinity_emul_control {
   TRINITY_EMUL_LOAD /* loads the built-in firmware, which a reset or IDU_SET has unloaded */
 };
 
-#pragma pack(push, 1)
-
 struct trinity_emul_identity {
   __u64 signature; /* TRINITY_EMUL_SIGNATURE */
   char release[16];
@@ -30,12 +28,12 @@ struct trinity_emul_identity {
   __u32 transport; /* enum trinity_emul_transport */
   __u32 device_index;
   __u32 device_count;
-};
+} __attribute__((packed));
 
 struct trinity_emul_profile_path {
   __s32 req_id;                     /* in */
   char path[TRINITY_EMUL_PATH_MAX]; /* empty if the profile has no file */
-};
+} __attribute__((packed));
 
 struct trinity_emul_status {
   __u8 firmware_loaded;
@@ -46,12 +44,12 @@ struct trinity_emul_status {
   __u32 num_models;
   __u32 num_open_files;
   __u32 num_active_reqs;
-};
+} __attribute__((packed));
 
 struct trinity_emul_req {
   __s32 app_id;
   struct trinity_ioctl_stat_req stat;
-};
+} __attribute__((packed));
 
 /* Unlike STAT_APPS and STAT_REQS, this lists the newest records, and of every visible app. */
 struct trinity_emul_activity {
@@ -59,14 +57,12 @@ struct trinity_emul_activity {
   __u32 num_reqs;
   struct trinity_ioctl_stat_app apps[TRINITY_EMUL_LIST_MAX];
   struct trinity_emul_req reqs[TRINITY_EMUL_LIST_MAX];
-};
+} __attribute__((packed));
 
 struct trinity_emul_setting {
   char key[64];                      /* in: "section.key" */
   char value[TRINITY_EMUL_PATH_MAX]; /* out */
-};
-
-#pragma pack(pop)
+} __attribute__((packed));
 
 #define TRINITY_IOCTL_EMUL_IDENTITY _IOR(TRINITY_MAGIC, 200, struct trinity_emul_identity)
 #define TRINITY_IOCTL_EMUL_IMPORT _IOW(TRINITY_MAGIC, 201, __s32)
