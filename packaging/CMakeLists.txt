@@ -1,0 +1,28 @@
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/examples/shapes
+  DESTINATION ${CMAKE_INSTALL_DATADIR}/trinity-cuse/examples PATTERN __pycache__ EXCLUDE)
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_SOURCE_GENERATOR "")
+set(CPACK_VERBATIM_VARIABLES ON)
+set(CPACK_PACKAGE_CONTACT "The trinity-cuse developers")
+set(CPACK_PACKAGE_DIRECTORY ${PROJECT_BINARY_DIR})
+set(CPACK_STRIP_FILES ON)
+# Staging through DESTDIR lets the unit learn its real prefix, and the settings go to /etc.
+set(CPACK_SET_DESTDIR ON)
+set(CPACK_INSTALL_PREFIX /usr)
+set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
+  OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
+  "Applications written for the TRIV2 run on this machine, compute real results
+and read per-operation profiles. A service provides /dev/triv2-0 through CUSE,
+and \"triv2 run\" provides a private device with no root and no CUSE.")
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS
+  "init-system-helpers, systemd | systemd-standalone-sysusers | systemd-sysusers")
+# Only the service needs these; a container that uses `triv2 run` does not.
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "kmod, systemd, udev")
+file(GLOB CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA CONFIGURE_DEPENDS debian/*)
+set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
+include(CPack)
