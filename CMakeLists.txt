@@ -16,6 +16,8 @@ add_subdirectory(profile)
 add_subdirectory(model)
 
 add_subdirectory(cli)
+add_subdirectory(systemd)
+add_subdirectory(packaging)
 
 if(TRINITY_TESTS)
   enable_testing()
