@@ -23,3 +23,5 @@ function(trinity_test name)
 endfunction()
 
 add_subdirectory(base)
+add_subdirectory(profile)
+add_subdirectory(timing)

@@ -1,0 +1,23 @@
+// What one instruction costs on its own, before it is scheduled among the others.
+#pragma once
+
+#include "model/workload.h"
+#include "profile/profile.h"
+
+namespace trinity::sim {
+
+// Absurd programs saturate here, which leaves a record room for its latency.
+inline constexpr uint64_t kCeiling = profile::kMaxQuantity / 2;
+
+// Cycles on the instruction's engine once its data is there, without the setup.
+uint64_t ComputeCycles(const model::Workload& work, const profile::Machine& machine);
+
+struct Tiling {
+  uint64_t tiles = 1;
+  uint64_t reread_bytes = 0;  // what has to be loaded more than once
+};
+
+// The cheapest way to cut the instruction into pieces that fit in `memory_bytes`.
+Tiling ChooseTiling(const model::Workload& work, uint64_t memory_bytes);
+
+}  // namespace trinity::sim

@@ -1,0 +1,1 @@
+trinity_test(timing SOURCES timing_test.cc USES trinity_timing)
