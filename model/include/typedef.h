@@ -124,7 +124,7 @@ typedef enum {
   NPU_LOG_END
 } npu_loglevel;
 
-typedef enum { NPU_UNKNOWN = 0, NPU_ERROR, NPU_READY, NPU_BUSY } npu_status;
+typedef enum { NPU_UNKNOWN = 0, NPU_ERROR, NPU_READY } npu_status;
 
 typedef enum {
   NPU_APP_STATUS_UNKNOWN = 0,
