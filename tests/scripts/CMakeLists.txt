@@ -1,0 +1,1 @@
+trinity_test(scripts SOURCES scripts_test.cc)
