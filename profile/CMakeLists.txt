@@ -30,3 +30,8 @@ target_link_libraries(trinity_profile PRIVATE trinity_rec_reader ZLIB::ZLIB)
 target_compile_definitions(trinity_profile PRIVATE TRINITY_READ_RECORDS=ReadOwnRecords)
 
 install(FILES include/triv2profile.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/trinity-cuse)
+
+add_subdirectory(counters)
+add_subdirectory(events)
+add_subdirectory(report)
+add_subdirectory(trace)

@@ -1,37 +1,16 @@
 #include "profile/machine.h"
 
-#include <array>
-
 #include "base/ini_file.h"
 #include "base/text.h"
 
 namespace trinity::profile {
 namespace {
 
-struct Figure {
-  std::string_view key;
-  uint32_t Machine::* member;
-  uint32_t least;
-  uint32_t most;
-};
-
-constexpr std::array kFigures{
-    Figure{"clock_mhz", &Machine::clock_mhz, 1, 100'000},
-    Figure{"mac_rows", &Machine::mac_rows, 1, 4096},
-    Figure{"mac_columns", &Machine::mac_columns, 1, 4096},
-    Figure{"dsp_lanes", &Machine::dsp_lanes, 1, 4096},
-    Figure{"sram_bytes", &Machine::sram_bytes, 1024, 1U << 31},
-    Figure{"dspm_bytes", &Machine::dspm_bytes, 1024, 1U << 31},
-    Figure{"dram_bytes_per_cycle", &Machine::dram_bytes_per_cycle, 1, 65'536},
-    Figure{"dma_latency_cycles", &Machine::dma_latency_cycles, 0, 1'000'000},
-    Figure{"setup_cycles", &Machine::setup_cycles, 0, 1'000'000},
-};
-
-bool Allows(const Figure& figure, uint64_t value) {
+bool Allows(const MachineFigure& figure, uint64_t value) {
   return value >= figure.least && value <= figure.most;
 }
 
-std::string Rule(const Figure& figure) {
+std::string Rule(const MachineFigure& figure) {
   return fmt::format("{} must be a whole number from {} to {}", figure.key, figure.least,
                      figure.most);
 }
@@ -47,10 +26,10 @@ Status Assign(const IniEntry& entry, Machine& machine) {
     SetField(machine.name, entry.value);
     return {};
   }
-  const auto* figure = std::ranges::find(kFigures, key, &Figure::key);
-  if (figure == kFigures.end()) {
+  const auto* figure = std::ranges::find(kMachineFigures, key, &MachineFigure::key);
+  if (figure == kMachineFigures.end()) {
     std::string known = "name";
-    for (const Figure& each : kFigures) known += fmt::format(", {}", each.key);
+    for (const MachineFigure& each : kMachineFigures) known += fmt::format(", {}", each.key);
     return Fail(EINVAL, "unknown key '{}'; [machine] has {}", entry.key, known);
   }
   const std::optional<uint64_t> value = ParseUnsigned(Trim(entry.value));
@@ -64,7 +43,7 @@ Status Assign(const IniEntry& entry, Machine& machine) {
 }  // namespace
 
 Status CheckMachine(const Machine& machine) {
-  for (const Figure& figure : kFigures) {
+  for (const MachineFigure& figure : kMachineFigures) {
     if (!Allows(figure, machine.*figure.member)) return Fail(EINVAL, "{}", Rule(figure));
   }
   return {};

@@ -1,8 +1,10 @@
 // The hardware that a profile's cycles were estimated for. docs/timing.md describes each figure.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
+#include <string_view>
 
 #include "base/result.h"
 
@@ -25,6 +27,26 @@ struct Machine {
   double Microseconds(int64_t cycles) const { return static_cast<double>(cycles) / clock_mhz; }
 
   bool operator==(const Machine&) const = default;
+};
+
+// A figure's key in a description file, and its range.
+struct MachineFigure {
+  std::string_view key;
+  uint32_t Machine::* member;
+  uint32_t least;
+  uint32_t most;
+};
+
+inline constexpr std::array kMachineFigures{
+    MachineFigure{"clock_mhz", &Machine::clock_mhz, 1, 100'000},
+    MachineFigure{"mac_rows", &Machine::mac_rows, 1, 4096},
+    MachineFigure{"mac_columns", &Machine::mac_columns, 1, 4096},
+    MachineFigure{"dsp_lanes", &Machine::dsp_lanes, 1, 4096},
+    MachineFigure{"sram_bytes", &Machine::sram_bytes, 1024, 1U << 31},
+    MachineFigure{"dspm_bytes", &Machine::dspm_bytes, 1024, 1U << 31},
+    MachineFigure{"dram_bytes_per_cycle", &Machine::dram_bytes_per_cycle, 1, 65'536},
+    MachineFigure{"dma_latency_cycles", &Machine::dma_latency_cycles, 0, 1'000'000},
+    MachineFigure{"setup_cycles", &Machine::setup_cycles, 0, 1'000'000},
 };
 
 // Fails with EINVAL, and names the figure, if one is out of its range.

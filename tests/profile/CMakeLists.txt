@@ -1,6 +1,6 @@
 find_package(ZLIB REQUIRED)
 
-trinity_test(profile SOURCES rec_file_test.cc USES trinity_profile ZLIB::ZLIB)
+trinity_test(profile SOURCES counters_test.cc rec_file_test.cc USES trinity_counters ZLIB::ZLIB)
 
 # These objects come before trinity_profile's own reader, which the linker then leaves out.
 trinity_rec_reader(other_rec_reader ${CMAKE_CURRENT_SOURCE_DIR}/vendor)

@@ -1,0 +1,47 @@
+// The counters of a TRIV2 device, and the happenings that move them.
+#pragma once
+
+#include "base/settings.h"
+#include "profile/counters/counter_set.h"
+#include "profile/profile.h"
+
+namespace trinity::profile {
+
+enum class RequestOutcome { kFinished, kFailed, kTimedOut, kStopped };
+
+// "timed_out", and so on.
+std::string_view OutcomeName(RequestOutcome outcome);
+
+class DeviceCounters {
+ public:
+  DeviceCounters(uint32_t device, BackendKind backend);
+
+  void CountIoctl();
+  void CountRequest(RequestOutcome outcome);
+  void CountWork(int64_t total_cycles, const Totals& totals);
+  void SetQueueDepth(uint64_t requests);
+  void SetMemoryUsed(uint64_t bytes);
+
+  // Those of all requests so far.
+  uint64_t cycles() const;
+
+  CounterSet& set() { return set_; }
+
+ private:
+  CounterSet set_;
+};
+
+// One client's view of a device's cycles, which it can stop and reset without disturbing others.
+class CycleCounter {
+ public:
+  explicit CycleCounter(uint64_t device_cycles) : seen_(device_cycles) {}
+
+  // Serves EMUL_CYCLE_COUNTER. Fails with EINVAL on an unknown action.
+  Status Serve(uint64_t device_cycles, trinity_emul_cycle_counter& call);
+
+ private:
+  uint64_t seen_;
+  trinity_emul_cycle_counter state_{.enabled = 1};
+};
+
+}  // namespace trinity::profile
