@@ -1,4 +1,4 @@
 trinity_library(model
-  SOURCES layer_table.cc tvn.cc
+  SOURCES instruction.cc layer_table.cc opcode.cc program.cc tvn.cc workload.cc
   USES trinity_base)
 target_include_directories(trinity_model PUBLIC include)

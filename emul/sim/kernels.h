@@ -1,0 +1,55 @@
+// Each operation has a plain reference kernel, which defines its result. The vector kernels give
+// the same bytes, and call the reference for what they do not cover.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "model/instruction.h"
+
+namespace trinity::sim {
+
+class ThreadPool;
+
+// An instruction's operands in memory. A kernel touches only the spans that SpansOf gives, assumes
+// no alignment, and reads each number that it must trust only once.
+struct Operands {
+  const uint8_t* input;
+  const uint8_t* second_input;
+  const uint8_t* weights;
+  uint8_t* output;
+};
+
+struct Kernels {
+  std::string_view name;  // of the instruction set
+  void (*run)(const model::Operation& operation, const Operands& operands, ThreadPool& pool);
+};
+
+// Those that this processor can run: the fastest first, and the reference last.
+const std::vector<Kernels>& AvailableKernels();
+
+void RunReference(const model::Operation& operation, const Operands& operands);
+
+// Element `index` of an array at any alignment.
+template <Plain T>
+T LoadAt(const uint8_t* array, size_t index) {
+  T value;
+  std::memcpy(&value, array + index * sizeof(T), sizeof(T));
+  return value;
+}
+
+// The taps of an undilated window that fall inside the input, as positions in it.
+struct Interval {
+  size_t begin;
+  size_t end;
+
+  size_t size() const { return end - begin; }
+};
+
+inline Interval Covered(const model::Slide& slide, size_t position) {
+  const int64_t begin = slide.Source(static_cast<int64_t>(position), 0);
+  return {static_cast<size_t>(std::max<int64_t>(begin, 0)),
+          static_cast<size_t>(std::min<int64_t>(begin + slide.taps, slide.input))};
+}
+
+}  // namespace trinity::sim

@@ -1,0 +1,57 @@
+#include "emul/sim/simulator.h"
+
+#include <sched.h>
+
+#include "emul/sim/kernels.h"
+#include "emul/sim/thread_pool.h"
+
+namespace trinity::sim {
+namespace {
+
+unsigned LimitToCores(unsigned num_threads) {
+  cpu_set_t allowed;
+  const unsigned cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0
+                             ? CPU_COUNT(&allowed)
+                             : std::thread::hardware_concurrency();
+  return num_threads == 0 ? cores : std::min(num_threads, cores);
+}
+
+Operands Locate(const model::Instruction& instruction, std::span<const MutableByteView> segments) {
+  const model::Spans spans = model::SpansOf(instruction.operation);
+  const auto locate = [&](model::Role role) -> uint8_t* {
+    if (spans[role] == 0) return nullptr;
+    const auto [segment, offset] = instruction.operands[role];
+    return reinterpret_cast<uint8_t*>(segments[segment].data()) + offset;
+  };
+  return {locate(model::kInput), locate(model::kSecondInput), locate(model::kWeights),
+          locate(model::kOutput)};
+}
+
+}  // namespace
+
+Simulator::Simulator(unsigned num_threads) : Simulator(num_threads, AvailableKernels().front()) {}
+
+Simulator::Simulator(unsigned num_threads, const Kernels& kernels)
+    : kernels_(kernels), pool_(std::make_unique<ThreadPool>(LimitToCores(num_threads))) {}
+
+Simulator::~Simulator() = default;
+
+Result<size_t> Simulator::Run(const model::Program& program,
+                              std::span<const MutableByteView> segments, size_t first,
+                              const std::atomic<bool>& pause) {
+  if (first > program.size()) {
+    return Fail(EINVAL, "cannot resume at instruction {} of a program of {}", first,
+                program.size());
+  }
+  TRY(program.CheckFits(segments));
+  size_t next = first;
+  while (next < program.size()) {
+    const model::Instruction& instruction = program[next++];
+    kernels_.run(instruction.operation, Locate(instruction, segments), *pool_);
+    if (pause.load(std::memory_order_relaxed)) break;
+  }
+  pool_->Rest();
+  return next;
+}
+
+}  // namespace trinity::sim

@@ -1,0 +1,1 @@
+trinity_library(sample_models SOURCES sample_models.cc USES trinity_model)

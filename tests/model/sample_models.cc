@@ -1,0 +1,64 @@
+#include "tests/model/sample_models.h"
+
+#include "model/instruction.h"
+#include "model/layer_table.h"
+#include "model/tvn.h"
+
+namespace trinity::test {
+namespace {
+
+using namespace model;
+
+// A window that slides over padding does much work in little memory.
+Convolution Busywork(uint32_t mega_macs) {
+  return {.rows = {.input = 16, .output = mega_macs, .taps = 16},
+          .columns = {.input = 16, .output = 16, .taps = 16},
+          .input_channels = 16,
+          .output_channels = 16};
+}
+
+Bytes Package(const std::vector<Instruction>& instructions, uint32_t bytes, uint64_t scratch) {
+  Bytes table(256);
+  for (size_t i = 0; i < table.size(); ++i) table[i] = static_cast<std::byte>(i + 1);
+  LayerTable layers;
+  for (uint32_t i = 0; i < instructions.size(); ++i) {
+    layers.layers.push_back({i, fmt::format("layer{}", i)});
+    layers.origins.push_back({i, {i}});
+  }
+  npubin_meta meta{.name = "sample",
+                   .segment_num = 4,
+                   .segment_size = {256, static_cast<uint32_t>(scratch), bytes, bytes},
+                   .weight_seg_idx = kSampleWeights};
+  const std::array<uint32_t, 4> dims{1, 1, 1, bytes};
+  AddTensor(meta, {.side = Side::kInput, .segment = kSampleInput, .dims = dims, .scale = 1});
+  AddTensor(meta, {.side = Side::kOutput, .segment = kSampleOutput, .dims = dims, .scale = 1});
+  return EncodeTvn({meta, EncodeLayerTable(layers), EncodeProgram(instructions), table});
+}
+
+}  // namespace
+
+Bytes CountingModel(uint32_t steps, uint32_t bytes) { return SlowModel(steps, 0, bytes); }
+
+Bytes SlowModel(uint32_t steps, uint32_t mega_macs, uint32_t bytes) {
+  Instruction busywork{Opcode::kConvolution, Busywork(mega_macs)};
+  uint64_t scratch = uint64_t{2} * bytes;
+  if (mega_macs > 0) {
+    for (const Role role : kRoles) {
+      busywork.operands[role] = {kSampleScratch, static_cast<uint32_t>(scratch)};
+      scratch += SpansOf(busywork.operation)[role];
+    }
+  }
+  std::vector<Instruction> instructions;
+  Address source{kSampleInput};
+  for (uint32_t step = 1; step <= steps; ++step) {
+    if (mega_macs > 0) instructions.push_back(busywork);
+    const Address target =
+        step == steps ? Address{kSampleOutput} : Address{kSampleScratch, step % 2 * bytes};
+    instructions.push_back(
+        {Opcode::kRescale, Lookup{bytes}, {source, {}, {kSampleWeights}, target}});
+    source = target;
+  }
+  return Package(instructions, bytes, scratch);
+}
+
+}  // namespace trinity::test

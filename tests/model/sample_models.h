@@ -1,0 +1,22 @@
+// Small .tvn models, made without the compiler, for tests of what surrounds the simulator.
+//
+// Their segments are the same four. Input and output are `bytes` of QASYMM8, and each output byte
+// is the input byte plus `steps`, modulo 256. A step that is skipped, or whose predecessor has not
+// run, shows in the result.
+#pragma once
+
+#include "base/bytes.h"
+
+namespace trinity::test {
+
+enum SampleSegment : uint8_t { kSampleWeights, kSampleScratch, kSampleInput, kSampleOutput };
+
+// One instruction for each step, up to model::kMaxInstructions. The weights are a table of 256
+// bytes that each step applies.
+Bytes CountingModel(uint32_t steps, uint32_t bytes = 64);
+
+// Each step follows a convolution of `mega_macs` million multiplications, up to 65,536. In a release
+// build, 100 of those take about a millisecond.
+Bytes SlowModel(uint32_t steps, uint32_t mega_macs, uint32_t bytes = 64);
+
+}  // namespace trinity::test
