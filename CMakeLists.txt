@@ -14,6 +14,7 @@ add_subdirectory(base)
 add_subdirectory(ioctl)
 add_subdirectory(profile)
 add_subdirectory(model)
+add_subdirectory(emul/sim)
 add_subdirectory(emul/sim/timing)
 
 add_subdirectory(cli)

@@ -23,6 +23,7 @@ function(trinity_test name)
 endfunction()
 
 add_subdirectory(base)
+add_subdirectory(model)
 add_subdirectory(profile)
 add_subdirectory(timing)
 add_subdirectory(scripts)

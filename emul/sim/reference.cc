@@ -205,7 +205,8 @@ int32_t Interpolate(const Resize& op, const std::array<int32_t, 4>& corners, con
         mix(mix(corners[0], corners[2], column), mix(corners[1], corners[3], column), row), 20);
   }
   const auto weighed = [&](size_t corner) {
-    return static_cast<float>(corners[corner]) * (corner % 2 == 0 ? 1 - row.fraction : row.fraction);
+    return static_cast<float>(corners[corner]) *
+           (corner % 2 == 0 ? 1 - row.fraction : row.fraction);
   };
   float sum = weighed(0) * (1 - column.fraction);
   sum += weighed(1) * (1 - column.fraction);

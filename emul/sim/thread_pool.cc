@@ -96,7 +96,7 @@ void ThreadPool::RunJob(const Job& job, size_t threads) {
   resting_.store(false, std::memory_order_relaxed);
   inside_.store(kOpen, std::memory_order_release);
   ++generation_;
-  if (sleepers_ != 0 && sleepers_.exchange(0) != 0) WakeAll(generation_);
+  if (sleepers_ != 0) WakeAll(generation_);
   Work(0);
   AwaitHelpers();
 }
@@ -126,6 +126,7 @@ uint32_t ThreadPool::AwaitJob(uint32_t seen) {
   while (generation_ == seen) {
     ++sleepers_;
     SleepWhile(generation_, seen);
+    --sleepers_;
   }
   return generation_;
 }

@@ -1,0 +1,8 @@
+find_package(hwy REQUIRED)
+
+trinity_library(sim
+  SOURCES kernels.cc reference.cc simulator.cc thread_pool.cc
+  USES trinity_model)
+target_link_libraries(trinity_sim PRIVATE hwy::hwy)
+# Results may not depend on whether the host can fuse a multiplication with an addition.
+target_compile_options(trinity_sim PRIVATE -ffp-contract=off)
