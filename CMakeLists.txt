@@ -15,6 +15,7 @@ add_subdirectory(ioctl)
 add_subdirectory(profile)
 add_subdirectory(model)
 add_subdirectory(emul/sim)
+add_subdirectory(host)
 add_subdirectory(emul/sim/timing)
 
 add_subdirectory(cli)

@@ -1,0 +1,110 @@
+#include "host/api.h"
+
+#include <array>
+#include <cstdarg>
+#include <cstdio>
+#include <system_error>
+
+#include "base/settings.h"
+#include "host/c_values.h"
+
+namespace trinity::host {
+namespace {
+
+constexpr const char* kLogName = "npu-engine";
+constexpr size_t kMaxLogLine = 4096;
+
+struct HandleTable {
+  std::mutex mutex;
+  uintptr_t last = 0;
+  std::map<npudev_h, std::shared_ptr<Handle>> handles;
+};
+
+// Never destroyed: an application's threads may still call us while it exits.
+HandleTable& TheHandles() {
+  static auto* const table = new HandleTable;
+  return *table;
+}
+
+Result<OutputOwner> ApplySettings() {
+  const Settings settings = TRY(LoadSettings());
+  TRY(log::Open(kLogName, settings.log_level, settings.log_dir));
+  return OutputOwnerSetting();
+}
+
+}  // namespace
+
+Result<OutputOwner> LibrarySettings() {
+  static const auto* const settings = new Result<OutputOwner>(ApplySettings());
+  return *settings;
+}
+
+npudev_h AddHandle(std::shared_ptr<Handle> handle) {
+  HandleTable& table = TheHandles();
+  const std::scoped_lock lock(table.mutex);
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): it is never dereferenced.
+  return table.handles.emplace(reinterpret_cast<npudev_h>(++table.last), std::move(handle))
+      .first->first;
+}
+
+Result<std::shared_ptr<Handle>> FindHandle(npudev_h dev) {
+  TRY(Require(dev, "dev"));
+  HandleTable& table = TheHandles();
+  const std::scoped_lock lock(table.mutex);
+  const auto found = table.handles.find(dev);
+  if (found != table.handles.end()) return found->second;
+  return Fail(EINVAL, "dev is not from getNPUdeviceByType, or putNPUdevice has released it");
+}
+
+void RemoveHandle(npudev_h dev) {
+  HandleTable& table = TheHandles();
+  const std::scoped_lock lock(table.mutex);
+  table.handles.erase(dev);
+}
+
+int Report(const char* function, const Error& error) {
+  std::ignore = LibrarySettings();
+  log::Error("{}: {}", function, error.reason);
+  return -error.code;
+}
+
+// The standard library throws only when memory or threads run out.
+int Report(const char* function, const std::exception& exception) {
+  const auto* system = dynamic_cast<const std::system_error*>(&exception);
+  return Report(function, {system != nullptr ? system->code().value() : ENOMEM, exception.what()});
+}
+
+Status Require(const void* pointer, const char* parameter) {
+  if (pointer == nullptr) return Fail(EINVAL, "{} is null", parameter);
+  return {};
+}
+
+}  // namespace trinity::host
+
+using namespace trinity;
+using namespace trinity::host;
+
+void getVersion(uint32_t* major, uint32_t* minor, uint32_t* extra) {
+  if (major != nullptr) *major = NPU_API_MAJOR;
+  if (minor != nullptr) *minor = NPU_API_MINOR;
+  if (extra != nullptr) *extra = NPU_API_EXTRA;
+}
+
+void writeNPU_log(npu_loglevel level, const char* tag, const char* format, ...) {
+  static_assert(NPU_LOG_INFO == static_cast<int>(log::Level::kInfo));
+  va_list arguments;
+  va_start(arguments, format);
+  Call(__func__, [&]() -> Status {
+    std::ignore = LibrarySettings();
+    TRY(Require(tag, "tag"));
+    TRY(Require(format, "format"));
+    if (NumberOf(level) >= NPU_LOG_END) return Fail(EINVAL, "{} is no level", NumberOf(level));
+    std::array<char, kMaxLogLine> line{};
+    std::vsnprintf(line.data(), line.size(), format, arguments);
+    std::string_view text = line.data();
+    if (text.ends_with('\n')) text.remove_suffix(1);
+    log::At(static_cast<log::Level>(level), "{}: {}", tag, text);
+    return {};
+  });
+  va_end(arguments);
+}

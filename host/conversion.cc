@@ -1,0 +1,129 @@
+#include "host/conversion.h"
+
+#include <algorithm>
+
+#include "host/c_values.h"
+
+namespace trinity::host {
+namespace {
+
+using model::ElementSize;
+using model::TensorInfo;
+
+uint32_t GroupIn(data_layout layout, TensorInfo tensor) {
+  tensor.layout = layout;
+  return layout == DATA_LAYOUT_NCHW ? 1 : model::ChannelGroup(tensor);
+}
+
+Encoding EncodingOf(const TensorInfo& tensor) {
+  if (!IsInteger(tensor.type) || !(tensor.scale > 0)) return {tensor.type};
+  return {tensor.type, tensor.scale, tensor.type == DATA_TYPE_QSYMM16 ? 0 : tensor.zero_point};
+}
+
+Result<std::optional<Encoding>> CallerEncoding(const TensorInfo& tensor, data_type type) {
+  if (type == DATA_TYPE_MODEL || type == tensor.type) return std::nullopt;
+  if (type == DATA_TYPE_QASYMM8 && tensor.type == DATA_TYPE_INT8) {
+    const Encoding stored = EncodingOf(tensor);
+    return Encoding{type, stored.scale, std::min(stored.zero_point, 127) + 128};
+  }
+  // NNStreamer calls every tensor UINT8, and means the stored bytes.
+  if (IsInteger(type) && IsInteger(tensor.type) && ElementSize(type) == ElementSize(tensor.type)) {
+    return std::nullopt;
+  }
+  if (type <= DATA_TYPE_QSYMM16) {
+    return Fail(EINVAL,
+                "the model's type is {}, so there is no scale for {}; use DATA_TYPE_MODEL or a "
+                "plain type such as DATA_TYPE_FLOAT32",
+                model::TypeName(tensor.type), model::TypeName(type));
+  }
+  return Encoding{type};
+}
+
+}  // namespace
+
+Result<Conversion> Conversion::Create(const TensorInfo& tensor, const tensor_data_info& info) {
+  if (NumberOf(info.layout) > DATA_LAYOUT_MODEL) {
+    return Fail(EINVAL, "{} is not a data_layout", NumberOf(info.layout));
+  }
+  if (NumberOf(info.type) > DATA_TYPE_MODEL) {
+    return Fail(EINVAL, "{} is not a data_type", NumberOf(info.type));
+  }
+  const bool as_model = info.layout == DATA_LAYOUT_MODEL || info.layout == DATA_LAYOUT_NONE;
+  if (info.layout == DATA_LAYOUT_TRIV && tensor.layout != DATA_LAYOUT_TRIV) {
+    return Fail(EINVAL, "DATA_LAYOUT_TRIV is the older chip's; use DATA_LAYOUT_TRIV2");
+  }
+  Conversion conversion;
+  conversion.tensor_ = tensor;
+  conversion.model_group_ = GroupIn(tensor.layout, tensor);
+  conversion.caller_group_ = as_model ? conversion.model_group_ : GroupIn(info.layout, tensor);
+  conversion.encoding_ = TRY(CallerEncoding(tensor, info.type));
+  return conversion;
+}
+
+uint64_t Conversion::SizeWithGroup(uint32_t group, data_type type) const {
+  const auto [batch, height, width, channels] = tensor_.dims;
+  return RoundUp(channels, group) * batch * height * width * ElementSize(type);
+}
+
+uint64_t Conversion::CallerSize() const {
+  return SizeWithGroup(caller_group_, encoding_ ? encoding_->type : tensor_.type);
+}
+
+void Conversion::ToModel(ByteView caller, MutableByteView stored) const {
+  caller = caller.first(CallerSize());
+  if (!encoding_) {
+    Regroup(caller_group_, caller, model_group_, stored);
+  } else if (caller_group_ == model_group_) {
+    ConvertElements(*encoding_, caller, EncodingOf(tensor_), stored);
+  } else {
+    Bytes converted(SizeWithGroup(caller_group_, tensor_.type));
+    ConvertElements(*encoding_, caller, EncodingOf(tensor_), converted);
+    Regroup(caller_group_, converted, model_group_, stored);
+  }
+}
+
+void Conversion::FromModel(ByteView stored, MutableByteView caller) const {
+  stored = stored.first(model::StoredSize(tensor_));
+  if (!encoding_) {
+    Regroup(model_group_, stored, caller_group_, caller);
+  } else if (caller_group_ == model_group_) {
+    ConvertElements(EncodingOf(tensor_), stored, *encoding_, caller);
+  } else {
+    Bytes regrouped(SizeWithGroup(caller_group_, tensor_.type));
+    Regroup(model_group_, stored, caller_group_, regrouped);
+    ConvertElements(EncodingOf(tensor_), regrouped, *encoding_, caller);
+  }
+}
+
+void Conversion::Regroup(uint32_t from_group, ByteView from, uint32_t to_group,
+                         MutableByteView to) const {
+  const uint64_t to_size = SizeWithGroup(to_group, tensor_.type);
+  if (from_group == to_group) {
+    std::memcpy(to.data(), from.data(), to_size);
+    return;
+  }
+  const size_t pixels = size_t{tensor_.dims[1]} * tensor_.dims[2];
+  const size_t channels = tensor_.dims[3];
+  const size_t element = ElementSize(tensor_.type);
+  if (channels % to_group != 0) std::memset(to.data(), 0, to_size);
+
+  const auto first_pixel_at = [&](size_t group, size_t item, size_t channel) {
+    const size_t plane = (item * DivideRoundingUp(channels, group)) + (channel / group);
+    return ((plane * pixels * group) + (channel % group)) * element;
+  };
+  for (size_t item = 0; item < tensor_.dims[0]; ++item) {
+    // A run is as many channels as lie side by side in both layouts.
+    for (size_t channel = 0, run = 0; channel < channels; channel += run) {
+      run = std::min({from_group - (channel % from_group), to_group - (channel % to_group),
+                      channels - channel});
+      const std::byte* source = &from[first_pixel_at(from_group, item, channel)];
+      std::byte* target = &to[first_pixel_at(to_group, item, channel)];
+      for (size_t pixel = 0; pixel < pixels; ++pixel) {
+        std::memcpy(target + (pixel * to_group * element), source + (pixel * from_group * element),
+                    run * element);
+      }
+    }
+  }
+}
+
+}  // namespace trinity::host

@@ -1,0 +1,145 @@
+#include "host/device_buffer.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+
+#include "base/file.h"
+#include "host/c_values.h"
+
+namespace trinity::host {
+namespace {
+
+// The segment table holds offsets of 32 bits.
+constexpr uint64_t kMaxBufferBytes = uint64_t{1} << 32;
+
+Result<UniqueFd> ImportMemfd(const DeviceNode& node, uint64_t size) {
+  UniqueFd fd = TRY(CreateMemfd("triv2-buffer"));
+  if (ftruncate(fd.get(), static_cast<off_t>(size)) != 0) return FailErrno("cannot size a memfd");
+  int32_t number = fd.get();
+  TRY(node.Ioctl(TRINITY_IOCTL_EMUL_IMPORT, &number, "EMUL_IMPORT"));
+  return fd;
+}
+
+Result<UniqueFd> AllocateDescriptor(const DeviceNode& node, uint64_t size) {
+  trinity_ioctl_hwmem request{.type = TRINITY_HWMEM_DMA_IOMMU, .size = size};
+  const Result<int> fd = node.Ioctl(TRINITY_IOCTL_HWMEM_ALLOC, &request, "HWMEM_ALLOC");
+  if (fd) return UniqueFd(*fd);
+  // The service hands a descriptor over with ptrace, which a debugger's claim on us rules out.
+  if (fd.error().code == EPERM) return ImportMemfd(node, size);
+  return Fail(fd.error().code, "cannot allocate {} bytes of device memory: {}", size,
+              fd.error().reason);
+}
+
+Result<Region> Slice(SharedBuffer buffer, uint64_t offset, uint64_t size) {
+  if (!RangeFits(offset, size, buffer->bytes().size())) {
+    return Fail(EINVAL, "{} bytes at offset {} leave a device buffer of {} bytes", size, offset,
+                buffer->bytes().size());
+  }
+  return Region{buffer->bytes().subspan(offset, size), std::move(buffer)};
+}
+
+Result<Region> ReadWholeFile(const char* path, uint64_t size) {
+  if (path == nullptr) return Fail(EINVAL, "a BUFFER_FILE has a null filepath");
+  Result<Bytes> contents = ReadFile(path, std::min(size, kMaxBufferBytes));
+  if (contents ? contents->size() != size : contents.error().code == EFBIG) {
+    return Fail(EINVAL, "{} does not have the {} bytes that its buffer's size says", path, size);
+  }
+  return Region::Of(TRY(std::move(contents)));
+}
+
+Failure UnknownType(const generic_buffer& buffer) {
+  return Fail(EINVAL, "a buffer's type is {}, not BUFFER_MAPPED, BUFFER_DMABUF or BUFFER_FILE",
+              NumberOf(buffer.type));
+}
+
+}  // namespace
+
+Result<SharedBuffer> DeviceBuffer::Allocate(const SharedNode& node, uint64_t size) {
+  if (size > kMaxBufferBytes) return Fail(ENOMEM, "a buffer of {} bytes exceeds 4 GiB", size);
+  // Rounded here, as the driver's statistics count allocations as asked but releases in pages.
+  size = RoundUp(std::max<uint64_t>(size, 1), kPageSize);
+  return Map(node, TRY(AllocateDescriptor(*node, size)), size);
+}
+
+Result<SharedBuffer> DeviceBuffer::Borrow(int fd) {
+  UniqueFd copy(fcntl(fd, F_DUPFD_CLOEXEC, 0));
+  struct stat info{};
+  if (!copy || TEMP_FAILURE_RETRY(fstat(copy.get(), &info)) != 0) {
+    return FailErrno("cannot use descriptor {} as a BUFFER_DMABUF", fd);
+  }
+  if (info.st_size <= 0 || std::cmp_greater(info.st_size, kMaxBufferBytes)) {
+    return Fail(EINVAL, "descriptor {} is not a device buffer", fd);
+  }
+  return Map(nullptr, std::move(copy), info.st_size);
+}
+
+Result<SharedBuffer> DeviceBuffer::Map(SharedNode owner, UniqueFd fd, uint64_t size) {
+  auto buffer = std::make_shared<DeviceBuffer>(std::move(owner), std::move(fd));
+  buffer->mapping_ = TRY(Mapping::Create(buffer->fd(), size));
+  return buffer;
+}
+
+DeviceBuffer::~DeviceBuffer() {
+  if (!owner_) return;
+  // If this fails, closing the descriptor frees the memory all the same.
+  trinity_ioctl_hwmem request{.dbuf_fd = fd()};
+  std::ignore = owner_->Ioctl(TRINITY_IOCTL_HWMEM_DEALLOC, &request, "HWMEM_DEALLOC");
+}
+
+Region Region::Of(Bytes contents) {
+  auto heap = std::make_shared<Bytes>(std::move(contents));
+  return {.bytes = *heap, .heap = std::move(heap)};
+}
+
+Status BufferPool::Allocate(generic_buffer& buffer) {
+  if (NumberOf(buffer.type) > BUFFER_FILE) return UnknownType(buffer);
+  if (buffer.type == BUFFER_FILE) return {};
+  if (buffer.size == 0) return Fail(EINVAL, "a buffer's size is 0");
+  SharedBuffer memory = TRY(DeviceBuffer::Allocate(node_, buffer.size));
+  buffer.addr = memory->bytes().data();
+  buffer.dmabuf = memory->fd();
+  buffer.offset = 0;
+  const std::scoped_lock lock(mutex_);
+  buffers_.emplace(reinterpret_cast<uintptr_t>(buffer.addr), std::move(memory));
+  return {};
+}
+
+Status BufferPool::Release(generic_buffer& buffer) {
+  if (NumberOf(buffer.type) > BUFFER_FILE) return UnknownType(buffer);
+  if (buffer.type == BUFFER_FILE) return {};
+  const std::scoped_lock lock(mutex_);
+  if (buffers_.erase(reinterpret_cast<uintptr_t>(buffer.addr)) == 0) {
+    return Fail(EINVAL, "the buffer was not allocated through this handle, or is already clean");
+  }
+  buffer.addr = nullptr;
+  buffer.dmabuf = -1;
+  return {};
+}
+
+Result<Region> BufferPool::Resolve(const generic_buffer& buffer) const {
+  switch (NumberOf(buffer.type)) {
+    case BUFFER_MAPPED:
+      return ResolveAddress(buffer.addr, buffer.size);
+    case BUFFER_DMABUF:
+      return Slice(TRY(DeviceBuffer::Borrow(buffer.dmabuf)), buffer.offset, buffer.size);
+    case BUFFER_FILE:
+      return ReadWholeFile(buffer.filepath, buffer.size);
+    default:
+      return UnknownType(buffer);
+  }
+}
+
+Result<Region> BufferPool::ResolveAddress(void* address, uint64_t size) const {
+  if (address == nullptr) return Fail(EINVAL, "a BUFFER_MAPPED has a null addr");
+  const auto number = reinterpret_cast<uintptr_t>(address);
+  const std::scoped_lock lock(mutex_);
+  const auto around = buffers_.lower_bound(number);
+  if (around != buffers_.end() && number - around->first < around->second->bytes().size()) {
+    return Slice(around->second, number - around->first, size);
+  }
+  return Region{.bytes = {static_cast<std::byte*>(address), size}};
+}
+
+}  // namespace trinity::host

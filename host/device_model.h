@@ -1,0 +1,72 @@
+// A model that the device has registered, and the memory that its runs need.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "host/device_buffer.h"
+#include "model/layer_table.h"
+#include "model/tvn.h"
+
+namespace trinity::host {
+
+// Device buffers in which the application keeps a model's sections itself.
+struct ExternalSections {
+  Region program;
+  Region weights;  // empty if the model has none
+};
+
+// The memory of one run. Runs that overlap cannot share any of it.
+struct Workspace {
+  SharedBuffer table;
+  std::vector<SharedBuffer> segments;  // each null until a run needs it
+};
+
+// Safe on any thread. It leaves the device when the last run that holds it has ended.
+class DeviceModel {
+ public:
+  // Fails with EINVAL or ENOEXEC if the file is damaged, or its program is not for this device.
+  static Result<std::shared_ptr<DeviceModel>> Register(
+      const SharedNode& node, ByteView file, const std::optional<ExternalSections>& external);
+
+  DeviceModel(SharedNode node, const model::Tvn& tvn);
+  DeviceModel(const DeviceModel&) = delete;
+  DeviceModel& operator=(const DeviceModel&) = delete;
+  ~DeviceModel();
+
+  const SharedNode& node() const { return node_; }
+  uint64_t driver_id() const { return *driver_id_; }
+  const npubin_meta& meta() const { return meta_; }
+  const std::vector<model::TensorInfo>& tensors(model::Side side) const {
+    return side == model::Side::kInput ? inputs_ : outputs_;
+  }
+  const Region& weights() const { return sections_.weights; }
+  // Null if the model has none.
+  const std::shared_ptr<const model::LayerTable>& layers() const { return layers_; }
+
+  // Whether the tensor has a segment to itself, so that any device buffer can be that segment.
+  bool IsAloneInSegment(const model::TensorInfo& tensor) const;
+
+  Result<Workspace> TakeWorkspace();
+  void ReturnWorkspace(Workspace workspace);
+
+ private:
+  Status Upload(const model::Tvn& tvn);
+  Status Adopt(const ExternalSections& external);
+  Status Announce(const model::Tvn& tvn, uint32_t num_instructions);
+
+  SharedNode node_;
+  npubin_meta meta_;
+  std::vector<model::TensorInfo> inputs_;
+  std::vector<model::TensorInfo> outputs_;
+  std::shared_ptr<const model::LayerTable> layers_;
+  ExternalSections sections_;
+  Region header_;
+  Region extended_;
+  std::optional<uint64_t> driver_id_;
+
+  std::mutex mutex_;
+  std::vector<Workspace> idle_workspaces_;
+};
+
+}  // namespace trinity::host

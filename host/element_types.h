@@ -1,0 +1,24 @@
+// Conversion of a tensor's elements from one type to another.
+#pragma once
+
+#include <typedef.h>
+
+#include "base/bytes.h"
+
+namespace trinity::host {
+
+// An element stands for the real number scale * (element - zero_point).
+struct Encoding {
+  data_type type;
+  float scale = 1;
+  int32_t zero_point = 0;
+};
+
+bool IsInteger(data_type type);
+
+// Keeps each real number as nearly as `to` can. Integers round to nearest with ties away from
+// zero, as TFLite's QUANTIZE does, and saturate. The views hold equal numbers of elements.
+void ConvertElements(const Encoding& from, ByteView source, const Encoding& to,
+                     MutableByteView target);
+
+}  // namespace trinity::host

@@ -1,0 +1,43 @@
+// Reading a run's profile from the device, by instruction or by layer.
+#pragma once
+
+#include <typedef.h>
+
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "ioctl/device_node.h"
+#include "model/layer_table.h"
+
+namespace trinity::host {
+
+struct RunProfile {
+  std::string path;  // of the .rec file; empty if there is none
+  int64_t total_cycles = 0;
+  int64_t input_footprint = 0;
+  int64_t output_footprint = 0;
+  std::vector<npu_profile_layer> layers;
+};
+
+// The recent runs of one handle whose profiles have not been fetched. Safe on any thread.
+class UnreadProfiles {
+ public:
+  // `layers` is null if the model has no layer tables.
+  void Add(int req_id, std::shared_ptr<const model::LayerTable> layers);
+
+  // Succeeds once for each run; afterwards it fails with ENOENT.
+  Result<RunProfile> Fetch(const DeviceNode& node, int req_id, profile_level_type level);
+
+ private:
+  struct Entry {
+    int req_id;
+    std::shared_ptr<const model::LayerTable> layers;
+  };
+
+  std::mutex mutex_;
+  std::deque<Entry> entries_;  // newest first
+};
+
+}  // namespace trinity::host

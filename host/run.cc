@@ -1,0 +1,136 @@
+#include "host/run.h"
+
+#include "host/c_values.h"
+
+namespace trinity::host {
+namespace {
+
+// Where each of the model's segments lies during one run.
+using Segments = std::vector<Region>;
+
+// Whether the application's buffer can be the tensor's segment, which saves the copy. A segment
+// may be longer than its tensor, but only padding may reach past what the application described.
+bool ServesAsSegment(const DeviceModel& model, const Operand& operand) {
+  const Region& region = operand.region;
+  const model::TensorInfo& tensor = operand.conversion.tensor();
+  const uint32_t size = model.meta().segment_size[tensor.segment];
+  return region.device && operand.conversion.IsPlainCopy() && model.IsAloneInSegment(tensor) &&
+         region.DeviceOffset() % DATA_GRANULARITY == 0 &&
+         size <= RoundUp(region.bytes.size(), DATA_GRANULARITY);
+}
+
+Result<Segments> PlaceSegments(const Run& run, Workspace& workspace) {
+  const DeviceModel& model = *run.model;
+  Segments segments(model.meta().segment_num);
+  if (model.weights().device) segments[model.meta().weight_seg_idx] = model.weights();
+  for (const auto* side : {&run.operands.inputs, &run.operands.outputs}) {
+    for (const Operand& operand : *side) {
+      if (!ServesAsSegment(model, operand)) continue;
+      segments[operand.conversion.tensor().segment] = operand.region;
+    }
+  }
+  for (size_t i = 0; i < segments.size(); ++i) {
+    if (segments[i].device) continue;
+    SharedBuffer& own = workspace.segments[i];
+    if (!own) own = TRY(DeviceBuffer::Allocate(model.node(), model.meta().segment_size[i]));
+    segments[i] = Region::Of(own);
+  }
+  return segments;
+}
+
+MutableByteView StoredBytes(const Segments& segments, const Operand& operand) {
+  const model::TensorInfo& tensor = operand.conversion.tensor();
+  return segments[tensor.segment].bytes.subspan(tensor.offset);
+}
+
+// The driver replaces the descriptors with addresses, so every run writes the table afresh.
+void FillTable(const Segments& segments, MutableByteView table) {
+  for (size_t i = 0; i < segments.size(); ++i) {
+    const int32_t fd = segments[i].device->fd();
+    const uint32_t offset = segments[i].DeviceOffset();
+    std::memcpy(&table[i * sizeof fd], &fd, sizeof fd);
+    std::memcpy(&table[TRIV2_SEGMENT_OFFSETS_AT + (i * sizeof offset)], &offset, sizeof offset);
+  }
+}
+
+std::string Explain(int code, const npu_constraint& constraint) {
+  if (code == ECANCELED) {
+    return fmt::format(
+        "; the run exceeded its timeout_ms of {} (device.timeout_scale stretches that), or the "
+        "device refused the program, and its log says why",
+        constraint.timeout_ms);
+  }
+  return code == EFAULT ? "; the device has no firmware, which `triv2 control load` restores" : "";
+}
+
+Status RunInput(const Run& run, const Segments& segments, const DeviceBuffer& table,
+                trinity_input_mode input_mode, trinity_output_mode output_mode) {
+  FillTable(segments, table.bytes());
+  trinity_ioctl_input request{.dbuf_fd = table.fd(),
+                              .model_id = run.model->driver_id(),
+                              .req_id = run.id,
+                              .timeout_ms = run.constraint.timeout_ms,
+                              .priority = run.constraint.priority,
+                              .num_segments = static_cast<uint32_t>(segments.size()),
+                              .input_mode = input_mode,
+                              .output_mode = output_mode};
+  const auto done = run.model->node()->Ioctl(TRINITY_IOCTL_RUN_INPUT, &request, "RUN_INPUT");
+  if (done) return {};
+  return Fail(done.error().code, "request {}: {}{}", run.id, done.error().reason,
+              Explain(done.error().code, run.constraint));
+}
+
+output_buffers AllocateOutputs(const std::vector<Operand>& outputs, const Segments& segments) {
+  std::vector<Malloced<std::byte>> memory;
+  for (const Operand& output : outputs) {
+    const uint64_t size = output.conversion.CallerSize();
+    memory.push_back(Malloc<std::byte>(size));
+    output.conversion.FromModel(StoredBytes(segments, output), {memory.back().get(), size});
+  }
+  output_buffers described{.num_buffers = static_cast<uint32_t>(outputs.size())};
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    described.bufs[i] = {.addr = memory[i].release(),
+                         .dmabuf = -1,
+                         .size = outputs[i].conversion.CallerSize(),
+                         .type = BUFFER_MAPPED};
+  }
+  return described;
+}
+
+output_buffers CollectOutputs(const Run& run, const Segments& segments) {
+  if (!run.operands.given_outputs) return AllocateOutputs(run.operands.outputs, segments);
+  for (const Operand& output : run.operands.outputs) {
+    if (ServesAsSegment(*run.model, output)) continue;
+    output.conversion.FromModel(StoredBytes(segments, output), output.region.bytes);
+  }
+  return *run.operands.given_outputs;
+}
+
+}  // namespace
+
+Result<output_buffers> Execute(const Run& run) try {
+  // After a failure it is not returned, since a run that timed out may still be writing to it.
+  Workspace workspace = TRY(run.model->TakeWorkspace());
+  const Segments segments = TRY(PlaceSegments(run, workspace));
+  for (const Operand& input : run.operands.inputs) {
+    if (ServesAsSegment(*run.model, input)) continue;
+    input.conversion.ToModel(input.region.bytes, StoredBytes(segments, input));
+  }
+  const bool polling = run.constraint.notimode == NPU_POLLING;
+  TRY(RunInput(run, segments, *workspace.table, TRINITY_INPUT_CPU,
+               polling ? TRINITY_OUTPUT_CPU_POLL : TRINITY_OUTPUT_CPU_INTR));
+  const output_buffers outputs = CollectOutputs(run, segments);
+  run.model->ReturnWorkspace(std::move(workspace));
+  return outputs;
+} catch (const std::bad_alloc&) {
+  return Fail(ENOMEM, "request {}: out of memory", run.id);
+}
+
+Result<Workspace> StartRepeating(const Run& run) {
+  Workspace workspace = TRY(run.model->TakeWorkspace());
+  const Segments segments = TRY(PlaceSegments(run, workspace));
+  TRY(RunInput(run, segments, *workspace.table, TRINITY_INPUT_HW, TRINITY_OUTPUT_HW));
+  return workspace;
+}
+
+}  // namespace trinity::host
