@@ -2,3 +2,5 @@ trinity_library(model
   SOURCES instruction.cc layer_table.cc opcode.cc program.cc tvn.cc workload.cc
   USES trinity_base)
 target_include_directories(trinity_model PUBLIC include)
+
+add_subdirectory(compiler)

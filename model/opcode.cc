@@ -44,8 +44,6 @@ const char* OpcodeName(Opcode opcode) {
       return "SIGMOID_I8";
     case Opcode::kTanh:
       return "TANH_I8";
-    case Opcode::kElu:
-      return "ELU_I8";
     case Opcode::kRsqrt:
       return "RSQRT_I8";
     case Opcode::kSoftmax:
@@ -54,8 +52,6 @@ const char* OpcodeName(Opcode opcode) {
       return "GREATER_I8";
     case Opcode::kPower:
       return "POW_I8";
-    case Opcode::kExp:
-      return "EXP_I8";
     case Opcode::kBatchToSpace:
       return "BATCH_TO_SPACE_I8";
     case Opcode::kSpaceToBatch:

@@ -1,0 +1,71 @@
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "model/compiler/compiler.h"
+#include "model/program.h"
+#include "model/tvn.h"
+
+namespace trinity::cli {
+namespace {
+
+bool SameFile(const std::string& first, const std::string& second) {
+  struct stat a {};
+  struct stat b {};
+  return stat(first.c_str(), &a) == 0 && stat(second.c_str(), &b) == 0 && a.st_dev == b.st_dev &&
+         a.st_ino == b.st_ino;
+}
+
+std::string Stem(const std::string& path) {
+  const std::string name = path.substr(path.rfind('/') + 1);
+  return name.substr(0, name.rfind('.'));
+}
+
+class Compile : public Command {
+ public:
+  std::vector<Argument> Arguments() override {
+    return {
+        {"MODEL", &source_, "A quantized .tflite model", "", true},
+        {"-o,--output", &target_, "The .tvn file to write", "FILE", true},
+        {"--io", &io_, "Types of the inputs and outputs (default: the source model's)", "TYPES",
+         false, {"source", "qasymm8"}},
+        {"--layout", &layout_, "Layout of the inputs and outputs (default: nhwc)", "LAYOUT", false,
+         {"nhwc", "triv2"}},
+        {"--tops", &tops_, "The device that the TRIV2 layout is for: 2 or 8 (default)", "N"},
+    };
+  }
+
+  Result<int> Run() override {
+    if (SameFile(source_, target_)) {
+      return Fail(EINVAL, "{} is the source model; name another output", Printable(target_));
+    }
+    const Bytes source = TRY(ReadFile(source_, model::kMaxTfliteBytes));
+    const auto compiled = model::Compile(source, {.name = Stem(source_),
+                                                  .qasymm8_edges = io_ == "qasymm8",
+                                                  .triv2_layout = layout_ == "triv2",
+                                                  .tops = tops_});
+    if (!compiled) {
+      return Fail(compiled.error().code, "{}: {}", Printable(source_), compiled.error().reason);
+    }
+    const model::Tvn tvn = TRY(model::ParseTvn(compiled->tvn));
+    const size_t instructions = TRY(model::DecodeProgram(tvn.program)).size();
+    TRY(WriteFile(target_, compiled->tvn));
+    fmt::print(stderr, "{}: {} instruction{}, {} of weights\n", Printable(target_), instructions,
+               instructions == 1 ? "" : "s", FormatBytes(tvn.weights.size()));
+    return 0;
+  }
+
+ private:
+  std::string source_;
+  std::string target_;
+  std::string io_;
+  std::string layout_;
+  uint32_t tops_ = 8;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> MakeCompile() { return std::make_unique<Compile>(); }
+
+}  // namespace trinity::cli
