@@ -8,6 +8,7 @@
 
 namespace trinity::cli {
 
+std::unique_ptr<Command> MakeCompile();
 std::unique_ptr<Command> MakeControl();
 
 struct Subcommand {
@@ -17,6 +18,7 @@ struct Subcommand {
 };
 
 inline constexpr std::array kSubcommands{
+    Subcommand{"compile", "Turn a quantized .tflite model into a .tvn", MakeCompile},
     Subcommand{"control", "Stop, suspend, resume or reset a device", MakeControl},
 };
 

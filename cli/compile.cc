@@ -11,8 +11,8 @@ namespace trinity::cli {
 namespace {
 
 bool SameFile(const std::string& first, const std::string& second) {
-  struct stat a {};
-  struct stat b {};
+  struct stat a{};
+  struct stat b{};
   return stat(first.c_str(), &a) == 0 && stat(second.c_str(), &b) == 0 && a.st_dev == b.st_dev &&
          a.st_ino == b.st_ino;
 }
@@ -28,9 +28,17 @@ class Compile : public Command {
     return {
         {"MODEL", &source_, "A quantized .tflite model", "", true},
         {"-o,--output", &target_, "The .tvn file to write", "FILE", true},
-        {"--io", &io_, "Types of the inputs and outputs (default: the source model's)", "TYPES",
-         false, {"source", "qasymm8"}},
-        {"--layout", &layout_, "Layout of the inputs and outputs (default: nhwc)", "LAYOUT", false,
+        {"--io",
+         &io_,
+         "Types of the inputs and outputs (default: the source model's)",
+         "TYPES",
+         false,
+         {"source", "qasymm8"}},
+        {"--layout",
+         &layout_,
+         "Layout of the inputs and outputs (default: nhwc)",
+         "LAYOUT",
+         false,
          {"nhwc", "triv2"}},
         {"--tops", &tops_, "The device that the TRIV2 layout is for: 2 or 8 (default)", "N"},
     };
@@ -46,7 +54,9 @@ class Compile : public Command {
                                                   .triv2_layout = layout_ == "triv2",
                                                   .tops = tops_});
     if (!compiled) {
-      return Fail(compiled.error().code, "{}: {}", Printable(source_), compiled.error().reason);
+      // A refusal has several lines, which a returned error would escape.
+      fmt::print(stderr, "triv2 compile: {}: {}\n", Printable(source_), compiled.error().reason);
+      return 1;
     }
     const model::Tvn tvn = TRY(model::ParseTvn(compiled->tvn));
     const size_t instructions = TRY(model::DecodeProgram(tvn.program)).size();

@@ -24,6 +24,7 @@ endfunction()
 
 add_subdirectory(base)
 add_subdirectory(model)
+add_subdirectory(sim)
 add_subdirectory(profile)
 add_subdirectory(timing)
 add_subdirectory(scripts)

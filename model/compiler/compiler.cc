@@ -11,8 +11,9 @@ namespace trinity::model {
 namespace {
 
 const Lowering* FindLowering(std::string_view name) {
-  for (const auto group : {ConvolutionLowerings, BinaryLowerings, UnaryLowerings, ReductionLowerings,
-                           ResizeLowerings, SliceLowerings, MovementLowerings}) {
+  for (const auto group :
+       {ConvolutionLowerings, BinaryLowerings, UnaryLowerings, ReductionLowerings, ResizeLowerings,
+        SliceLowerings, MovementLowerings}) {
     for (const Lowering& lowering : group()) {
       if (lowering.name == name) return &lowering;
     }
@@ -64,7 +65,10 @@ LayerTable MakeLayerTable(const Graph& graph, const LinkedProgram& program) {
 class Compiler {
  public:
   Compiler(const Graph& graph, const CompileOptions& options)
-      : graph_(graph), options_(options), values_(graph.tensors.size()), is_shape_(graph.tensors.size()) {}
+      : graph_(graph),
+        options_(options),
+        values_(graph.tensors.size()),
+        is_shape_(graph.tensors.size()) {}
 
   Result<Compiled> Run() && {
     TRY(CheckEdgeCounts());
@@ -179,7 +183,8 @@ class Compiler {
 
   Status AddLayersOutput() {
     const auto& layers = compiled_.layers;
-    const Dims size{layers.empty() ? 1 : static_cast<int64_t>(layers.back().offset + layers.back().bytes)};
+    const Dims size{
+        layers.empty() ? 1 : static_cast<int64_t>(layers.back().offset + layers.back().bytes)};
     const Value all = TRY(NewValue(builder_, {}, size));
     for (size_t i = 0; i < layers.size(); ++i) {
       const View part = View::Dense({static_cast<int64_t>(layers[i].bytes)});
@@ -191,7 +196,8 @@ class Compiler {
 
   Bytes Package(const LinkedProgram& program) {
     SetField(meta_.name, options_.name);
-    if (options_.triv2_layout) meta_.npu_version = uint64_t{options_.tops} << NPU_VERSION_TOPS_SHIFT;
+    if (options_.triv2_layout)
+      meta_.npu_version = uint64_t{options_.tops} << NPU_VERSION_TOPS_SHIFT;
     meta_.segment_num = program.segment_sizes.size();
     std::ranges::copy(program.segment_sizes, meta_.segment_size);
     meta_.weight_seg_idx = kWeightSegment;

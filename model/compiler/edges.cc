@@ -52,7 +52,8 @@ bool IsDense(const TensorInfo& info) { return ChannelGroup(info) == info.dims[3]
 // [batch][channel group][pixel][channel].
 Dims GroupedShape(const TensorInfo& info) {
   const int64_t group = ChannelGroup(info);
-  return {info.dims[0], (info.dims[3] + group - 1) / group, int64_t{info.dims[1]} * info.dims[2], group};
+  return {info.dims[0], (info.dims[3] + group - 1) / group, int64_t{info.dims[1]} * info.dims[2],
+          group};
 }
 
 // Copies from `grouped` for an input, and to it for an output: the whole groups, and then the rest.
@@ -104,7 +105,8 @@ Result<Value> Edges::AddInput(const Value& wanted) {
   // The model's own QUANTIZE looks through this, and both then fall away.
   Value real = TRY(NewValue(builder_, wanted, wanted.shape));
   real.quantized = std::make_shared<Value>(value);
-  TRY(builder_.Emit({Opcode::kRescale, Dequantize{value.elements(), value.scale, value.coding()},
+  TRY(builder_.Emit({Opcode::kRescale,
+                     Dequantize{value.elements(), value.scale, value.coding()},
                      {value.address, {}, {}, real.address}}));
   return real;
 }

@@ -89,7 +89,8 @@ void ReadFields(const Table* table, Options& options) {
   if constexpr (requires { t.beta(); }) options.factor = t.beta();
   if constexpr (requires { t.alpha(); }) options.factor = t.alpha();
   if constexpr (requires { t.keep_dims(); }) options.keep_dims = t.keep_dims();
-  if constexpr (requires { t.weights_format(); }) options.shuffled_weights = t.weights_format() != 0;
+  if constexpr (requires { t.weights_format(); })
+    options.shuffled_weights = t.weights_format() != 0;
   if constexpr (requires { t.repeats_edge(); }) options.repeats_edge = t.repeats_edge() != 0;
 }
 
@@ -226,10 +227,10 @@ int64_t SizeOf(ElementType type) {
 }
 
 std::string NameOf(ElementType type) {
-  constexpr std::array kNames{"float32",    "float16", "int32",    "uint8",     "int64",  "string",
-                              "bool",       "int16",   "complex64", "int8",     "float64",
-                              "complex128", "uint64",  "resource", "variant",   "uint32", "uint16",
-                              "int4",       "bfloat16"};
+  constexpr std::array kNames{"float32", "float16",    "int32",  "uint8",     "int64",
+                              "string",  "bool",       "int16",  "complex64", "int8",
+                              "float64", "complex128", "uint64", "resource",  "variant",
+                              "uint32",  "uint16",     "int4",   "bfloat16"};
   const auto number = static_cast<uint8_t>(type);
   return number < kNames.size() ? kNames[number] : fmt::format("of type {}", number);
 }
@@ -254,7 +255,8 @@ Result<Graph> ReadGraph(ByteView file) {
   }
   if (file.size() > kMaxTfliteBytes) return Fail(EFBIG, "the .tflite file exceeds 2 GiB");
   flatbuffers::Verifier verifier(reinterpret_cast<const uint8_t*>(file.data()), file.size());
-  if (!tflite::VerifyModelBuffer(verifier)) return Damaged("it is cut short, or its tables are bad");
+  if (!tflite::VerifyModelBuffer(verifier))
+    return Damaged("it is cut short, or its tables are bad");
   return GraphReader(file).Read();
 }
 

@@ -100,7 +100,8 @@ std::optional<WeightedSum> AsWeightedSum(const Binary& op, double first, double 
   const auto reach = [](Coding coding) {
     return std::max(coding.zero_point - coding.lowest(), coding.highest() - coding.zero_point);
   };
-  const double largest = first * reach(op.first.coding) + std::abs(second) * reach(op.second.coding);
+  const double largest =
+      first * reach(op.first.coding) + std::abs(second) * reach(op.second.coding);
   if (!(largest < 0x1p20)) return std::nullopt;
   const int shift = 30 - std::ilogb(largest + 2);
   const ResultTable results = ResultsOf(op);
@@ -145,7 +146,8 @@ Status LowerBinary(const Node& node, Kind kind) {
   Instruction instruction{node.opcode, op, {first.address, second.address, {}, output.address}};
   if ((kind == Kind::kAdd || kind == Kind::kSubtract) && op.count >= kElementsWorthASearch) {
     const double sign = kind == Kind::kAdd ? 1 : -1;
-    const auto sum = AsWeightedSum(op, double{first.scale} / output.scale, sign * second.scale / output.scale);
+    const auto sum =
+        AsWeightedSum(op, double{first.scale} / output.scale, sign * second.scale / output.scale);
     if (sum) instruction.operation = *sum;
   }
   return node.builder.Emit(instruction);

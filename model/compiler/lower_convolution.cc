@@ -28,7 +28,8 @@ Result<std::vector<Scale>> ReadScales(const Tensor& weights, FilterKind kind, co
   const size_t channels = weights.shape[axis];
   const bool is_int8 = weights.type == ElementType::kInt8;
   const bool per_channel = weights.scale_count() != 1;
-  if (per_channel && (!is_int8 || weights.scale_count() != channels || weights.scale_axis != axis)) {
+  if (per_channel &&
+      (!is_int8 || weights.scale_count() != channels || weights.scale_axis != axis)) {
     return Unfit("its weights have {} scales for {} channels", weights.scale_count(), channels);
   }
   // The reference forms the product in double precision only in its per-channel kernels.
@@ -55,7 +56,8 @@ Result<std::vector<int32_t>> ReadBiases(const Node& node, size_t input, int64_t 
   return biases;
 }
 
-Result<Filter> ReadFilter(const Node& node, FilterKind kind, const Value& input, size_t bias_input) {
+Result<Filter> ReadFilter(const Node& node, FilterKind kind, const Value& input,
+                          size_t bias_input) {
   const Tensor& weights = *TRY(node.Constant(1));
   const Value output = TRY(node.QuantizedOutput({}));
   TRY(RequireSameType(input, output));
@@ -87,7 +89,8 @@ Bytes PackPanels(const Convolution& op, const Filter& filter, size_t first_chann
     PanelHeader header{};
     // The vector kernels are quickest if every lane shifts right, so idle ones do too.
     header.shift.fill(-1);
-    const size_t lanes = std::min<size_t>(kPanelChannels, op.output_channels - panel * kPanelChannels);
+    const size_t lanes =
+        std::min<size_t>(kPanelChannels, op.output_channels - panel * kPanelChannels);
     for (size_t lane = 0; lane < lanes; ++lane) {
       const size_t channel = first_channel + panel * kPanelChannels + lane;
       const Scale scale = filter.scales[channel];
@@ -125,7 +128,8 @@ Result<Convolution> PlanWindow(const Node& node, const Filter& filter, Value& in
                  .input_channels = static_cast<uint32_t>(input.shape[3]),
                  .output_channels = static_cast<uint32_t>(filter.channels())};
   op.rows = TRY(SlideOver(input.shape[1], filter.shape[1], options.rows, options.same_padding));
-  op.columns = TRY(SlideOver(input.shape[2], filter.shape[2], options.columns, options.same_padding));
+  op.columns =
+      TRY(SlideOver(input.shape[2], filter.shape[2], options.columns, options.same_padding));
   if (input.unpadded != nullptr) {
     input.address = input.unpadded->address;
     input.shape = input.unpadded->shape;
@@ -146,8 +150,10 @@ Status EmitGroups(const Node& node, Convolution op, const Filter& filter, const 
   op.input_channels /= groups;
   op.output_channels /= groups;
   for (int64_t group = 0; group < groups; ++group) {
-    const View from = View::Dense(input.shape).Sliced(3, group * op.input_channels, op.input_channels);
-    const View to = View::Dense(output.shape).Sliced(3, group * op.output_channels, op.output_channels);
+    const View from =
+        View::Dense(input.shape).Sliced(3, group * op.input_channels, op.input_channels);
+    const View to =
+        View::Dense(output.shape).Sliced(3, group * op.output_channels, op.output_channels);
     const Value part = TRY(Gather(node.builder, Opcode::kStridedSlice, input, from));
     const Value result = TRY(NewValue(node.builder, output, to.shape));
     TRY(EmitConvolution(node, op, filter, part, result, group * op.output_channels));
@@ -185,8 +191,8 @@ Status LowerDepthwise(const Node& node) {
   // channel first.
   if (op.input_channels > 1) {
     if (const int64_t multiplier = op.output_channels / op.input_channels; multiplier > 1) {
-      input = TRY(Gather(node.builder, Opcode::kReshape, input,
-                         {{input.elements(), multiplier}, {1, 0}}));
+      input = TRY(
+          Gather(node.builder, Opcode::kReshape, input, {{input.elements(), multiplier}, {1, 0}}));
     }
     op.depthwise = 1;
     op.input_channels = op.output_channels;
@@ -223,13 +229,15 @@ struct Phases {
 
 Result<Phases> PhasesOf(int64_t input, int64_t output, int64_t taps, const Options::Axis& axis,
                         bool same_padding) {
-  const uint32_t front = TRY(SlideOver(std::max(output, same_padding ? 1 : taps), taps, axis, same_padding)).padding;
+  const uint32_t front =
+      TRY(SlideOver(std::max(output, same_padding ? 1 : taps), taps, axis, same_padding)).padding;
   const auto stride = static_cast<uint32_t>(axis.stride);
   const auto phase_taps = static_cast<uint32_t>(DivideRoundingUp(taps, stride));
-  const Slide slide{.input = static_cast<uint32_t>(input),
-                    .output = static_cast<uint32_t>(DivideRoundingUp(front % stride + output, stride)),
-                    .taps = phase_taps,
-                    .padding = phase_taps - 1 - front / stride};
+  const Slide slide{
+      .input = static_cast<uint32_t>(input),
+      .output = static_cast<uint32_t>(DivideRoundingUp(front % stride + output, stride)),
+      .taps = phase_taps,
+      .padding = phase_taps - 1 - front / stride};
   return Phases{slide, stride, front % stride};
 }
 
@@ -238,7 +246,8 @@ Result<Phases> PhasesOf(int64_t input, int64_t output, int64_t taps, const Optio
 Result<Filter> SplitIntoPhases(const Filter& whole, const Phases& rows, const Phases& columns,
                                Bytes& storage) {
   const int64_t depth = whole.shape[3];
-  const Dims shape{rows.count, columns.count, whole.channels(), rows.slide.taps, columns.slide.taps, depth};
+  const Dims shape{rows.count,      columns.count,      whole.channels(),
+                   rows.slide.taps, columns.slide.taps, depth};
   TRY(CheckShape(shape, ElementType::kInt8));
   storage.assign(Elements(shape), static_cast<std::byte>(whole.zero_point) ^ whole.flip);
   const Dims strides = View::Dense(shape).strides;
@@ -275,8 +284,10 @@ Status LowerTransposedConvolution(const Node& node) {
     return Mismatch(filter, input);
   }
   const Options& options = node.options();
-  const Phases rows = TRY(PhasesOf(input.shape[1], shape[1], filter.shape[1], options.rows, options.same_padding));
-  const Phases columns = TRY(PhasesOf(input.shape[2], shape[2], filter.shape[2], options.columns, options.same_padding));
+  const Phases rows =
+      TRY(PhasesOf(input.shape[1], shape[1], filter.shape[1], options.rows, options.same_padding));
+  const Phases columns = TRY(
+      PhasesOf(input.shape[2], shape[2], filter.shape[2], options.columns, options.same_padding));
   if (rows.count > shape[1] + filter.shape[1] || columns.count > shape[2] + filter.shape[2]) {
     return Unfit("its stride exceeds its output");
   }
@@ -290,15 +301,15 @@ Status LowerTransposedConvolution(const Node& node) {
   const Value phases = TRY(NewValue(node.builder, TRY(node.Declared()), OutputShape(op)));
   TRY(EmitConvolution(node, op, split, input, phases));
 
-  const View interleaved =
-      View::Dense({op.batch, op.rows.output, op.columns.output, rows.count, columns.count, shape[3]})
-          .Permuted({0, 1, 3, 2, 4, 5});
+  const View interleaved = View::Dense({op.batch, op.rows.output, op.columns.output, rows.count,
+                                        columns.count, shape[3]})
+                               .Permuted({0, 1, 3, 2, 4, 5});
   const Value whole = TRY(Gather(node.builder, Opcode::kDepthToSpace, phases, interleaved));
   if (whole.elements() == Elements(shape)) return node.Alias(whole, shape);
-  const View cropped =
-      View::Dense({op.batch, op.rows.output * rows.count, op.columns.output * columns.count, shape[3]})
-          .Sliced(1, rows.surplus, shape[1])
-          .Sliced(2, columns.surplus, shape[2]);
+  const View cropped = View::Dense({op.batch, op.rows.output * rows.count,
+                                    op.columns.output * columns.count, shape[3]})
+                           .Sliced(1, rows.surplus, shape[1])
+                           .Sliced(2, columns.surplus, shape[2]);
   return node.Alias(TRY(Gather(node.builder, Opcode::kStridedSlice, whole, cropped)), shape);
 }
 

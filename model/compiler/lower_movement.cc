@@ -62,11 +62,13 @@ Status LowerBlocks(const Node& node) {
   TRY(RequireRank(input, 4));
   const int64_t b = node.options().block;
   if (b <= 0) return Unfit("its block size is not positive");
-  const auto [n, h, w, c] = std::array{input.shape[0], input.shape[1], input.shape[2], input.shape[3]};
+  const auto [n, h, w, c] =
+      std::array{input.shape[0], input.shape[1], input.shape[2], input.shape[3]};
   const bool to_depth = node.opcode == Opcode::kSpaceToDepth;
   const Dims split = to_depth ? Dims{n, h / b, b, w / b, b, c} : Dims{n, h, w, b, b, c / b / b};
   const Value result = TRY(Reorder(node, input, split, {0, 1, 3, 2, 4, 5}));
-  return node.Alias(result, to_depth ? Dims{n, h / b, w / b, c * b * b} : Dims{n, h * b, w * b, c / b / b});
+  return node.Alias(result,
+                    to_depth ? Dims{n, h / b, w / b, c * b * b} : Dims{n, h * b, w * b, c / b / b});
 }
 
 // Margins are the sizes before and after each axis, in turn.
@@ -78,13 +80,15 @@ Status CheckMargins(const Dims& margins, int64_t rank) {
   return {};
 }
 
-Result<Value> Padded(const Node& node, const Value& input, const Dims& margins, const Value& filler) {
+Result<Value> Padded(const Node& node, const Value& input, const Dims& margins,
+                     const Value& filler) {
   TRY(CheckMargins(margins, input.rank()));
   Dims shape = input.shape;
   for (size_t i = 0; i < shape.size(); ++i) shape[i] += margins[2 * i] + margins[2 * i + 1];
   Value output = TRY(NewValue(node.builder, input, shape));
   View inside = View::Dense(shape);
-  for (size_t i = 0; i < shape.size(); ++i) inside = inside.Sliced(i, margins[2 * i], input.shape[i]);
+  for (size_t i = 0; i < shape.size(); ++i)
+    inside = inside.Sliced(i, margins[2 * i], input.shape[i]);
   if (shape != input.shape) TRY(EmitFill(node.builder, Opcode::kPad, filler, output));
   TRY(EmitCopy(node.builder, Opcode::kPad, input, View::Dense(input.shape), output, inside));
   return output;
@@ -93,7 +97,8 @@ Result<Value> Padded(const Node& node, const Value& input, const Dims& margins, 
 Status LowerPad(const Node& node) {
   const Value input = TRY(node.Input(0));
   const Dims margins = TRY(node.Integers(1));
-  const Value filler = TRY(node.Has(2) ? node.Input(2) : ZeroLike(node.builder, TRY(node.Declared())));
+  const Value filler =
+      TRY(node.Has(2) ? node.Input(2) : ZeroLike(node.builder, TRY(node.Declared())));
   const Value padded = TRY(Padded(node, input, margins, filler));
   TRY(node.Alias(padded, padded.shape));
   if (!node.Has(2) && input.rank() == 4 && padded.shape[0] == input.shape[0] &&
@@ -105,7 +110,8 @@ Status LowerPad(const Node& node) {
   return {};
 }
 
-Result<Value> Mirrored(const Node& node, const Value& input, size_t axis, int64_t before, int64_t after) {
+Result<Value> Mirrored(const Node& node, const Value& input, size_t axis, int64_t before,
+                       int64_t after) {
   const int64_t size = input.shape[axis];
   const int64_t skip = node.options().repeats_edge ? 0 : 1;
   if (std::max(before, after) > size - skip) return Unfit("a margin is wider than its input");
@@ -118,7 +124,8 @@ Result<Value> Mirrored(const Node& node, const Value& input, size_t axis, int64_
                            whole.Sliced(axis, size - 1 - skip, after, -1)}) {
     const int64_t count = from.shape[axis];
     if (count == 0) continue;
-    TRY(EmitCopy(node.builder, node.opcode, input, from, output, View::Dense(shape).Sliced(axis, first, count)));
+    TRY(EmitCopy(node.builder, node.opcode, input, from, output,
+                 View::Dense(shape).Sliced(axis, first, count)));
     first += count;
   }
   return output;
@@ -165,7 +172,11 @@ Result<Batching> ReadBatching(const Node& node) {
   if (block.size() != 2 || std::ranges::min(block) <= 0) {
     return Unfit("its block is not one positive size for each spatial axis");
   }
-  return Batching{input, block[0], block[1], {0, 0, margins[0], margins[1], margins[2], margins[3], 0, 0}, has_columns};
+  return Batching{input,
+                  block[0],
+                  block[1],
+                  {0, 0, margins[0], margins[1], margins[2], margins[3], 0, 0},
+                  has_columns};
 }
 
 Status LowerSpaceToBatch(const Node& node) {
@@ -175,15 +186,20 @@ Status LowerSpaceToBatch(const Node& node) {
   const Dims& in = padded.shape;
   const int64_t rows = in[1] / op.block_rows;
   const int64_t columns = in[2] / op.block_columns;
-  const Value result = TRY(Reorder(node, padded, {in[0], rows, op.block_rows, columns, op.block_columns, in[3]}, {2, 4, 0, 1, 3, 5}));
-  return node.Alias(result, op.OutputShape({in[0] * op.block_rows * op.block_columns, rows, columns, in[3]}));
+  const Value result =
+      TRY(Reorder(node, padded, {in[0], rows, op.block_rows, columns, op.block_columns, in[3]},
+                  {2, 4, 0, 1, 3, 5}));
+  return node.Alias(
+      result, op.OutputShape({in[0] * op.block_rows * op.block_columns, rows, columns, in[3]}));
 }
 
 Status LowerBatchToSpace(const Node& node) {
   const Batching op = TRY(ReadBatching(node));
   const Dims& in = op.picture.shape;
   const int64_t batch = in[0] / op.block_rows / op.block_columns;
-  Value result = TRY(Reorder(node, op.picture, {op.block_rows, op.block_columns, batch, in[1], in[2], in[3]}, {2, 3, 0, 4, 1, 5}));
+  Value result =
+      TRY(Reorder(node, op.picture, {op.block_rows, op.block_columns, batch, in[1], in[2], in[3]},
+                  {2, 3, 0, 4, 1, 5}));
   View view = View::Dense({batch, in[1] * op.block_rows, in[2] * op.block_columns, in[3]});
   for (const size_t axis : {1, 2}) {
     const int64_t before = op.margins[2 * axis];

@@ -15,8 +15,10 @@ Status LowerPool(const Node& node) {
           .batch = static_cast<uint32_t>(input.shape[0]),
           .channels = static_cast<uint32_t>(input.shape[3])};
   op.rows = TRY(SlideOver(input.shape[1], options.rows.taps, options.rows, options.same_padding));
-  op.columns = TRY(SlideOver(input.shape[2], options.columns.taps, options.columns, options.same_padding));
-  const Value output = TRY(node.QuantizedOutput({op.batch, op.rows.output, op.columns.output, op.channels}));
+  op.columns =
+      TRY(SlideOver(input.shape[2], options.columns.taps, options.columns, options.same_padding));
+  const Value output =
+      TRY(node.QuantizedOutput({op.batch, op.rows.output, op.columns.output, op.channels}));
   TRY(RequireSameType(input, output));
   op.output = TRY(node.Activated(output));
   op.output.coding.zero_point = 0;
@@ -39,7 +41,8 @@ Result<Reduce> PlanReduction(const Node& node, Value& input, const std::vector<b
         if (reduced[i] == wanted) order.push_back(i);
       }
     }
-    input = TRY(Gather(node.builder, Opcode::kTranspose, input, View::Dense(input.shape).Permuted(order)));
+    input = TRY(
+        Gather(node.builder, Opcode::kTranspose, input, View::Dense(input.shape).Permuted(order)));
     sizes = {1, sizes[1], sizes[0] * sizes[2]};
   }
   return Reduce{.outer = static_cast<uint32_t>(sizes[0]),
@@ -68,7 +71,8 @@ Status LowerReduction(const Node& node, Reduce::Kind kind, bool mean) {
   for (const Dims axes = TRY(node.Integers(1)); const int64_t axis : axes) {
     reduced[TRY(AxisOf(axis, input.rank()))] = true;
   }
-  const Value output = TRY(node.QuantizedOutput(ReducedShape(input.shape, reduced, node.options().keep_dims)));
+  const Value output =
+      TRY(node.QuantizedOutput(ReducedShape(input.shape, reduced, node.options().keep_dims)));
   TRY(RequireSameType(input, output));
   Reduce op = TRY(PlanReduction(node, input, reduced));
   op.kind = kind;
@@ -104,7 +108,8 @@ int32_t Exponential(int32_t x) {
   constexpr int32_t kQuarter = 1 << 24;
   constexpr int32_t kOneThird = 715827883;
   constexpr int32_t kExpOfMinusAnEighth = 1895147668;
-  constexpr std::array kFactors{1672461947, 1302514674, 790015084, 290630308, 39332535, 720401, 242};
+  constexpr std::array kFactors{1672461947, 1302514674, 790015084, 290630308,
+                                39332535,   720401,     242};
   const int32_t rest = (x & (kQuarter - 1)) - kQuarter;
   const int32_t u = 32 * rest + (1 << 28);
   const int32_t square = HighProduct(u, u);
@@ -121,14 +126,16 @@ Status LowerSoftmax(const Node& node) {
   const Value input = TRY(node.QuantizedInput(0));
   const Value output = TRY(node.QuantizedOutput(input.shape));
   const double step = double{node.options().factor} * input.scale * 0x1p26;
-  if (input.rank() == 0 || !(step > 1)) return Unfit("its input is a scalar, or its beta too small");
+  if (input.rank() == 0 || !(step > 1))
+    return Unfit("its input is a scalar, or its beta too small");
   const Scale scale = ScaleOf(step);
   std::array<int32_t, 256> exponentials{};
   for (int32_t distance = 0; distance <= std::min((31 << 26) >> scale.shift, 255); ++distance) {
     exponentials[distance] = Exponential(Rescale(-distance, scale));
   }
   const auto depth = static_cast<uint32_t>(input.shape.back());
-  const Softmax op{input.elements() / depth, depth, input.coding().is_signed, output.coding().is_signed};
+  const Softmax op{input.elements() / depth, depth, input.coding().is_signed,
+                   output.coding().is_signed};
   return node.Emit(op, input, output, BytesOf(exponentials));
 }
 

@@ -15,7 +15,9 @@ struct Ratio {
 };
 
 ResizeTap Tap(int64_t first, int64_t second, float fraction) {
-  const auto index = [](int64_t i) { return static_cast<uint32_t>(std::clamp<int64_t>(i, 0, INT32_MAX)); };
+  const auto index = [](int64_t i) {
+    return static_cast<uint32_t>(std::clamp<int64_t>(i, 0, INT32_MAX));
+  };
   return {index(first), index(second), fraction};
 }
 
@@ -35,7 +37,8 @@ ResizeTap FixedPointTap(int64_t position, Ratio ratio, const Options& options) {
 
 ResizeTap FloatTap(int64_t position, Ratio ratio, const Options& options) {
   const auto real = static_cast<float>(position);
-  const float source = options.half_pixel_centers ? std::fma(real + 0.5F, ratio.real(), -0.5F) : real * ratio.real();
+  const float source =
+      options.half_pixel_centers ? std::fma(real + 0.5F, ratio.real(), -0.5F) : real * ratio.real();
   const float first = std::max(std::floor(source), 0.0F);
   return Tap(static_cast<int64_t>(first), static_cast<int64_t>(std::ceil(source)), source - first);
 }
@@ -43,11 +46,13 @@ ResizeTap FloatTap(int64_t position, Ratio ratio, const Options& options) {
 std::vector<ResizeTap> TapsOf(const Resize& op, const Options& options) {
   constexpr std::array kTapOfKind{NearestTap, FixedPointTap, FloatTap};
   std::vector<ResizeTap> taps;
-  for (const Ratio sizes : {Ratio{op.input_rows, op.output_rows}, Ratio{op.input_columns, op.output_columns}}) {
+  for (const Ratio sizes :
+       {Ratio{op.input_rows, op.output_rows}, Ratio{op.input_columns, op.output_columns}}) {
     const int64_t less = options.align_corners && sizes.output > 1 ? 1 : 0;
     const Ratio ratio{sizes.input - less, sizes.output - less};
     for (int64_t i = 0; i < sizes.output; ++i) {
-      taps.push_back(kTapOfKind[static_cast<size_t>(op.kind)](i, ratio, options).Within(sizes.input));
+      taps.push_back(
+          kTapOfKind[static_cast<size_t>(op.kind)](i, ratio, options).Within(sizes.input));
     }
   }
   return taps;

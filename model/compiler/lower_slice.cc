@@ -90,7 +90,8 @@ Status Split(const Node& node, const Value& input, size_t axis, const Dims& size
   if (sizes.size() != node.op.outputs.size() ||
       std::accumulate(sizes.begin(), sizes.end(), int64_t{0}) != input.shape[axis] ||
       std::ranges::min(sizes) <= 0) {
-    return Unfit("its {} outputs do not divide an axis of {}", node.op.outputs.size(), input.shape[axis]);
+    return Unfit("its {} outputs do not divide an axis of {}", node.op.outputs.size(),
+                 input.shape[axis]);
   }
   int64_t first = 0;
   for (size_t i = 0; i < sizes.size(); first += sizes[i++]) {
@@ -133,8 +134,10 @@ Result<Value> Requantized(const Node& node, const Value& part, const Value& whol
   const float bias = static_cast<float>(-part.zero_point) * ratio;
   ByteTable table;
   for (size_t byte = 0; byte < table.size(); ++byte) {
-    const float steps = std::round(std::fma(static_cast<float>(part.coding().Raw(byte)), ratio, bias));
-    table[byte] = whole.encoding().Encode(static_cast<int32_t>(steps >= -256 ? std::min(steps, 256.0F) : -256));
+    const float steps =
+        std::round(std::fma(static_cast<float>(part.coding().Raw(byte)), ratio, bias));
+    table[byte] = whole.encoding().Encode(
+        static_cast<int32_t>(steps >= -256 ? std::min(steps, 256.0F) : -256));
   }
   Value result = TRY(NewValue(node.builder, whole, part.shape));
   TRY(EmitLookup(node.builder, Opcode::kRescale, table, part, result));
@@ -180,7 +183,8 @@ std::span<const Lowering> SliceLowerings() {
       Lowering{"SPLIT", Opcode::kStridedSlice, LowerSplit},
       Lowering{"SPLIT_V", Opcode::kStridedSlice, LowerSplitV},
       Lowering{"UNPACK", Opcode::kStridedSlice, LowerUnpack},
-      Lowering{"CONCATENATION", Opcode::kConcatenate, [](const Node& node) { return Join(node, false); }},
+      Lowering{"CONCATENATION", Opcode::kConcatenate,
+               [](const Node& node) { return Join(node, false); }},
       Lowering{"PACK", Opcode::kConcatenate, [](const Node& node) { return Join(node, true); }},
   };
   return kLowerings;

@@ -46,7 +46,8 @@ int32_t Tanh(int32_t x, const Scales& scales) {
 // x * relu6(x + 3) / 6, in the reference's 16-bit fixed point.
 int32_t HardSwish(int32_t x, const Scales& scales) {
   const auto times = [](int32_t value, Scale scale) {
-    const int64_t multiplier = std::min<int64_t>((int64_t{scale.multiplier} + 0x8000) >> 16, INT16_MAX);
+    const int64_t multiplier =
+        std::min<int64_t>((int64_t{scale.multiplier} + 0x8000) >> 16, INT16_MAX);
     return static_cast<int32_t>((value * multiplier + 0x4000) >> 15);
   };
   const auto saturate = [](int32_t value) { return std::clamp(value, INT16_MIN, INT16_MAX); };
@@ -118,9 +119,9 @@ Status LowerQuantize(const Node& node) {
   const Value input = TRY(node.Input(0));
   if (input.type != ElementType::kFloat32) return Lower<Requantize>(node);
   const Value output = TRY(node.QuantizedOutput(input.shape));
-  if (const auto& before = input.quantized;
-      before != nullptr && before->type == output.type && before->scale == output.scale &&
-      before->zero_point == output.zero_point) {
+  if (const auto& before = input.quantized; before != nullptr && before->type == output.type &&
+                                            before->scale == output.scale &&
+                                            before->zero_point == output.zero_point) {
     return node.Alias(*before, input.shape);
   }
   return node.Emit(Quantize{input.elements(), output.scale, output.encoding()}, input, output);

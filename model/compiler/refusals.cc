@@ -6,7 +6,8 @@ namespace trinity::model {
 
 Refusals::Line& Refusals::LineFor(const std::string& operator_name, const Error& error) {
   (error.code == kNotQuantized ? needs_quantizing_ : needs_changing_) = true;
-  const auto [entry, is_new] = line_numbers_.try_emplace({operator_name, error.reason}, lines_.size());
+  const auto [entry, is_new] =
+      line_numbers_.try_emplace({operator_name, error.reason}, lines_.size());
   if (is_new) lines_.push_back({operator_name, error.reason});
   return lines_[entry->second];
 }

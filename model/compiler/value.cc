@@ -74,7 +74,8 @@ Status CheckShape(const Dims& shape, ElementType type) {
 
 Result<Value> NewValue(ProgramBuilder& builder, const Value& like, const Dims& shape) {
   TRY(CheckShape(shape, like.type));
-  Value value{.shape = shape, .type = like.type, .scale = like.scale, .zero_point = like.zero_point};
+  Value value{
+      .shape = shape, .type = like.type, .scale = like.scale, .zero_point = like.zero_point};
   value.address = builder.NewBuffer(value.bytes());
   return value;
 }
@@ -101,7 +102,8 @@ Status EmitCopy(ProgramBuilder& builder, Opcode opcode, const Value& source, con
   return builder.Emit({opcode, copy, {input, {}, {}, output}});
 }
 
-Result<Value> Gather(ProgramBuilder& builder, Opcode opcode, const Value& source, const View& from) {
+Result<Value> Gather(ProgramBuilder& builder, Opcode opcode, const Value& source,
+                     const View& from) {
   Value target = TRY(NewValue(builder, source, from.shape));
   TRY(EmitCopy(builder, opcode, source, from, target, View::Dense(from.shape)));
   return target;

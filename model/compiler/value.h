@@ -18,8 +18,8 @@ struct Value {
 
   // Where the value came from, for operators that can go to the source. If all of them do, the
   // instructions in between are dropped.
-  std::shared_ptr<const Value> unpadded;  // a picture to which PAD added a border of zeros
-  std::array<int64_t, 2> top_left{};      // its place in this one
+  std::shared_ptr<const Value> unpadded;   // a picture to which PAD added a border of zeros
+  std::array<int64_t, 2> top_left{};       // its place in this one
   std::shared_ptr<const Value> quantized;  // what DEQUANTIZE made this from
 
   int64_t rank() const { return std::ssize(shape); }
