@@ -26,16 +26,16 @@ HandleTable& TheHandles() {
   return *table;
 }
 
-Result<OutputOwner> ApplySettings() {
+Result<Environment> ApplySettings() {
   const Settings settings = TRY(LoadSettings());
   TRY(log::Open(kLogName, settings.log_level, settings.log_dir));
-  return OutputOwnerSetting();
+  return Environment{TRY(OutputOwnerSetting()), settings.prefix_profile};
 }
 
 }  // namespace
 
-Result<OutputOwner> LibrarySettings() {
-  static const auto* const settings = new Result<OutputOwner>(ApplySettings());
+const Result<Environment>& LibrarySettings() {
+  static const auto* const settings = new Result<Environment>(ApplySettings());
   return *settings;
 }
 

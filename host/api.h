@@ -10,8 +10,13 @@
 
 namespace trinity::host {
 
+struct Environment {
+  OutputOwner output_owner;
+  std::string profile_folder;  // empty to leave profiles where the device keeps them
+};
+
 // Reads the NE_* variables and opens the log, the first time. A bad one fails every time.
-Result<OutputOwner> LibrarySettings();
+const Result<Environment>& LibrarySettings();
 
 // An npudev_h is a number that is never reused, so that a stale one is an error and not a crash.
 npudev_h AddHandle(std::shared_ptr<Handle> handle);

@@ -27,14 +27,15 @@ Result<bool> IsTriv2(const dev_type& type) {
 Result<OutputOwner> PrepareToOpen(const npudev_h* dev, const dev_type& type) {
   TRY(Require(static_cast<const void*>(dev), "dev"));
   if (!TRY(IsTriv2(type))) return Fail(ENODEV, "this library drives only TRIV2 devices");
-  return LibrarySettings();
+  return TRY(LibrarySettings()).output_owner;
 }
 
 Result<std::shared_ptr<Handle>> OpenWithTops(uint32_t index, uint32_t tops, OutputOwner owner) {
   std::shared_ptr<Handle> handle = TRY(Handle::Open(index, owner));
   const auto has = TRY(handle->node().Query<uint32_t>(TRINITY_IOCTL_GET_TOPS, "GET_TOPS"));
-  if (has < tops)
+  if (has < tops) {
     return Fail(ENODEV, "no device has {} TOPS; {} has {}", tops, NodePath(index), has);
+  }
   return handle;
 }
 

@@ -1,6 +1,7 @@
 // The C functions for requests, runs and profiles.
 #include <algorithm>
 
+#include "base/log.h"
 #include "host/api.h"
 #include "host/c_values.h"
 
@@ -66,7 +67,11 @@ int GetProfile(const char* function, npudev_h dev, int req_id, const profile_lev
     if (NumberOf(level) >= PROFILE_LEVEL_MAX) {
       return Fail(EINVAL, "{} is not a profile level", NumberOf(level));
     }
-    *profile = ToC(TRY(handle.FetchProfile(req_id, level)));
+    RunProfile fetched = TRY(handle.FetchProfile(req_id, level));
+    // The profile cannot be fetched again, so a file that stays where it was is no failure.
+    const Status kept = KeepFileIn(TRY(LibrarySettings()).profile_folder, fetched);
+    if (!kept) log::Error("{}: NE_PREFIX_PROFILE: {}", function, kept.error().reason);
+    *profile = ToC(fetched);
     return {};
   });
 }

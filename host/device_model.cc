@@ -99,8 +99,9 @@ Status DeviceModel::Adopt(const ExternalSections& external) {
 
 Status DeviceModel::Announce(const model::Tvn& tvn, uint32_t num_instructions) {
   header_ = TRY(CopyToDevice(node_, BytesOf(meta_), sizeof meta_));
-  if (!tvn.extended.empty())
+  if (!tvn.extended.empty()) {
     extended_ = TRY(CopyToDevice(node_, tvn.extended, tvn.extended.size()));
+  }
   trinity_ioctl_model request{
       .dbuf_fd = sections_.program.device->fd(),
       .program_offset_addr = sections_.program.DeviceOffset(),
@@ -135,8 +136,9 @@ Result<Workspace> DeviceModel::TakeWorkspace() {
 
 void DeviceModel::ReturnWorkspace(Workspace workspace) {
   const std::scoped_lock lock(mutex_);
-  if (idle_workspaces_.size() < kMaxIdleWorkspaces)
+  if (idle_workspaces_.size() < kMaxIdleWorkspaces) {
     idle_workspaces_.push_back(std::move(workspace));
+  }
 }
 
 }  // namespace trinity::host

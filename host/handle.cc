@@ -74,6 +74,7 @@ Status Handle::Unregister(uint32_t model_id) {
 void Handle::UnregisterAll() {
   std::vector<uint32_t> ids;
   std::unique_lock lock(mutex_);
+  ids.reserve(models_.size());
   for (const auto& [id, model] : models_) ids.push_back(id);
   lock.unlock();
   // This fails only if another thread got there first.

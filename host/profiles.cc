@@ -1,8 +1,11 @@
 #include "host/profiles.h"
 
+#include <fcntl.h>
+
 #include <algorithm>
 #include <map>
 
+#include "base/file.h"
 #include "base/text.h"
 
 namespace trinity::host {
@@ -15,6 +18,7 @@ static_assert(offsetof(npu_profile_layer, node_id) == offsetof(triv2_op_profile,
 // More than the runs that can be queued, plus those whose profiles the device keeps.
 constexpr size_t kMaxEntries = 512;
 constexpr int64_t kNoLayer = -1;
+constexpr uint64_t kMaxFileBytes = uint64_t{1} << 30;
 
 // Hardware has no such command, and no file.
 std::string FilePath(const DeviceNode& node, int req_id) {
@@ -94,6 +98,20 @@ std::vector<npu_profile_layer> SumByLayer(std::span<const npu_profile_layer> rec
 }
 
 }  // namespace
+
+Status KeepFileIn(const std::string& folder, RunProfile& profile) {
+  if (folder.empty() || profile.path.empty()) return {};
+  const std::string path = folder + profile.path.substr(profile.path.rfind('/'));
+  if (path == profile.path) return {};
+  const Bytes contents = TRY(ReadFile(profile.path, kMaxFileBytes));
+  // The folder may be shared, so this follows no link, and lets nobody else read the file.
+  unlink(path.c_str());
+  const UniqueFd file(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+  if (!file) return FailErrno("cannot create {}", path);
+  TRY(WriteAll(file.get(), contents));
+  profile.path = path;
+  return {};
+}
 
 void UnreadProfiles::Add(int req_id, std::shared_ptr<const model::LayerTable> layers) {
   const std::scoped_lock lock(mutex_);

@@ -21,6 +21,10 @@ struct RunProfile {
   std::vector<npu_profile_layer> layers;
 };
 
+// Copies the profile's file to `folder` and updates its path, unless either is empty or the file is
+// there already. A service does not share the application's idea of where profiles go.
+Status KeepFileIn(const std::string& folder, RunProfile& profile);
+
 // The recent runs of one handle whose profiles have not been fetched. Safe on any thread.
 class UnreadProfiles {
  public:
