@@ -1,5 +1,7 @@
 #include "base/settings.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <array>
 #include <charconv>
@@ -98,32 +100,44 @@ Result<std::vector<uint32_t>> ParseTops(Text text) {
   return list;
 }
 
+std::string Show(const auto& value) { return fmt::format("{}", value); }
+std::string Show(BackendKind kind) { return std::string(BackendName(kind)); }
+std::string Show(log::Level level) { return std::string(kLevelNames[static_cast<size_t>(level)]); }
+std::string Show(const std::vector<uint32_t>& list) {
+  return fmt::format("{}", fmt::join(list, ","));
+}
+
 struct Key {
   Text name;
+  const char* variable;
   Status (*assign)(Settings&, Text);
-  const char* variable = nullptr;
+  std::string (*show)(const Settings&);
 };
 
 template <auto kMember, auto kParse>
-Status Assign(Settings& settings, Text text) {
-  settings.*kMember = TRY(kParse(text));
-  return {};
+constexpr Key MakeKey(Text name, const char* variable = nullptr) {
+  return {name, variable,
+          [](Settings& settings, Text text) -> Status {
+            settings.*kMember = TRY(kParse(text));
+            return {};
+          },
+          [](const Settings& settings) { return Show(settings.*kMember); }};
 }
 
 constexpr std::array kKeys{
-    Key{"main.num_threads", Assign<&Settings::num_threads, ParseCount<1, 1024>>, "NE_NUM_THREADS"},
-    Key{"main.resv_mem_size", Assign<&Settings::resv_mem_size, ParseSize>, "NE_RESV_MEM_SIZE"},
-    Key{"main.prefix_share", Assign<&Settings::prefix_share, ParsePath>, "NE_PREFIX_SHARE"},
-    Key{"main.prefix_profile", Assign<&Settings::prefix_profile, ParsePath>, "NE_PREFIX_PROFILE"},
-    Key{"debug.log_dir", Assign<&Settings::log_dir, ParsePath>, "NE_LOG_DIR"},
-    Key{"debug.log_level", Assign<&Settings::log_level, ParseLevel>, "NE_LOG_LEVEL"},
-    Key{"device.count", Assign<&Settings::device_count, ParseCount<1, kMaxDevices>>},
-    Key{"device.tops", Assign<&Settings::tops, ParseTops>},
-    Key{"device.backend", Assign<&Settings::backend, ParseBackend>},
-    Key{"device.timeout_scale", Assign<&Settings::timeout_scale, ParseScale>},
-    Key{"mrpsim.library", Assign<&Settings::mrpsim_library, ParseLibrary>},
-    Key{"profile.consume", Assign<&Settings::consume_profiles, ParseSwitch>},
-    Key{"profile.write_files", Assign<&Settings::write_profile_files, ParseSwitch>},
+    MakeKey<&Settings::num_threads, ParseCount<1, 1024>>("main.num_threads", "NE_NUM_THREADS"),
+    MakeKey<&Settings::resv_mem_size, ParseSize>("main.resv_mem_size", "NE_RESV_MEM_SIZE"),
+    MakeKey<&Settings::prefix_share, ParsePath>("main.prefix_share", "NE_PREFIX_SHARE"),
+    MakeKey<&Settings::prefix_profile, ParsePath>("main.prefix_profile", "NE_PREFIX_PROFILE"),
+    MakeKey<&Settings::log_dir, ParsePath>("debug.log_dir", "NE_LOG_DIR"),
+    MakeKey<&Settings::log_level, ParseLevel>("debug.log_level", "NE_LOG_LEVEL"),
+    MakeKey<&Settings::device_count, ParseCount<1, kMaxDevices>>("device.count"),
+    MakeKey<&Settings::tops, ParseTops>("device.tops"),
+    MakeKey<&Settings::backend, ParseBackend>("device.backend"),
+    MakeKey<&Settings::timeout_scale, ParseScale>("device.timeout_scale"),
+    MakeKey<&Settings::mrpsim_library, ParseLibrary>("mrpsim.library"),
+    MakeKey<&Settings::consume_profiles, ParseSwitch>("profile.consume"),
+    MakeKey<&Settings::write_profile_files, ParseSwitch>("profile.write_files"),
 };
 
 Status Set(Settings& settings, Text source, Text name, Text value) {
@@ -174,6 +188,21 @@ Result<Settings> LoadSettings(const SettingsFlags& flags) {
   }
   TRY(CheckTogether(settings));
   return settings;
+}
+
+Result<std::string> ShowSetting(const Settings& settings, std::string_view key) {
+  const auto* found = std::ranges::find(kKeys, key, &Key::name);
+  if (found == kKeys.end()) return Fail(EINVAL, "there is no setting {}", key);
+  return found->show(settings);
+}
+
+std::vector<std::string> AsAssignments(const Settings& settings) {
+  std::vector<std::string> assignments;
+  assignments.reserve(kKeys.size());
+  for (const Key& key : kKeys) {
+    assignments.push_back(fmt::format("{}={}", key.name, key.show(settings)));
+  }
+  return assignments;
 }
 
 }  // namespace trinity

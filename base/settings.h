@@ -54,4 +54,10 @@ struct SettingsFlags {
 // Fails with EINVAL on an unknown key or a bad value, and names it with its source.
 Result<Settings> LoadSettings(const SettingsFlags& flags = {});
 
+// A setting's value, spelt so that equal values are equal text. EINVAL for an unknown key.
+Result<std::string> ShowSetting(const Settings& settings, std::string_view key);
+
+// Assignments that would load as these settings.
+std::vector<std::string> AsAssignments(const Settings& settings);
+
 }  // namespace trinity

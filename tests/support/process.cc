@@ -6,6 +6,7 @@
 
 #include <csignal>
 
+#include "base/argv.h"
 #include "base/file.h"
 #include "tests/support/catch.h"
 #include "tests/support/test_data.h"
@@ -28,8 +29,7 @@ std::string Captured(const UniqueFd& fd) {
 
 Process::Process(const std::vector<std::string>& command)
     : out_(CaptureFile()), err_(CaptureFile()) {
-  std::vector<char*> argv(command.size() + 1);
-  for (size_t i = 0; i < command.size(); ++i) argv[i] = const_cast<char*>(command[i].c_str());
+  const std::vector<char*> argv = Argv(command);
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);

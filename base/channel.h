@@ -1,0 +1,39 @@
+#pragma once
+
+#include <utility>
+#include <vector>
+
+#include "base/bytes.h"
+#include "base/result.h"
+#include "base/unique_fd.h"
+
+namespace trinity {
+
+// One end of a socket pair that carries whole messages, and descriptors with them.
+class Channel {
+ public:
+  // The kernel's limit for one message.
+  static constexpr size_t kMaxDescriptors = 253;
+
+  static Result<std::pair<Channel, Channel>> CreatePair();
+
+  Channel() = default;
+  explicit Channel(UniqueFd socket) : socket_(std::move(socket)) {}
+
+  // Never blocks: a peer that has stopped reading gives EAGAIN, and one that is gone EPIPE.
+  Status Send(ByteView message, std::span<const int> descriptors = {}) const;
+
+  // Waits for a message of exactly this size, and returns the descriptors that came with it.
+  // Fails with EPIPE once the peer is gone.
+  Result<std::vector<UniqueFd>> Receive(MutableByteView message) const;
+
+  // Whether Receive would return without waiting, or comes to within the time.
+  bool WaitForMessage(int timeout_ms) const;
+
+  int fd() const { return socket_.get(); }
+
+ private:
+  UniqueFd socket_;
+};
+
+}  // namespace trinity

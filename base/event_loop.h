@@ -1,0 +1,69 @@
+// The one thread on which the devices and their transport run, so that they need no locks.
+//
+// It is built on ppoll, not on epoll or a library over it: seccomp wakes its listener on the
+// caller's own processor, which halves a round trip, and epoll drops that hint.
+#pragma once
+
+#include <poll.h>
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "base/cleanup.h"
+#include "base/result.h"
+#include "base/unique_fd.h"
+
+namespace trinity {
+
+using Clock = std::chrono::steady_clock;
+
+class EventLoop {
+ public:
+  using Callback = std::function<void()>;
+
+  static Result<std::unique_ptr<EventLoop>> Create();
+  explicit EventLoop(UniqueFd wakeup);
+
+  // Calls back, with poll's revents, whenever `fd` is readable or hung up. Descriptors watched
+  // later are polled later and served first. So a transport, which is watched first, never serves a
+  // call ahead of an event that the caller caused before making it.
+  Cleanup Watch(int fd, std::function<void(int events)> callback);
+
+  Cleanup After(Clock::duration delay, Callback callback);
+
+  // The only member that other threads may call.
+  void Post(Callback callback);
+
+  void Run();
+  void Stop() { stopped_ = true; }
+
+ private:
+  struct Watcher {
+    int fd;
+    std::function<void(int)> callback;
+  };
+
+  void WaitForEvents();
+  void ServeReadyDescriptors();
+  void ServeDueTimers();
+  void ServePosted();
+
+  uint64_t next_id_ = 0;
+  bool stopped_ = false;
+  std::map<uint64_t, Watcher> watchers_;
+  std::map<std::pair<Clock::time_point, uint64_t>, Callback> timers_;
+  std::vector<pollfd> polled_;
+  std::vector<uint64_t> polled_ids_;
+
+  UniqueFd wakeup_;
+  Cleanup wakeup_watch_;
+  std::mutex posted_mutex_;
+  std::vector<Callback> posted_;
+};
+
+}  // namespace trinity
