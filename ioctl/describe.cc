@@ -1,0 +1,90 @@
+#include "ioctl/describe.h"
+
+#include <fmt/core.h>
+
+#include "base/text.h"
+
+namespace trinity {
+
+std::string Describe(int32_t value) { return std::to_string(value); }
+std::string Describe(uint32_t value) { return Describe(uint64_t{value}); }
+
+// Large unsigned values are version words, sizes and model ids, which read best in hex.
+std::string Describe(uint64_t value) {
+  return value <= 0xff ? std::to_string(value) : fmt::format("{:#x}", value);
+}
+
+std::string DescribeAllocation(const trinity_ioctl_hwmem& hwmem) {
+  return fmt::format("type={} size={}", hwmem.type, hwmem.size);
+}
+
+std::string DescribeDeallocation(const trinity_ioctl_hwmem& hwmem) {
+  return fmt::format("fd={}", hwmem.dbuf_fd);
+}
+
+std::string Describe(const trinity_ioctl_model& model) {
+  return fmt::format("id={:#x} fd={} program={}+{} metadata_fd={} extended_fd={}", model.id,
+                     model.dbuf_fd, model.program_offset_addr, model.program_size,
+                     model.metadata_dbuf_fd, model.metadata_ext_dbuf_fd);
+}
+
+std::string Describe(const trinity_ioctl_input& input) {
+  return fmt::format(
+      "req_id={} model_id={:#x} table_fd={} segments={} timeout_ms={} priority={} output_mode={}",
+      input.req_id, input.model_id, input.dbuf_fd, input.num_segments, input.timeout_ms,
+      input.priority, input.output_mode);
+}
+
+std::string Describe(const trinity_ioctl_stat_app& app) {
+  return fmt::format("app_id={} status={} requests={} active={}", app.app_id, app.status,
+                     app.num_total_reqs, app.num_active_reqs);
+}
+
+std::string Describe(const trinity_ioctl_stat_apps& apps) {
+  return fmt::format("num_apps={}", apps.num_apps);
+}
+
+std::string Describe(const trinity_ioctl_stat_reqs& requests) {
+  return fmt::format("app_id={} num_reqs={}", requests.app_id, requests.num_reqs);
+}
+
+std::string Describe(const trinity_ioctl_profile_meta& meta) {
+  return fmt::format("req_id={} cycles={} ops={}", meta.req_id, meta.total_cycles, meta.total_ops);
+}
+
+std::string Describe(const trinity_ioctl_profile_buff& buff) {
+  return fmt::format("req_id={} range={}+{} to={}", buff.req_id, buff.profile_pos,
+                     buff.profile_size, buff.profile_buf);
+}
+
+std::string Describe(const trinity_ioctl_idu& idu) {
+  return fmt::format("fds={},{},{},{}", idu.dbuf_cp_data, idu.dbuf_cp_code, idu.dbuf_dsp_data,
+                     idu.dbuf_dsp_code);
+}
+
+std::string Describe(const trinity_ioctl_fpga_memcpy& copy) {
+  return fmt::format("fd={} range={}+{} to={}", copy.dbuf_fd, copy.dbuf_off, copy.user_size,
+                     copy.user_addr);
+}
+
+std::string Describe(const trinity_emul_identity& identity) {
+  return fmt::format("backend={}", FieldText(identity.backend));
+}
+
+std::string Describe(const trinity_emul_profile_path& path) {
+  return fmt::format("req_id={}", path.req_id);
+}
+
+std::string Describe(const trinity_emul_status& status) {
+  return fmt::format("memory_used={} active={}", status.memory_used, status.num_active_reqs);
+}
+
+std::string Describe(const trinity_emul_activity& activity) {
+  return fmt::format("num_apps={} num_reqs={}", activity.num_apps, activity.num_reqs);
+}
+
+std::string Describe(const trinity_emul_setting& setting) {
+  return std::string(FieldText(setting.key));
+}
+
+}  // namespace trinity

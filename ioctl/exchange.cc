@@ -1,0 +1,87 @@
+#include "ioctl/exchange.h"
+
+#include "base/log.h"
+
+namespace trinity {
+
+Exchange::Exchange(const Ioctl& ioctl, std::shared_ptr<OpenFile> file, std::shared_ptr<Call> call,
+                   uint64_t address)
+    : ioctl_(ioctl),
+      file_(std::move(file)),
+      call_(std::move(call)),
+      address_(address),
+      start_(std::chrono::steady_clock::now()) {}
+
+void Exchange::Begin(Result<Bytes> argument) {
+  // Once answered, the caller may be gone before its line is written. The Call remembers it.
+  if (log::Enabled(log::Level::kTrace)) call_->Identify();
+  if (argument) {
+    argument_ = std::move(*argument);
+    argument_.resize(ioctl_.Size(address_));
+  } else if (argument.error().code == EFAULT) {
+    argument.error().code = ioctl_.FaultCode();
+  }
+
+  const bool needs_firmware = (ioctl_.flags & Ioctl::kNeedsFirmware) != 0;
+  if (const Status ready = needs_firmware ? device().RequireFirmware() : Status(); !ready) {
+    Refuse(ready.error());
+  } else if (!argument) {
+    Refuse(argument.error());
+  } else {
+    ioctl_.serve(shared_from_this());
+  }
+}
+
+Result<Client> Exchange::IdentifyClient() const {
+  return Client{TRY(call_->Identify()), file_->id(), *call_};
+}
+
+void Exchange::Finish(const Status& status) {
+  FinishWithPayload(status.map([] { return Payload{}; }));
+}
+
+void Exchange::FinishWithPayload(Result<Payload> payload) {
+  if (!payload) return Refuse(payload.error());
+  std::vector<Output> outputs;
+  if (ioctl_.BytesOut(address_) != 0) outputs.push_back({address_, argument_});
+  if (!payload->bytes.empty()) {
+    const uint64_t address = ioctl_.payload_range(argument_).address;
+    outputs.push_back({address, payload->bytes, std::move(payload->keeper)});
+  }
+  call_->Succeed(std::move(outputs), ioctl_.FaultCode(),
+                 [self = shared_from_this(),
+                  on_delivery = std::move(payload->on_delivery)](const Result<int>& result) {
+                   if (result && on_delivery) on_delivery();
+                   self->Log(result);
+                 });
+}
+
+void Exchange::FinishWithBuffer(Result<BufferMaker> maker, uint64_t zero_address) {
+  if (!maker) return Refuse(maker.error());
+  call_->GiveBuffer(std::move(*maker), zero_address,
+                    [self = shared_from_this()](const Result<int>& result) { self->Log(result); });
+}
+
+// The reason is in the log before the caller can print an error of its own, or exit.
+void Exchange::Refuse(const Error& error) {
+  Log(Failure(error));
+  call_->Refuse(error.code);
+}
+
+void Exchange::Log(const Result<int>& result) const {
+  // Libraries try other drivers' commands on any descriptor, as isatty does.
+  const bool is_news = !result && _IOC_TYPE(ioctl_.command) == TRINITY_MAGIC;
+  const log::Level level = is_news ? log::Level::kError : log::Level::kTrace;
+  if (!log::Enabled(level)) return;
+
+  const std::chrono::duration<double, std::micro> took = std::chrono::steady_clock::now() - start_;
+  const Identity who = call_->Identify().value_or(Identity{.name = "?"});
+  const std::string outcome =
+      result ? fmt::format("{}", *result)
+             : fmt::format("{}: {}", ErrnoName(result.error().code), result.error().reason);
+  log::At(level, "triv2-{} {}[{}] uid {}: {}({}) = {} ({:.0f} us)", device().index(), who.name,
+          who.pid, who.uid, ioctl_.name, argument_.empty() ? "" : ioctl_.describe(argument_),
+          outcome, took.count());
+}
+
+}  // namespace trinity
