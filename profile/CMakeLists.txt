@@ -29,6 +29,10 @@ target_include_directories(trinity_profile PRIVATE include)
 target_link_libraries(trinity_profile PRIVATE trinity_rec_reader ZLIB::ZLIB)
 target_compile_definitions(trinity_profile PRIVATE TRINITY_READ_RECORDS=ReadOwnRecords)
 
+# What the device needs to serve profiles, which takes no parser.
+pkg_check_modules(ACL REQUIRED IMPORTED_TARGET libacl)
+trinity_library(profile_store SOURCES profile_files.cc profile_map.cc USES trinity_ioctl PkgConfig::ACL)
+
 install(FILES include/triv2profile.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/trinity-cuse)
 
 add_subdirectory(counters)

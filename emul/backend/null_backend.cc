@@ -1,0 +1,19 @@
+#include "emul/backend/backend.h"
+
+namespace trinity::emul {
+namespace {
+
+class NullBackend : public Backend {
+ public:
+  // One NOP, so that an application's profile code has a record to read.
+  Result<Ending> Run(const Task& /*task*/, const std::atomic<bool>& /*pause*/) override {
+    return Finished{
+        {.total_cycles = 1, .records = {{.end = 1}}, .instructions = {{.name = "NOP"}}}};
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> MakeNullBackend() { return std::make_unique<NullBackend>(); }
+
+}  // namespace trinity::emul

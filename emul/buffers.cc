@@ -1,0 +1,105 @@
+#include "emul/buffers.h"
+
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+
+#include "base/text.h"
+
+namespace trinity::emul {
+
+Result<Buffers::Inode> Buffers::InodeOf(int fd) {
+  struct stat info{};
+  if (fstat(fd, &info) != 0) return FailErrno("cannot examine a buffer");
+  return Inode(info.st_dev, info.st_ino);
+}
+
+Status Buffers::CheckRoom(uint32_t device, uint64_t size) {
+  const uint64_t used = UsageOf(device).bytes;
+  if (!RangeFits(used, size, limit_)) {
+    return Fail(ENOMEM, "{} of the device's {} are in use; free some, or raise main.resv_mem_size",
+                FormatBytes(used), FormatBytes(limit_));
+  }
+  uint32_t count = 0;
+  for (const Usage& usage : usage_) count += usage.buffers;
+  if (count >= kMaxBuffers) return Fail(ENOMEM, "there are {} buffers, which is the limit", count);
+  return {};
+}
+
+Result<BufferMaker> Buffers::Reserve(uint32_t device, uint64_t size) {
+  if (size == 0 || size > limit_) {
+    return Fail(ENOMEM, "a buffer has from 1 byte to {} (main.resv_mem_size)", FormatBytes(limit_));
+  }
+  size = RoundUp(size, kPageBytes);
+  if (!CheckRoom(device, size)) {
+    reclaim_();
+    TRY(CheckRoom(device, size));
+  }
+  Usage& usage = usage_[device];
+  usage = {usage.bytes + size, usage.buffers + 1};
+  auto reservation = std::make_shared<Cleanup>(
+      [&usage, size] { usage = {usage.bytes - size, usage.buffers - 1}; });
+  return
+      [this, size, reservation](int memfd) { return Adopt(memfd, size, std::move(*reservation)); };
+}
+
+Status Buffers::Adopt(int memfd, uint64_t size, Cleanup reservation) {
+  // The application's other threads can reach the file too, so its size counts only once sealed.
+  constexpr int kSeals = F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL;
+  struct stat info{};
+  if (ftruncate(memfd, static_cast<off_t>(size)) != 0 || fcntl(memfd, F_ADD_SEALS, kSeals) != 0 ||
+      fstat(memfd, &info) != 0) {
+    return Fail(ENOMEM, "{}", FailErrno("cannot size and seal the buffer").value().reason);
+  }
+  if (std::cmp_not_equal(info.st_size, size)) return Fail(EINVAL, "the buffer was resized");
+
+  const Inode inode(info.st_dev, info.st_ino);
+  const Status watched = watcher_.Watch(memfd, [this, inode] { entries_.erase(inode); });
+  if (!watched) return Fail(ENOMEM, "{}", watched.error().reason);
+  entries_[inode] = {next_id_++, size, std::move(reservation)};
+  return {};
+}
+
+Result<uint64_t> Buffers::Import(uint32_t device, Caller& caller, int fd) {
+  const UniqueFd memfd = TRY(caller.TakeMemfd(fd));
+  if (entries_.contains(TRY(InodeOf(memfd.get())))) return 0;
+  // Huge pages are refused because touching them can fault.
+  struct stat info{};
+  struct statfs filesystem{};
+  const int seals = fcntl(memfd.get(), F_GET_SEALS);
+  if (fstat(memfd.get(), &info) != 0 || fstatfs(memfd.get(), &filesystem) != 0 ||
+      filesystem.f_type != TMPFS_MAGIC || info.st_size == 0 || info.st_size % kPageBytes != 0 ||
+      (seals & (F_SEAL_SEAL | F_SEAL_WRITE | F_SEAL_FUTURE_WRITE)) != 0) {
+    return Fail(EINVAL,
+                "only a memfd of whole pages, made with MFD_ALLOW_SEALING, can be imported");
+  }
+  const BufferMaker make = TRY(Reserve(device, info.st_size));
+  TRY(make(memfd.get()));
+  return info.st_size;
+}
+
+Result<std::shared_ptr<const Buffer>> Buffers::Take(Caller& caller, int fd) {
+  UniqueFd memfd = TRY(caller.TakeMemfd(fd));
+  const auto found = entries_.find(TRY(InodeOf(memfd.get())));
+  if (found == entries_.end()) return Fail(EINVAL, "descriptor {} is not from HWMEM_ALLOC", fd);
+  Entry& entry = found->second;
+  std::shared_ptr<const Buffer> buffer = entry.reference.lock();
+  if (!buffer) {
+    buffer = std::make_shared<Buffer>(Buffer{entry.id, entry.size, std::move(memfd)});
+    entry.reference = buffer;
+  }
+  return buffer;
+}
+
+bool Buffers::MarkDeallocated(const Buffer& buffer) {
+  const auto inode = InodeOf(buffer.fd.get());
+  return inode && !std::exchange(entries_.at(*inode).deallocated, true);
+}
+
+Buffers::Usage Buffers::UsageOf(uint32_t device) {
+  watcher_.Drain();
+  return usage_[device];
+}
+
+}  // namespace trinity::emul

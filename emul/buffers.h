@@ -1,0 +1,70 @@
+// The buffers of all devices.
+//
+// A buffer is a sealed memfd that its application owns. We hold a descriptor only while a model or
+// a request needs one, so closing it frees it, as on a board.
+#pragma once
+
+#include <array>
+#include <map>
+
+#include "base/close_watcher.h"
+#include "base/settings.h"
+#include "emul/backend/work.h"
+
+namespace trinity::emul {
+
+inline constexpr uint64_t kPageBytes = 4096;
+
+class Buffers {
+ public:
+  // Each raises two inotify events as it goes, and the kernel queues 16384.
+  static constexpr uint32_t kMaxBuffers = 8000;
+
+  struct Usage {
+    uint64_t bytes = 0;
+    uint32_t buffers = 0;
+  };
+
+  // `reclaim` makes the workers let go of the buffers that they only cache.
+  Buffers(EventLoop& loop, uint64_t limit_per_device, std::function<void()> reclaim)
+      : limit_(limit_per_device), reclaim_(std::move(reclaim)), watcher_(loop) {}
+
+  // Sets aside `size` bytes, rounded up to pages, for as long as the maker or its buffer lasts.
+  // Fails with ENOMEM.
+  Result<BufferMaker> Reserve(uint32_t device, uint64_t size);
+
+  // Makes a buffer of a memfd that the caller has sized. Returns the bytes that this added.
+  Result<uint64_t> Import(uint32_t device, Caller& caller, int fd);
+
+  // Fails with EBADF or EINVAL.
+  Result<std::shared_ptr<const Buffer>> Take(Caller& caller, int fd);
+
+  // True the first time only.
+  bool MarkDeallocated(const Buffer& buffer);
+
+  Usage UsageOf(uint32_t device);
+
+ private:
+  using Inode = std::pair<dev_t, ino_t>;
+
+  struct Entry {
+    uint64_t id;
+    uint64_t size;
+    Cleanup reservation;
+    std::weak_ptr<const Buffer> reference;
+    bool deallocated = false;
+  };
+
+  static Result<Inode> InodeOf(int fd);
+  Status CheckRoom(uint32_t device, uint64_t size);
+  Status Adopt(int memfd, uint64_t size, Cleanup reservation);
+
+  const uint64_t limit_;
+  const std::function<void()> reclaim_;
+  uint64_t next_id_ = 1;
+  std::array<Usage, kMaxDevices> usage_{};
+  std::map<Inode, Entry> entries_;
+  CloseWatcher watcher_;
+};
+
+}  // namespace trinity::emul

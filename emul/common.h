@@ -1,0 +1,28 @@
+#pragma once
+
+#include "base/event_loop.h"
+#include "base/settings.h"
+#include "emul/backend/protocol.h"
+#include "emul/models.h"
+#include "profile/profile_map.h"
+
+namespace trinity::emul {
+
+// What the devices of one emulator share.
+struct Common {
+  EventLoop& loop;
+  const Settings settings;
+  const trinity_emul_transport transport;
+  // Passes the message to the workers of every device, since any may have mapped any buffer.
+  const std::function<void(Forget)> tell_workers;
+
+  Buffers buffers{loop, settings.MemoryLimit(),
+                  [this] { tell_workers({Forget::What::kEverything}); }};
+  Models models{buffers};
+  profile::ProfileFolder profile_folder{settings.prefix_profile, transport == TRINITY_EMUL_CUSE};
+  profile::ProfileMap profiles;
+  uint32_t last_request_id = 0;
+  uint64_t last_file_id = 0;
+};
+
+}  // namespace trinity::emul

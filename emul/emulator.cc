@@ -1,0 +1,37 @@
+#include "emul/emulator.h"
+
+#include "emul/triv2_device.h"
+
+namespace trinity::emul {
+
+Result<std::unique_ptr<Emulator>> Emulator::Create(EventLoop& loop, const Settings& settings,
+                                                   trinity_emul_transport transport) {
+  TRY(FindWorkerProgram());
+  const std::string& library = settings.mrpsim_library;
+  if (settings.backend == BackendKind::kMrpsim && library.starts_with('/') &&
+      access(library.c_str(), R_OK) != 0) {
+    return FailErrno("mrpsim.library: cannot read {}", library);
+  }
+  auto emulator = std::make_unique<Emulator>(loop, settings, transport);
+  if (!settings.prefix_profile.empty()) TRY(emulator->common_->profile_folder.Prepare());
+  return emulator;
+}
+
+Emulator::Emulator(EventLoop& loop, const Settings& settings, trinity_emul_transport transport)
+    : common_(new Common{loop, settings, transport, [this](Forget forget) {
+                           for (const auto& each : devices_) each->TellWorkers(forget);
+                         }}) {
+  for (uint32_t index = 0; index < settings.device_count; ++index) {
+    devices_.push_back(std::make_unique<Triv2Device>(*common_, index));
+  }
+}
+
+Emulator::~Emulator() { ShutDown(); }
+
+Device& Emulator::device(uint32_t index) const { return *devices_[index]; }
+
+void Emulator::ShutDown() {
+  for (const auto& each : devices_) each->ShutDown();
+}
+
+}  // namespace trinity::emul

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "base/event_loop.h"
+#include "base/settings.h"
+#include "ioctl/device.h"
+
+namespace trinity::emul {
+
+struct Common;
+class Triv2Device;
+
+// The devices of one daemon or launcher. They run on `loop`.
+class Emulator {
+ public:
+  // Fails on settings that could not work, so that the user hears of them before the first run.
+  static Result<std::unique_ptr<Emulator>> Create(EventLoop& loop, const Settings& settings,
+                                                  trinity_emul_transport transport);
+
+  Emulator(EventLoop& loop, const Settings& settings, trinity_emul_transport transport);
+  ~Emulator();
+
+  uint32_t device_count() const { return devices_.size(); }
+  Device& device(uint32_t index) const;
+
+  // Answers every waiting caller with ECANCELED, and refuses further runs and buffers.
+  void ShutDown();
+
+ private:
+  std::unique_ptr<Common> common_;
+  std::vector<std::unique_ptr<Triv2Device>> devices_;
+};
+
+}  // namespace trinity::emul
