@@ -17,6 +17,8 @@ add_subdirectory(model)
 add_subdirectory(emul/sim)
 add_subdirectory(host)
 add_subdirectory(emul/sim/timing)
+add_subdirectory(emul)
+add_subdirectory(daemon)
 
 add_subdirectory(cli)
 add_subdirectory(systemd)

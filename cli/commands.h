@@ -10,6 +10,8 @@ namespace trinity::cli {
 
 std::unique_ptr<Command> MakeCompile();
 std::unique_ptr<Command> MakeControl();
+std::unique_ptr<Command> MakeRun();
+std::unique_ptr<Command> MakeStatus();
 
 struct Subcommand {
   const char* name;
@@ -19,6 +21,8 @@ struct Subcommand {
 
 inline constexpr std::array kSubcommands{
     Subcommand{"compile", "Turn a quantized .tflite model into a .tvn", MakeCompile},
+    Subcommand{"run", "Run a command with a private device; needs neither root nor CUSE", MakeRun},
+    Subcommand{"status", "Show devices, applications, memory and requests", MakeStatus},
     Subcommand{"control", "Stop, suspend, resume or reset a device", MakeControl},
 };
 

@@ -11,8 +11,8 @@ namespace trinity::cli {
 using Json = nlohmann::ordered_json;
 
 // Names come from users' files, so bytes that are not UTF-8 become U+FFFD rather than an error.
-inline std::string JsonText(const Json& value) {
-  return value.dump(2, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace) + "\n";
+inline std::string JsonText(const Json& value, int indent = 2) {
+  return value.dump(indent, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace) + "\n";
 }
 
 inline void PrintJson(const Json& value) { fmt::print("{}", JsonText(value)); }

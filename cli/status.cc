@@ -1,0 +1,161 @@
+#include <unistd.h>
+
+#include <chrono>
+#include <thread>
+
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/json_output.h"
+#include "ioctl/device_node.h"
+
+namespace trinity::cli {
+namespace {
+
+constexpr std::chrono::seconds kWatchPeriod{1};
+constexpr int kOneLine = -1;
+constexpr size_t kEndedRequestsShown = 5;
+
+std::string_view Word(std::initializer_list<std::string_view> words, uint32_t index) {
+  return index < words.size() ? std::data(words)[index] : "unknown";
+}
+
+Json DescribeApp(const trinity_ioctl_stat_app& app) {
+  return {{"pid", +app.app_id},
+          {"name", FieldText(app.name)},
+          {"status", Word({"unknown", "error", "pending", "started", "terminated"}, app.status)},
+          {"requests", +app.num_total_reqs},
+          {"active_requests", +app.num_active_reqs},
+          {"allocated_bytes", +app.total_alloc_mem},
+          {"freed_bytes", +app.total_freed_mem}};
+}
+
+Json DescribeRequest(const trinity_emul_req& request) {
+  const trinity_ioctl_stat_req stat = request.stat;
+  return {{"req_id", +stat.req_id},
+          {"pid", +request.app_id},
+          {"model_id", +stat.model_id},
+          {"priority", Word({"low", "mid", "high"}, stat.priority)},
+          {"status", Word({"unknown", "error", "pending", "running", "finished"}, stat.status)},
+          {"queued_ms", +stat.sched_time},
+          {"run_ms", +stat.infer_time}};
+}
+
+Result<Json> DescribeDevice(uint32_t index) {
+  const DeviceNode node = TRY(DeviceNode::Open(index));
+  const trinity_emul_identity identity = TRY(node.Identify());
+  const auto status =
+      TRY(node.Query<trinity_emul_status>(TRINITY_IOCTL_EMUL_STATUS, "EMUL_STATUS"));
+  const auto activity =
+      TRY(node.Query<trinity_emul_activity>(TRINITY_IOCTL_EMUL_ACTIVITY, "EMUL_ACTIVITY"));
+  const uint32_t tops = TRY(node.Query<uint32_t>(TRINITY_IOCTL_GET_TOPS, "GET_TOPS"));
+
+  Json apps = Json::array();
+  for (const auto& app : std::span(activity.apps).first(activity.num_apps)) {
+    apps.push_back(DescribeApp(app));
+  }
+  Json requests = Json::array();
+  for (const auto& request : std::span(activity.reqs).first(activity.num_reqs)) {
+    requests.push_back(DescribeRequest(request));
+  }
+  const char* state = status.suspended != 0         ? "suspended"
+                      : status.firmware_loaded == 0 ? "unloaded"
+                                                    : "ready";
+  return Json{{"node", NodePath(index)},
+              {"served_by", identity.transport == TRINITY_EMUL_CUSE ? "trinity-cuse" : "triv2 run"},
+              {"release", FieldText(identity.release)},
+              {"backend", FieldText(identity.backend)},
+              {"tops", tops},
+              {"state", state},
+              {"memory_used_bytes", +status.memory_used},
+              {"memory_limit_bytes", +status.memory_limit},
+              {"buffers", +status.num_buffers},
+              {"models", +status.num_models},
+              {"active_requests", +status.num_active_reqs},
+              {"applications", apps},
+              {"requests", requests}};
+}
+
+Result<Json> DescribeDevices() {
+  std::vector<uint32_t> indices = ListNodes();
+  if (indices.empty()) indices = {0};  // opening it explains what is missing
+  Json devices = Json::array();
+  for (const uint32_t index : indices) devices.push_back(TRY(DescribeDevice(index)));
+  return devices;
+}
+
+std::string Text(const Json& value) {
+  return value.is_string() ? Printable(value.get<std::string>()) : value.dump();
+}
+
+std::string Size(const Json& bytes) { return FormatBytes(bytes.get<uint64_t>()); }
+
+void PrintApps(const Json& apps) {
+  constexpr std::string_view kRow = "  {:>7}  {:<15}  {:<10}  {:>8}  {:>6}  {:>10}  {:>10}\n";
+  if (apps.empty()) return fmt::print("  no applications\n");
+  fmt::print(kRow, "PID", "APPLICATION", "STATUS", "REQUESTS", "ACTIVE", "ALLOCATED", "FREED");
+  for (const Json& app : apps) {
+    fmt::print(kRow, Text(app["pid"]), Text(app["name"]), Text(app["status"]),
+               Text(app["requests"]), Text(app["active_requests"]), Size(app["allocated_bytes"]),
+               Size(app["freed_bytes"]));
+  }
+}
+
+// The active ones come first.
+void PrintRequests(const Json& requests, size_t most) {
+  constexpr std::string_view kRow = "  {:>7}  {:>7}  {:>10}  {:<8}  {:<8}  {:>9}  {:>9}\n";
+  if (requests.empty()) return;
+  fmt::print("\n");
+  fmt::print(kRow, "REQUEST", "PID", "MODEL", "PRIORITY", "STATUS", "QUEUED MS", "RUN MS");
+  for (size_t i = 0; i < std::min(requests.size(), most); ++i) {
+    const Json& request = requests[i];
+    fmt::print(kRow, Text(request["req_id"]), Text(request["pid"]),
+               fmt::format("{:#x}", request["model_id"].get<uint64_t>()), Text(request["priority"]),
+               Text(request["status"]), Text(request["queued_ms"]), Text(request["run_ms"]));
+  }
+}
+
+void PrintTables(const Json& devices) {
+  for (const Json& device : devices) {
+    if (&device != &devices.front()) fmt::print("\n");
+    fmt::print("{}: {}, {} TOPS, {} back end, served by {} {}\n", Text(device["node"]),
+               Text(device["state"]), Text(device["tops"]), Text(device["backend"]),
+               Text(device["served_by"]), Text(device["release"]));
+    fmt::print("  memory: {} of {}   buffers: {}   models: {}   active requests: {}\n\n",
+               Size(device["memory_used_bytes"]), Size(device["memory_limit_bytes"]),
+               Text(device["buffers"]), Text(device["models"]), Text(device["active_requests"]));
+    PrintApps(device["applications"]);
+    PrintRequests(device["requests"],
+                  device["active_requests"].get<size_t>() + kEndedRequestsShown);
+  }
+}
+
+class StatusCommand : public Command {
+ public:
+  std::vector<Argument> Arguments() override {
+    return {{"--watch", &watch_, "Refresh every second, until interrupted"},
+            {"--json", &json_, "Print JSON; with --watch, one line each time"}};
+  }
+
+  Result<int> Run() override {
+    for (;; std::this_thread::sleep_for(kWatchPeriod)) {
+      const Json devices = TRY(DescribeDevices());
+      if (json_) {
+        fmt::print("{}", JsonText({{"devices", devices}}, watch_ ? kOneLine : 2));
+      } else {
+        if (watch_) fmt::print("{}", isatty(STDOUT_FILENO) != 0 ? "\x1b[H\x1b[2J" : "\n");
+        PrintTables(devices);
+      }
+      if (!watch_ || fflush(stdout) != 0) return 0;
+    }
+  }
+
+ private:
+  bool watch_ = false;
+  bool json_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> MakeStatus() { return std::make_unique<StatusCommand>(); }
+
+}  // namespace trinity::cli

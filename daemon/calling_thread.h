@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+
+#include "ioctl/caller.h"
+
+namespace trinity {
+
+// Another process's thread, blocked in a call of ours: its identity, memory and descriptors.
+// All but the identity need the right to trace it.
+class CallingThread {
+ public:
+  explicit CallingThread(pid_t tid) : tid_(tid) {}
+
+  pid_t tid() const { return tid_; }
+
+  // Looked up once.
+  Result<Identity> Identify();
+
+  Caller::State CheckState() const;
+
+  // These fail with EFAULT for a bad address. They can block, since the memory may be a mapped
+  // file.
+  Result<Bytes> Read(UserRange range) const;
+  Status Write(uint64_t address, ByteView bytes) const;
+
+  // A copy with the same access mode, whatever kind of file it is. EBADF if `fd` is not open.
+  Result<UniqueFd> CopyDescriptor(int fd);
+
+ private:
+  pid_t tid_;
+  std::optional<Identity> identity_;
+  UniqueFd pidfd_;
+};
+
+// EINVAL unless `copy` is shared memory, open for reading and writing. `fd` is the caller's number
+// for it. Unlike fstat, this asks no file system, so it cannot block.
+Status CheckIsWritableMemfd(const UniqueFd& copy, int fd);
+
+}  // namespace trinity

@@ -1,0 +1,9 @@
+find_package(CLI11 REQUIRED)
+pkg_check_modules(FUSE REQUIRED IMPORTED_TARGET GLOBAL fuse3>=3.14)
+
+add_executable(trinity-cuse cuse_call.cc cuse_node.cc hand_over.cc main.cc side_threads.cc)
+target_compile_definitions(trinity-cuse PRIVATE FUSE_USE_VERSION=312)
+target_link_libraries(trinity-cuse PRIVATE
+  trinity_daemon CLI11::CLI11 PkgConfig::FUSE PkgConfig::SYSTEMD)
+add_dependencies(trinity-cuse triv2-worker)
+install(TARGETS trinity-cuse)

@@ -1,0 +1,80 @@
+#include "daemon/launcher/child.h"
+
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include <bit>
+#include <csignal>
+
+#include "base/argv.h"
+#include "base/text.h"
+#include "daemon/calling_thread.h"
+
+namespace trinity::launcher {
+namespace {
+
+// Comes with the listener, unless `error` is set.
+struct Greeting {
+  int error;
+  char reason[512];
+};
+
+[[noreturn]] void RunChild(const Channel& parent, const std::function<Result<UniqueFd>()>& prepare,
+                           const std::function<void()>& proceed) {
+  if (const Result<UniqueFd> listener = prepare()) {
+    parent.Send(BytesOf(Greeting{}), std::array{listener->get()});
+  } else {
+    Greeting greeting{listener.error().code};
+    SetField(greeting.reason, listener.error().reason);
+    parent.Send(BytesOf(greeting));
+  }
+  // Without us every trapped call would fail, so it is no use living on.
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  std::byte word{};
+  if (parent.Receive(MutableBytesOf(word))) proceed();
+  _exit(1);
+}
+
+Result<UniqueFd> Greet(pid_t pid, const Channel& channel) {
+  Greeting greeting{};
+  std::vector<UniqueFd> descriptors = TRY(channel.Receive(MutableBytesOf(greeting)));
+  if (descriptors.empty()) return Fail(greeting.error, "{}", FieldText(greeting.reason));
+  // The child is a copy of us, so it has memory at this address too.
+  if (const auto read = CallingThread(pid).Read({std::bit_cast<uint64_t>(&environ), 1}); !read) {
+    return Fail(read.error().code,
+                "may not read the command's memory ({}): kernel.yama.ptrace_scope must be 0 or 1, "
+                "and a container must allow process_vm_readv",
+                ErrnoName(read.error().code));
+  }
+  return std::move(descriptors.front());
+}
+
+}  // namespace
+
+void Child::Proceed() const { channel.Send(BytesOf(std::byte{})); }
+
+Result<Child> ForkChild(const std::function<Result<UniqueFd>()>& prepare,
+                        const std::function<void()>& proceed) {
+  auto [ours, theirs] = TRY(Channel::CreatePair());
+  const pid_t pid = fork();
+  if (pid < 0) return FailErrno("cannot fork");
+  if (pid == 0) {
+    ours = {};
+    RunChild(theirs, prepare, proceed);
+  }
+  theirs = {};
+  Result<UniqueFd> listener = Greet(pid, ours);
+  if (listener) return Child{pid, std::move(*listener), std::move(ours)};
+  ours = {};
+  waitpid(pid, nullptr, 0);
+  return Failure(listener.error());
+}
+
+void Exec(const std::vector<std::string>& command) {
+  execvp(command[0].c_str(), Argv(command).data());
+  const Error error = FailErrno("cannot run {}", command[0]).value();
+  fmt::print(stderr, "triv2 run: {}\n", Printable(error.reason));
+  _exit(error.code == ENOENT ? 127 : 126);
+}
+
+}  // namespace trinity::launcher

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "base/channel.h"
+
+namespace trinity::launcher {
+
+// A forked process that has the filter, and waits for the word to go on. It exits if that never
+// comes.
+struct Child {
+  pid_t pid;
+  UniqueFd listener;
+  Channel channel;
+
+  void Proceed() const;
+};
+
+// In the child, `prepare` returns the listener, and `proceed` must not return. The caller has no
+// other threads. Fails, leaving no child, if `prepare` does or if we may not read the child's
+// memory.
+Result<Child> ForkChild(const std::function<Result<UniqueFd>()>& prepare,
+                        const std::function<void()>& proceed);
+
+// Becomes `command`; or says why not, and exits with a shell's 127 or 126.
+[[noreturn]] void Exec(const std::vector<std::string>& command);
+
+}  // namespace trinity::launcher

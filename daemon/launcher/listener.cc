@@ -1,0 +1,71 @@
+#include "daemon/launcher/listener.h"
+
+#include <fcntl.h>
+#include <linux/seccomp.h>
+#include <sys/ioctl.h>
+
+#include <bit>
+
+namespace trinity::launcher {
+
+std::string Trap::ProcPath(std::string_view rest) const {
+  return fmt::format("/proc/{}/{}", thread_.tid(), rest);
+}
+
+std::string Trap::DescriptorPath(int fd) const {
+  return fmt::format("/proc/{}/fd/{}", thread_.tid(), fd);
+}
+
+bool Trap::IsWaiting() const { return ioctl(listener_, SECCOMP_IOCTL_NOTIF_ID_VALID, &id_) == 0; }
+
+Status Trap::Write(uint64_t address, ByteView bytes) const {
+  if (!IsWaiting()) return Fail(ESRCH, "the caller was killed");
+  return thread_.Write(address, bytes);
+}
+
+void Trap::PassThrough() const {
+  seccomp_notif_resp response{.id = id_, .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE};
+  ioctl(listener_, SECCOMP_IOCTL_NOTIF_SEND, &response);
+}
+
+void Trap::Refuse(int code) const {
+  seccomp_notif_resp response{.id = id_, .error = -code};
+  ioctl(listener_, SECCOMP_IOCTL_NOTIF_SEND, &response);
+}
+
+// Adding and answering in one step leaves no moment at which a signal could leak the descriptor.
+Result<int> Trap::ReturnDescriptor(int fd, bool close_on_exec) const {
+  return AddDescriptor(fd, SECCOMP_ADDFD_FLAG_SEND, 0, close_on_exec);
+}
+
+Status Trap::ReplaceDescriptor(int target, int fd, bool close_on_exec) const {
+  TRY(AddDescriptor(fd, SECCOMP_ADDFD_FLAG_SETFD, target, close_on_exec));
+  return {};
+}
+
+Result<int> Trap::AddDescriptor(int fd, uint32_t flags, int target, bool close_on_exec) const {
+  seccomp_notif_addfd request{.id = id_,
+                              .flags = flags,
+                              .srcfd = static_cast<uint32_t>(fd),
+                              .newfd = static_cast<uint32_t>(target),
+                              .newfd_flags = close_on_exec ? uint32_t{O_CLOEXEC} : 0};
+  const int added = ioctl(listener_, SECCOMP_IOCTL_NOTIF_ADDFD, &request);
+  if (added < 0) return FailErrno("cannot give the caller a descriptor");
+  return added;
+}
+
+Listener::Listener(UniqueFd fd) : fd_(std::move(fd)) {
+  // From Linux 6.6 the two sides can take turns on one processor. Debian 12's headers predate it.
+  constexpr unsigned long kSetFlags = SECCOMP_IOW(4, __u64);
+  constexpr unsigned long kSyncWakeUp = 1;
+  ioctl(fd_.get(), kSetFlags, kSyncWakeUp);
+}
+
+std::optional<Trap> Listener::Receive() const {
+  seccomp_notif call{};
+  if (ioctl(fd(), SECCOMP_IOCTL_NOTIF_RECV, &call) != 0) return std::nullopt;
+  return Trap(fd(), call.id, static_cast<pid_t>(call.pid), call.data.nr,
+              std::bit_cast<std::array<uint64_t, 6>>(call.data.args));
+}
+
+}  // namespace trinity::launcher

@@ -1,0 +1,44 @@
+// The system calls through which a program can find a node by name, and where their arguments are.
+#pragma once
+
+#include <sys/syscall.h>
+
+#include <array>
+
+namespace trinity::launcher {
+
+struct PathCall {
+  enum class Kind { kOpen, kOpenHow, kStat, kStatx, kAccess, kReadlink, kGetxattr };
+  static constexpr int kNone = -1;
+
+  long number;
+  Kind kind;
+  // Indices of arguments.
+  int directory = kNone;
+  int path = kNone;
+  int flags = kNone;
+  int detail = kNone;  // the buffer of a stat, or the mode of an access
+};
+
+inline constexpr std::array kPathCalls{
+    PathCall{SYS_openat, PathCall::Kind::kOpen, 0, 1, 2},
+    PathCall{SYS_openat2, PathCall::Kind::kOpenHow, 0, 1, 2},
+    PathCall{SYS_newfstatat, PathCall::Kind::kStat, 0, 1, 3, 2},
+    PathCall{SYS_fstat, PathCall::Kind::kStat, 0, PathCall::kNone, PathCall::kNone, 1},
+    PathCall{SYS_statx, PathCall::Kind::kStatx, 0, 1, 2, 4},
+    PathCall{SYS_faccessat, PathCall::Kind::kAccess, 0, 1, PathCall::kNone, 2},
+    PathCall{SYS_faccessat2, PathCall::Kind::kAccess, 0, 1, 3, 2},
+    // realpath and `ls -l` take ENOENT from these to mean that the node is not there.
+    PathCall{SYS_readlinkat, PathCall::Kind::kReadlink, 0, 1},
+    PathCall{SYS_getxattr, PathCall::Kind::kGetxattr, PathCall::kNone, 0},
+    PathCall{SYS_lgetxattr, PathCall::Kind::kGetxattr, PathCall::kNone, 0},
+#ifdef SYS_open  // newer processors have only the calls above
+    PathCall{SYS_open, PathCall::Kind::kOpen, PathCall::kNone, 0, 1},
+    PathCall{SYS_stat, PathCall::Kind::kStat, PathCall::kNone, 0, PathCall::kNone, 1},
+    PathCall{SYS_lstat, PathCall::Kind::kStat, PathCall::kNone, 0, PathCall::kNone, 1},
+    PathCall{SYS_access, PathCall::Kind::kAccess, PathCall::kNone, 0, PathCall::kNone, 1},
+    PathCall{SYS_readlink, PathCall::Kind::kReadlink, PathCall::kNone, 0},
+#endif
+};
+
+}  // namespace trinity::launcher
