@@ -5,8 +5,9 @@ add_compile_options(-O0)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 trinity_library(test_support
-  SOURCES support/main.cc support/process.cc support/test_data.cc
-  USES trinity_base Catch2::Catch2)
+  SOURCES support/main.cc support/process.cc support/raw_client.cc support/test_data.cc
+          support/transports.cc
+  USES trinity_ioctl_client Catch2::Catch2)
 target_compile_definitions(trinity_test_support PRIVATE
   TRINITY_SOURCE_DIR="${PROJECT_SOURCE_DIR}" TRINITY_BUILD_DIR="${PROJECT_BINARY_DIR}")
 
@@ -22,9 +23,32 @@ function(trinity_test name)
   endif()
 endfunction()
 
+# trinity_device_test(NAME SOURCES file... [USES target...] [TRANSPORTS launcher|cuse...]) is for
+# tests that use support/transports.h. CTest runs it as NAME.launcher and, in a guest, as NAME.cuse.
+function(trinity_device_test name)
+  cmake_parse_arguments(arg "" "" "SOURCES;USES;TRANSPORTS" ${ARGN})
+  trinity_test(${name} MANUAL SOURCES ${arg_SOURCES} USES ${arg_USES})
+  add_dependencies(${name}_test triv2 trinity-cuse)
+  if(NOT arg_TRANSPORTS)
+    set(arg_TRANSPORTS launcher cuse)
+  endif()
+  foreach(transport IN LISTS arg_TRANSPORTS)
+    add_test(NAME ${name}.${transport} COMMAND ${PROJECT_SOURCE_DIR}/tests/support/on-transport
+             ${transport} $<TARGET_FILE:${name}_test>)
+    set_tests_properties(${name}.${transport} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 1200)
+    if(transport STREQUAL cuse)
+      # Where the guest is the host itself, there is only one /dev/triv2-0.
+      set_tests_properties(${name}.cuse PROPERTIES RESOURCE_LOCK cuse)
+    endif()
+  endforeach()
+endfunction()
+
 add_subdirectory(base)
 add_subdirectory(model)
 add_subdirectory(sim)
+add_subdirectory(ioctl)
+add_subdirectory(launcher)
+add_subdirectory(daemon)
 add_subdirectory(profile)
 add_subdirectory(timing)
 add_subdirectory(scripts)

@@ -1,0 +1,105 @@
+// What is particular to trinity-cuse: starting, stopping and dying.
+#include <sys/stat.h>
+
+#include <csignal>
+#include <deque>
+#include <filesystem>
+
+#include "ioctl/device_node.h"
+#include "tests/ioctl/scripted.h"
+
+namespace trinity::test {
+namespace {
+
+TEST_CASE("without /dev/cuse the daemon names the module and the launcher") {
+  const Outcome outcome = Run({"unshare", "--mount", "sh", "-c", "mount -t tmpfs none /dev && exec $0",
+                               StagedPath("bin/trinity-cuse")});
+  CHECK(outcome.status == 1);
+  CHECK_THAT(outcome.err, Mentions("modprobe cuse") && Mentions("triv2 run"));
+}
+
+TEST_CASE("without permission for /dev/cuse the daemon names the service and the launcher") {
+  const Outcome outcome = Run({"setpriv", "--reuid=61001", "--regid=61001", "--clear-groups",
+                               StagedPath("bin/trinity-cuse")});
+  CHECK(outcome.status == 1);
+  CHECK_THAT(outcome.err,
+             Mentions("Permission denied") && Mentions("systemctl start") && Mentions("triv2 run"));
+}
+
+TEST_CASE("a user without permission for the node is told of the group") {
+  ON_EMULATOR();
+  REQUIRE(chmod("/dev/triv2-0", 0660) == 0);
+  const Outcome outcome = Run({"setpriv", "--reuid=61001", "--regid=61001", "--clear-groups",
+                               StagedPath("bin/triv2"), "status"});
+  CHECK_THAT(outcome.err, Mentions("Permission denied; join the node's group"));
+}
+
+TEST_CASE("a second daemon is refused, and the first keeps serving") {
+  ON_EMULATOR();
+  const Outcome second = Run({StagedPath("bin/trinity-cuse")});
+  CHECK(second.status == 1);
+  CHECK_THAT(second.err, Mentions("being served already"));
+  CHECK(RawDevice().Get<uint32_t>(TRINITY_IOCTL_GET_TOPS) == 8);
+}
+
+TEST_CASE("a daemon that may write /dev links /dev/triv2, and removes it again") {
+  Process daemon({StagedPath("bin/trinity-cuse")});
+  REQUIRE(Eventually([] { return std::filesystem::is_character_file("/dev/triv2"); }));
+  kill(daemon.pid(), SIGINT);
+  CHECK(daemon.Wait().status == 0);
+  CHECK_FALSE(std::filesystem::is_symlink("/dev/triv2"));
+  CHECK(ListNodes().empty());
+}
+
+TEST_CASE("a launcher hides the daemon's nodes behind its own") {
+  ON_EMULATOR("device.count=2");
+  const Outcome outcome = Triv2({"run", "--", BuildPath("bin/triv2"), "status"});
+  CHECK_THAT(outcome.out, Mentions("served by triv2 run") && !Mentions("triv2-1"));
+}
+
+TEST_CASE("SIGTERM answers every waiting caller, and takes the worker and the files along") {
+  ON_SCRIPTED_EMULATOR();
+  const RawDevice device;
+  std::deque<ScriptedJob> jobs;
+  jobs.emplace_back(device, kWaits).Start();
+  while (jobs.size() < 20) jobs.emplace_back(device).Submit();
+  kill(emulator.pid(), SIGTERM);
+  for (ScriptedJob& job : jobs) CHECK(job.Wait() == ECANCELED);
+  CHECK(emulator.daemon()->Wait().status == 0);
+  CHECK(kill(jobs[0].stage().worker, 0) == -1);
+  CHECK_FALSE(std::filesystem::exists(std::filesystem::path(jobs[0].stage().prof_path).parent_path()));
+}
+
+TEST_CASE("when the daemon is killed its callers get an error, and a hung worker ends") {
+  ON_SCRIPTED_EMULATOR("main.prefix_profile={dir}");
+  const RawDevice device;
+  ScriptedJob job(device, kWaits);
+  job.Start();
+  kill(emulator.pid(), SIGKILL);
+  CHECK(job.Wait() == ECONNABORTED);
+  CHECK(emulator.daemon()->Wait().status == 128 + SIGKILL);
+  CHECK(device.Send(TRINITY_IOCTL_GET_VERSION, uint32_t{}) == ENOTCONN);
+  const std::string worker = fmt::format("/proc/{}/exe", job.stage().worker);
+  CHECK(Eventually([&] { return access(worker.c_str(), F_OK) != 0; }));
+}
+
+TEST_CASE("callers that are stopped, continued and killed while allocating do no harm") {
+  ON_EMULATOR();
+  const RawDevice device;
+  for (int round = 0; round < 20; ++round) {
+    Fork client([&] {
+      for (;;) device.Allocate(4096).As<char>() = 1;
+      return 0;
+    });
+    for (int i = 0; i < 10; ++i) {
+      usleep(100 * (round + i));
+      kill(client.pid(), i % 2 == 0 ? SIGSTOP : SIGCONT);
+    }
+    kill(client.pid(), SIGKILL);
+    CHECK(client.Wait() == 128 + SIGKILL);
+  }
+  CHECK(Eventually([&] { return device.Status().memory_used == 0; }));
+}
+
+}  // namespace
+}  // namespace trinity::test

@@ -1,0 +1,8 @@
+add_executable(launcher_probe probe.c)
+target_include_directories(launcher_probe PRIVATE ${PROJECT_SOURCE_DIR}/ioctl/include)
+# A sanitizer's runtime cannot be linked statically.
+target_compile_options(launcher_probe PRIVATE -fno-sanitize=all)
+target_link_options(launcher_probe PRIVATE -static -fno-sanitize=all)
+
+trinity_test(launcher SOURCES launcher_test.cc)
+add_dependencies(launcher_test launcher_probe triv2)

@@ -1,0 +1,130 @@
+#include "tests/support/transports.h"
+
+#include <sys/stat.h>
+
+#include <csignal>
+#include <filesystem>
+#include <thread>
+
+#include "base/file.h"
+#include "ioctl/device_node.h"
+#include "tests/support/catch.h"
+
+namespace trinity::test {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Set for the run of a case under the launcher.
+constexpr const char* kDirVariable = "TRIV2_TEST_EMULATOR_DIR";
+
+std::string AsTestSpec(const std::string& name) {
+  std::string spec;
+  for (const char c : name) {
+    if (std::string_view(",[]\\\"*~").find(c) != std::string_view::npos) spec += '\\';
+    spec += c;
+  }
+  return spec;
+}
+
+}  // namespace
+
+bool UsesCuse() {
+  const char* transport = getenv("TRIV2_TRANSPORT");
+  return transport != nullptr && transport == std::string_view("cuse");
+}
+
+std::string StagedPath(const std::string& relative_to_build) {
+  static const TempDir stage;
+  const fs::path path = stage / relative_to_build;
+  if (!fs::exists(path)) {
+    fs::create_directories(path.parent_path());
+    fs::copy_file(BuildPath(relative_to_build), path);
+    if (relative_to_build.starts_with("bin/")) StagedPath("libexec/trinity-cuse/triv2-worker");
+  }
+  return path;
+}
+
+std::vector<std::string> AsDeployed(const std::vector<std::string>& command) {
+  // The machine's own /dev/cuse is left as it is: a private mount puts a node of ours over it.
+  const std::string script = fmt::format(
+      "node=/dev/cuse-$$ && cp -a /dev/cuse $node && chown {0} $node && "
+      "mount --bind $node /dev/cuse && rm $node && exec setpriv --reuid {0} --regid {0} "
+      "--clear-groups --inh-caps +sys_ptrace --ambient-caps +sys_ptrace \"$@\"",
+      kDaemonUid);
+  std::vector<std::string> words{"unshare", "--mount", "sh", "-c", script, "sh"};
+  words.insert(words.end(), command.begin(), command.end());
+  return words;
+}
+
+bool Eventually(const std::function<bool()>& condition) {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(60);
+  while (!condition()) {
+    if (std::chrono::steady_clock::now() > deadline) return false;
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+  }
+  return true;
+}
+
+EmulatorUnderTest::EmulatorUnderTest(std::vector<std::string> settings) {
+  if (const char* dir = getenv(kDirVariable)) {
+    dir_ = dir;
+    return;
+  }
+  owned_dir_ = std::make_unique<TempDir>();
+  dir_ = owned_dir_->path();
+  REQUIRE(chmod(dir_.c_str(), 0777) == 0);
+  settings.insert(settings.begin(), "debug.log_dir={dir}");
+  std::vector<std::string> flags;
+  for (std::string& setting : settings) {
+    if (const size_t at = setting.find("{dir}"); at != std::string::npos)
+      setting.replace(at, 5, dir_);
+    flags.insert(flags.end(), {"--set", setting});
+  }
+  UsesCuse() ? StartDaemon(flags) : RunCaseUnderLauncher(flags);
+}
+
+void EmulatorUnderTest::StartDaemon(std::vector<std::string> flags) {
+  flags.insert(flags.begin(), StagedPath("bin/trinity-cuse"));
+  daemon_ = std::make_unique<Process>(AsDeployed(flags));
+  // An open is answered only once all the nodes are there.
+  const bool serving =
+      Eventually([&] { return DeviceNode::Open(0) || !daemon_->ErrorsSoFar().empty(); });
+  REQUIRE(daemon_->ErrorsSoFar().empty());
+  REQUIRE(serving);
+  // This is udev's part.
+  for (const uint32_t index : ListNodes()) REQUIRE(chmod(NodePath(index).c_str(), 0666) == 0);
+}
+
+void EmulatorUnderTest::RunCaseUnderLauncher(std::vector<std::string> flags) {
+  flags.insert(flags.begin(), "run");
+  flags.insert(flags.end(), {"--", "env", fmt::format("{}={}", kDirVariable, dir_),
+                             fs::read_symlink("/proc/self/exe"),
+                             AsTestSpec(Catch::getResultCapture().getCurrentTestName())});
+  const Outcome outcome = Triv2(flags);
+  ran_in_child_ = true;
+  constexpr int kSkipStatus = 77;
+  if (outcome.status == kSkipStatus) return Skip(outcome.err);
+  INFO(outcome.out << outcome.err << "The emulator's log:\n" << Log());
+  const bool passed =
+      outcome.status == 0 && outcome.out.find("All tests passed") != std::string::npos;
+  CHECK(passed);
+}
+
+EmulatorUnderTest::~EmulatorUnderTest() {
+  if (!daemon_ || daemon_->pid() == 0) return;
+  kill(daemon_->pid(), SIGTERM);
+  const Outcome outcome = daemon_->Wait();
+  INFO(outcome.err << Log());
+  CHECK(outcome.status == 0);
+  if (std::uncaught_exceptions() != 0) fmt::print("The daemon's log:\n{}", Log());
+}
+
+pid_t EmulatorUnderTest::pid() const { return daemon_ ? daemon_->pid() : getppid(); }
+
+std::string EmulatorUnderTest::Log() const {
+  const std::string path = dir_ + (UsesCuse() ? "/trinity-cuse.log" : "/triv2.log");
+  return std::string(AsText(ReadFile(path, uint64_t{1} << 30).value_or(Bytes())));
+}
+
+}  // namespace trinity::test
