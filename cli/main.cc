@@ -9,6 +9,18 @@ namespace {
 
 constexpr int kUsageStatus = 2;
 
+// CLI11 would read "[a,b]" as a list of two. A NUL, which no real argument has, hides the bracket.
+std::vector<std::string> ShieldedAndReversed(int argc, char** argv) {
+  std::vector<std::string> words;
+  for (int i = argc - 1; i > 0; --i) {
+    std::string& word = words.emplace_back(argv[i]);
+    if (word.starts_with('[') && word.ends_with(']')) word += '\0';
+  }
+  return words;
+}
+
+std::string Unshield(const std::string& word) { return word.substr(0, word.find('\0')); }
+
 void Declare(CLI::App& app, const Argument& argument) {
   CLI::Option* option = std::visit(
       [&]<class T>(T* target) {
@@ -19,7 +31,7 @@ void Declare(CLI::App& app, const Argument& argument) {
         }
       },
       argument.target);
-  option->required(argument.required)->type_name(argument.value_name);
+  option->required(argument.required)->type_name(argument.value_name)->transform(Unshield);
   // A repeatable option would otherwise swallow the positional arguments after it.
   if (option->nonpositional()) option->allow_extra_args(false);
   if (!argument.choices.empty()) option->check(CLI::IsMember(argument.choices));
@@ -36,7 +48,7 @@ int Main(int argc, char** argv) {
     for (const Argument& argument : commands[parser]->Arguments()) Declare(*parser, argument);
   }
   try {
-    app.parse(argc, argv);
+    app.parse(ShieldedAndReversed(argc, argv));
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kUsageStatus;
   }

@@ -32,8 +32,9 @@ Words Shell(const std::string& script, const Words& flags = {}) {
 }
 
 Outcome RunWithout(long syscall_number, const Words& arguments) {
-  return Run(Join({Probe(), "without", std::to_string(syscall_number), BuildPath("bin/triv2"), "run"},
-                  arguments));
+  return Run(
+      Join({Probe(), "without", std::to_string(syscall_number), BuildPath("bin/triv2"), "run"},
+           arguments));
 }
 
 std::string Times(int count, const std::string& text) {
@@ -69,23 +70,31 @@ TEST_CASE("other files and ioctls pass through") {
 }
 
 TEST_CASE("the command gets its arguments, descriptors, limits and signal mask untouched") {
-  const Words report{"sh", "-c",
-                     "printf '[%s]' \"$@\"; ls /proc/self/fd; ulimit -n; grep -E 'SigBlk|SigIgn' /proc/self/status",
-                     "sh", "", "--set", "--", "a b", "[x,y]"};
+  const Words report{"sh",
+                     "-c",
+                     "printf '[%s]' \"$@\"; ls /proc/self/fd; ulimit -n; grep -E 'SigBlk|SigIgn' "
+                     "/proc/self/status",
+                     "sh",
+                     "",
+                     "--set",
+                     "--",
+                     "a b",
+                     "[x,y]"};
   CHECK(Run(Launcher(Join({"--"}, report))).out == Run(report).out);
 }
 
 TEST_CASE("the launcher exits as its command does") {
   CHECK(Run(Shell("exit 42")).status == 42);
   CHECK(Run(Shell("kill -USR1 $$")).status == 128 + SIGUSR1);
-  const Outcome missing = Run(Launcher({"--", "no-such-program"}));
+  const Outcome missing = Run(Launcher({"--", "/no/such/program"}));
   CHECK(missing.status == 127);
-  CHECK_THAT(missing.err, Mentions("cannot run no-such-program"));
+  CHECK_THAT(missing.err, Mentions("cannot run /no/such/program"));
   CHECK(Run(Launcher({"--", "/etc/passwd"})).status == 126);
 }
 
 TEST_CASE("signals to the launcher reach the command") {
-  Process launcher(Shell("trap 'echo hup' HUP; trap 'exit 5' TERM; echo up; while :; do sleep 0.02; done"));
+  Process launcher(
+      Shell("trap 'echo hup' HUP; trap 'exit 5' TERM; echo up; while :; do sleep 0.02; done"));
   REQUIRE(Eventually([&] { return launcher.OutputSoFar() == "up\n"; }));
   kill(launcher.pid(), SIGHUP);
   REQUIRE(Eventually([&] { return launcher.OutputSoFar() == "up\nhup\n"; }));
@@ -94,7 +103,8 @@ TEST_CASE("signals to the launcher reach the command") {
 }
 
 TEST_CASE("once the command has ended, SIGTERM reaches what it left running") {
-  Process launcher(Shell("(while kill -0 $$ 2>&-; do sleep 0.01; done; echo alone; exec sleep 600) &"));
+  Process launcher(
+      Shell("(while kill -0 $$ 2>&-; do sleep 0.01; done; echo alone; exec sleep 600) &"));
   REQUIRE(Eventually([&] { return launcher.OutputSoFar() == "alone\n"; }));
   kill(launcher.pid(), SIGTERM);
   CHECK(launcher.Wait().status == 0);
@@ -128,16 +138,19 @@ TEST_CASE("buffers work, and read-only ones are refused, in a container without 
 TEST_CASE("where the launcher cannot work it says why") {
   CHECK_THAT(RunWithout(SYS_seccomp, {"--", "true"}).err, Mentions("must allow the seccomp call"));
   CHECK_THAT(RunWithout(SYS_process_vm_readv, {"--", "true"}).err, Mentions("ptrace_scope"));
-  CHECK_THAT(RunWithout(SYS_unshare, {"--private-dev", "--", "true"}).err, Mentions("leave it out"));
+  CHECK_THAT(RunWithout(SYS_unshare, {"--private-dev", "--", "true"}).err,
+             Mentions("leave it out"));
 }
 
 TEST_CASE("with --private-dev the nodes are really there, beside the system's own") {
   if (Run({"unshare", "--map-root-user", "--mount", "true"}).status != 0) {
     return Skip("allow user namespaces, which --private-dev needs");
   }
-  const Outcome outcome = Run(Shell("ls /dev | grep triv; $0 every-way; $0 buffers; head -c1 /dev/zero | wc -c",
-                                    {"--private-dev", "--set", "device.count=2"}));
-  CHECK(outcome.out == "triv2\ntriv2-0\ntriv2-1\n" + Times(6, kVersion) + "ok EINVAL EINVAL EBADF 1\n");
+  const Outcome outcome =
+      Run(Shell("ls /dev | grep triv; $0 every-way; $0 buffers; head -c1 /dev/zero | wc -c",
+                {"--private-dev", "--set", "device.count=2"}));
+  CHECK(outcome.out ==
+        "triv2\ntriv2-0\ntriv2-1\n" + Times(6, kVersion) + "ok EINVAL EINVAL EBADF 1\n");
 }
 
 TEST_CASE("without a device the tools name the way forward") {
