@@ -10,6 +10,8 @@ namespace trinity::cli {
 
 std::unique_ptr<Command> MakeCompile();
 std::unique_ptr<Command> MakeControl();
+std::unique_ptr<Command> MakeInfer();
+std::unique_ptr<Command> MakeInspect();
 std::unique_ptr<Command> MakeRun();
 std::unique_ptr<Command> MakeStatus();
 
@@ -21,6 +23,8 @@ struct Subcommand {
 
 inline constexpr std::array kSubcommands{
     Subcommand{"compile", "Turn a quantized .tflite model into a .tvn", MakeCompile},
+    Subcommand{"infer", "Run a model on pictures or tensors, and show the results", MakeInfer},
+    Subcommand{"inspect", "List a model's tensors, segments and instructions", MakeInspect},
     Subcommand{"run", "Run a command with a private device; needs neither root nor CUSE", MakeRun},
     Subcommand{"status", "Show devices, applications, memory and requests", MakeStatus},
     Subcommand{"control", "Stop, suspend, resume or reset a device", MakeControl},

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <atomic>
 
 #include "base/file.h"
 #include "host/c_values.h"
@@ -23,11 +24,18 @@ Result<UniqueFd> ImportMemfd(const DeviceNode& node, uint64_t size) {
 }
 
 Result<UniqueFd> AllocateDescriptor(const DeviceNode& node, uint64_t size) {
+  // The service hands a descriptor over with ptrace, which a debugger's claim on us rules out. It
+  // logs each refusal, so one is enough.
+  static std::atomic<bool> hand_over_refused = false;
+  if (hand_over_refused) return ImportMemfd(node, size);
   trinity_ioctl_hwmem request{.type = TRINITY_HWMEM_DMA_IOMMU, .size = size};
   const Result<int> fd = node.Ioctl(TRINITY_IOCTL_HWMEM_ALLOC, &request, "HWMEM_ALLOC");
   if (fd) return UniqueFd(*fd);
-  // The service hands a descriptor over with ptrace, which a debugger's claim on us rules out.
-  if (fd.error().code == EPERM) return ImportMemfd(node, size);
+  if (fd.error().code == EPERM) {
+    Result<UniqueFd> imported = ImportMemfd(node, size);
+    hand_over_refused = imported.has_value();
+    return imported;
+  }
   return Fail(fd.error().code, "cannot allocate {} bytes of device memory: {}", size,
               fd.error().reason);
 }

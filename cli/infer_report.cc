@@ -1,0 +1,130 @@
+#include "cli/infer_report.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "base/text.h"
+#include "cli/json_output.h"
+#include "cli/listing.h"
+
+namespace trinity::cli {
+namespace {
+
+constexpr int kJsonVersion = 1;
+constexpr size_t kBusiestLayers = 5;
+
+void PrintOutput(size_t index, const OutputReport& output) {
+  fmt::print("\nOutput {}: {} of {}, from {:.6g} to {:.6g}, in {}\n", index,
+             ShapeText(output.tensor.dims), model::TypeName(output.tensor.type), output.min,
+             output.max, Printable(output.file));
+  if (output.top.empty()) return;
+  fmt::print("  {:>6}  {:>10}{}\n", "index", "value", output.top[0].label ? "  label" : "");
+  for (const OutputReport::Score& score : output.top) {
+    fmt::print("  {:>6}  {:>10.4f}{}\n", score.index, score.value,
+               score.label ? "  " + Printable(*score.label) : "");
+  }
+}
+
+void PrintProfile(int req_id, const host::RunProfile& profile) {
+  fmt::print("\nProfile of request {} (estimates, not checked against silicon)\n", req_id);
+  fmt::print("  {} cycles", profile.total_cycles);
+  if (profile.input_footprint >= 0 && profile.output_footprint >= 0) {
+    fmt::print(", DRAM footprint {} in and {} out", FormatBytes(profile.input_footprint),
+               FormatBytes(profile.output_footprint));
+  }
+  fmt::print("\n");
+  std::vector<npu_profile_layer> layers = profile.layers;
+  const auto cycles = [](const npu_profile_layer& layer) { return int64_t{layer.running_cycles}; };
+  std::ranges::stable_sort(layers, std::greater(), cycles);
+  layers.resize(std::min(layers.size(), kBusiestLayers));
+  if (layers.empty()) return;
+  fmt::print("  The busiest of {} layers, by cycles of computation and transfer together:\n",
+             profile.layers.size());
+  for (const npu_profile_layer& layer : layers) {
+    fmt::print("  {:>10}  {}\n", cycles(layer), LayerText(FieldText(layer.name)));
+  }
+}
+
+Json ToJson(const OutputReport& output) {
+  Json top = Json::array();
+  for (const OutputReport::Score& score : output.top) {
+    top.push_back({{"index", score.index}, {"value", score.value}});
+    if (score.label) top.back()["label"] = *score.label;
+  }
+  return {{"file", output.file},
+          {"shape", output.tensor.dims},
+          {"type", model::TypeName(output.tensor.type)},
+          {"scale", output.tensor.scale},
+          {"zero_point", output.tensor.zero_point},
+          {"min", output.min},
+          {"max", output.max},
+          {"top", top}};
+}
+
+Json ToJson(const host::RunProfile& profile) {
+  Json layers = Json::array();
+  for (const npu_profile_layer& layer : profile.layers) {
+    layers.push_back({{"name", FieldText(layer.name)},
+                      {"running_cycles", int64_t{layer.running_cycles}},
+                      {"dram_read_bytes", int64_t{layer.dram_read_bytes}},
+                      {"dram_write_bytes", int64_t{layer.dram_write_bytes}}});
+  }
+  return {{"estimated", true},
+          {"total_cycles", profile.total_cycles},
+          {"input_footprint", profile.input_footprint},
+          {"output_footprint", profile.output_footprint},
+          {"layers", layers}};
+}
+
+}  // namespace
+
+bool IsListOfScores(const model::TensorInfo& tensor) {
+  return std::ranges::count(tensor.dims, 1U) >= MAX_RANK - 1;
+}
+
+OutputReport SummarizeOutput(const model::TensorInfo& tensor, ByteView reals, size_t top,
+                             std::span<const std::string> labels) {
+  const size_t count = reals.size() / sizeof(double);
+  const auto value_at = [&](size_t i) { return Load<double>(reals.subspan(i * sizeof(double))); };
+  OutputReport report{.tensor = tensor, .min = NAN, .max = NAN};
+  for (size_t i = 0; i < count; ++i) {
+    report.min = std::fmin(report.min, value_at(i));
+    report.max = std::fmax(report.max, value_at(i));
+  }
+  if (!IsListOfScores(tensor)) return report;
+
+  // A NaN has no place in an order, so it counts as the lowest.
+  std::vector<size_t> order(count);
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater(),
+                           [&](size_t i) { return std::fmax(value_at(i), -HUGE_VAL); });
+  for (const size_t i : std::span(order).first(std::min(top, count))) {
+    report.top.push_back(
+        {i, value_at(i), labels.empty() ? std::nullopt : std::optional(labels[i])});
+  }
+  return report;
+}
+
+void PrintAsText(const InferReport& report) {
+  fmt::print("Model:  {}\nDevice: {}\nTime:   {:.3f} ms on this host{}\n", Printable(report.model),
+             report.device, report.median_ms,
+             report.repeat > 1 ? fmt::format(" (median of {} runs)", report.repeat) : "");
+  for (size_t i = 0; i < report.outputs.size(); ++i) PrintOutput(i, report.outputs[i]);
+  if (report.profile) PrintProfile(report.req_id, *report.profile);
+}
+
+void PrintAsJson(const InferReport& report) {
+  Json outputs = Json::array();
+  for (const OutputReport& output : report.outputs) outputs.push_back(ToJson(output));
+  PrintJson({{"version", kJsonVersion},
+             {"model", report.model},
+             {"device", report.device},
+             {"repeat", report.repeat},
+             {"median_ms", report.median_ms},
+             {"req_id", report.req_id},
+             {"outputs", outputs},
+             {"profile", report.profile ? ToJson(*report.profile) : Json()}});
+}
+
+}  // namespace trinity::cli

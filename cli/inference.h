@@ -1,0 +1,46 @@
+// A model and its inputs, from files, running on a device through libnpu-engine.
+#pragma once
+
+#include "cli/input_file.h"
+#include "host/handle.h"
+#include "model/compiler/compiler.h"
+
+namespace trinity::cli {
+
+// Reads a .tvn file, or compiles a .tflite one. `keep_layers` needs the latter. If the compiler
+// refuses the model, this also prints why.
+Result<model::Compiled> LoadModel(const std::string& path, bool keep_layers = false);
+
+// Reads one file for each input of the model.
+Result<std::vector<Input>> ReadInputs(const npubin_meta& meta, std::span<const std::string> paths,
+                                      const std::optional<PixelRange>& range = std::nullopt);
+
+class Inference {
+ public:
+  // Registers the model on /dev/triv2-`device`, and puts the inputs in device memory.
+  static Result<Inference> Prepare(uint32_t device, ByteView tvn_file,
+                                   std::span<const Input> inputs);
+
+  // Runs the model once, and returns how many milliseconds that took.
+  Result<double> Run();
+
+  // The rest describe the latest run.
+  int req_id() const { return req_id_; }
+  const std::vector<model::TensorInfo>& output_tensors() const { return output_tensors_; }
+  // Dense and NHWC; in the model's own type by default.
+  Result<Bytes> Output(size_t index, data_type type = DATA_TYPE_MODEL) const;
+  Result<host::RunProfile> FetchProfile(profile_level_type level = PROFILE_LEVEL_EXT_META);
+
+ private:
+  Inference() = default;
+  Result<generic_buffers> Allocate(std::span<const model::TensorInfo> tensors);
+
+  std::shared_ptr<host::Handle> handle_;
+  uint32_t model_id_ = 0;
+  std::vector<model::TensorInfo> output_tensors_;
+  input_buffers inputs_{};
+  output_buffers outputs_{};
+  int req_id_ = 0;
+};
+
+}  // namespace trinity::cli

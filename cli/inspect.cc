@@ -1,0 +1,190 @@
+#include <algorithm>
+#include <map>
+
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/inference.h"
+#include "cli/json_output.h"
+#include "cli/listing.h"
+#include "model/program.h"
+
+namespace trinity::cli {
+namespace {
+
+using model::Side;
+
+constexpr int kJsonVersion = 1;
+
+struct Step {
+  model::Workload work;
+  std::string layer;  // empty if not known
+};
+
+std::array<uint32_t, MAX_RANK> Dims(const model::Shape& shape) {
+  return {shape.batch, shape.height, shape.width, shape.channels};
+}
+
+const char* UnitName(model::Unit unit) { return unit == model::Unit::kNna ? "nna" : "dsp"; }
+
+Result<std::vector<Step>> ListSteps(const model::Tvn& tvn) {
+  std::vector<Step> steps;
+  if (!model::IsOwnProgram(tvn.program)) return steps;
+  for (const auto& work : model::WorkloadsOf(TRY(model::DecodeProgram(tvn.program)))) {
+    steps.push_back({work});
+  }
+  const auto table = model::DecodeLayerTable(tvn.extended).value_or(model::LayerTable{});
+  std::map<uint32_t, std::string_view> names;
+  for (const auto& [id, name] : table.layers) names.emplace(id, name);
+  // One long name might otherwise be copied for every instruction.
+  constexpr size_t kMaxNameBytes = 1024;
+  for (const auto& [instruction, ids] : table.origins) {
+    if (instruction >= steps.size() || ids.empty()) continue;
+    steps[instruction].layer = names[ids.front()].substr(0, kMaxNameBytes);
+  }
+  return steps;
+}
+
+// "weights", "input 0, output 1", or "scratch".
+std::string ContentsOf(const npubin_meta& meta, uint32_t segment) {
+  std::string contents = meta.weight_size > 0 && meta.weight_seg_idx == segment ? ", weights" : "";
+  for (const Side side : {Side::kInput, Side::kOutput}) {
+    const std::vector<model::TensorInfo> tensors = model::TensorsOf(meta, side);
+    for (size_t i = 0; i < tensors.size(); ++i) {
+      if (tensors[i].segment != segment) continue;
+      contents += fmt::format(", {} {}", side == Side::kInput ? "input" : "output", i);
+    }
+  }
+  return contents.empty() ? "scratch" : contents.substr(2);
+}
+
+uint64_t TotalMacs(std::span<const Step> steps) {
+  uint64_t macs = 0;
+  for (const Step& step : steps) macs += step.work.macs;
+  return macs;
+}
+
+void PrintTensors(const npubin_meta& meta, Side side) {
+  constexpr auto kRow = "{:>6}  {:<16} {:<8} {:<6} {:>12} {:>10} {:>8} {:>7} {:>10}\n";
+  fmt::print("\n");
+  fmt::print(kRow, side == Side::kInput ? "Input" : "Output", "shape", "type", "layout", "scale",
+             "zero point", "segment", "offset", "bytes");
+  for (int i = 0; const model::TensorInfo& tensor : model::TensorsOf(meta, side)) {
+    fmt::print(kRow, i++, ShapeText(tensor.dims), model::TypeName(tensor.type),
+               model::LayoutName(tensor.layout), fmt::format("{:.6g}", tensor.scale),
+               tensor.zero_point, tensor.segment, tensor.offset, model::StoredSize(tensor));
+  }
+}
+
+void PrintSteps(std::span<const Step> steps) {
+  constexpr auto kRow = "{:>5}  {:<26} {:<4} {:<15} {:<15} {:>11}  {}\n";
+  fmt::print(kRow, "#", "instruction", "unit", "input", "output", "MACs", "layer");
+  for (int i = 0; const auto& [work, layer] : steps) {
+    fmt::print(kRow, i++, work.name, UnitName(work.unit), ShapeText(Dims(work.input_shape)),
+               ShapeText(Dims(work.output_shape)), work.macs, LayerText(layer));
+  }
+  fmt::print("\n{} instructions, {} MACs\n", steps.size(), TotalMacs(steps));
+}
+
+void PrintAsText(const model::Tvn& tvn, std::span<const Step> steps) {
+  const npubin_meta& meta = tvn.meta;
+  fmt::print("Model: {}\nSize:  {} (program {}, weights {})\n", Printable(FieldText(meta.name)),
+             FormatBytes(meta.size), FormatBytes(meta.program_size), FormatBytes(meta.weight_size));
+  PrintTensors(meta, Side::kInput);
+  PrintTensors(meta, Side::kOutput);
+  fmt::print("\nSegment {:>10}  contents\n", "bytes");
+  for (uint32_t i = 0; i < meta.segment_num; ++i) {
+    fmt::print("{:>7} {:>10}  {}\n", i, meta.segment_size[i], ContentsOf(meta, i));
+  }
+  fmt::print("\n");
+  if (model::IsOwnProgram(tvn.program)) {
+    PrintSteps(steps);
+  } else {
+    fmt::print("The program is from another compiler: it cannot be listed, and needs mRPsim.\n");
+  }
+}
+
+Json TensorsJson(const npubin_meta& meta, Side side) {
+  Json tensors = Json::array();
+  for (const model::TensorInfo& tensor : model::TensorsOf(meta, side)) {
+    tensors.push_back({{"shape", tensor.dims},
+                       {"type", model::TypeName(tensor.type)},
+                       {"layout", model::LayoutName(tensor.layout)},
+                       {"scale", tensor.scale},
+                       {"zero_point", tensor.zero_point},
+                       {"segment", tensor.segment},
+                       {"offset", tensor.offset},
+                       {"bytes", model::StoredSize(tensor)}});
+  }
+  return tensors;
+}
+
+Json ExtentJson(const model::Extent& extent) {
+  if (extent.bytes == 0) return nullptr;
+  return {{"segment", extent.segment}, {"offset", extent.offset}, {"bytes", extent.bytes}};
+}
+
+Json StepJson(const Step& step) {
+  const model::Workload& work = step.work;
+  Json inputs = Json::array();
+  for (const model::Extent& input : work.inputs) {
+    if (input.bytes > 0) inputs.push_back(ExtentJson(input));
+  }
+  return {{"name", work.name},
+          {"opcode", work.opcode},
+          {"unit", UnitName(work.unit)},
+          {"layer", step.layer},
+          {"input_shape", Dims(work.input_shape)},
+          {"output_shape", Dims(work.output_shape)},
+          {"window", {work.window_height, work.window_width}},
+          {"stride", {work.stride_height, work.stride_width}},
+          {"macs", work.macs},
+          {"inputs", inputs},
+          {"weights", ExtentJson(work.weights)},
+          {"output", ExtentJson(work.output)}};
+}
+
+void PrintAsJson(const model::Tvn& tvn, std::span<const Step> steps) {
+  const npubin_meta& meta = tvn.meta;
+  Json segments = Json::array();
+  for (uint32_t i = 0; i < meta.segment_num; ++i) {
+    segments.push_back({{"bytes", meta.segment_size[i]}, {"contents", ContentsOf(meta, i)}});
+  }
+  Json instructions = model::IsOwnProgram(tvn.program) ? Json::array() : Json();
+  for (const Step& step : steps) instructions.push_back(StepJson(step));
+  PrintJson({{"version", kJsonVersion},
+             {"name", FieldText(meta.name)},
+             {"size", meta.size},
+             {"program_size", meta.program_size},
+             {"weight_size", meta.weight_size},
+             {"macs", instructions.is_null() ? Json() : Json(TotalMacs(steps))},
+             {"inputs", TensorsJson(meta, Side::kInput)},
+             {"outputs", TensorsJson(meta, Side::kOutput)},
+             {"segments", segments},
+             {"instructions", instructions}});
+}
+
+class Inspect : public Command {
+ public:
+  std::vector<Argument> Arguments() override {
+    return {{"MODEL", &path_, "A .tvn or .tflite file", "", true},
+            {"--json", &json_, "Print JSON"}};
+  }
+
+  Result<int> Run() override {
+    const model::Compiled compiled = TRY(LoadModel(path_));
+    const model::Tvn tvn = TRY(model::ParseTvn(compiled.tvn));
+    const std::vector<Step> steps = TRY(ListSteps(tvn));
+    json_ ? PrintAsJson(tvn, steps) : PrintAsText(tvn, steps);
+    return 0;
+  }
+
+ private:
+  std::string path_;
+  bool json_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> MakeInspect() { return std::make_unique<Inspect>(); }
+
+}  // namespace trinity::cli

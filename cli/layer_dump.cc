@@ -1,0 +1,47 @@
+#include "cli/layer_dump.h"
+
+#include <sha2.h>
+
+#include "base/file.h"
+#include "cli/json_output.h"
+#include "cli/listing.h"
+
+namespace trinity::cli {
+namespace {
+
+constexpr int kIndexVersion = 1;
+
+std::string Sha256(ByteView bytes) {
+  char digest[SHA256_DIGEST_STRING_LENGTH];
+  return SHA256Data(reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size(), digest);
+}
+
+}  // namespace
+
+Status DumpLayers(const std::string& directory, std::span<const model::LayerOutput> layers,
+                  ByteView kept) {
+  std::string digests = "# tensor op_index op_name dtype shape sha256\n";
+  Json tensors = Json::array();
+  for (const model::LayerOutput& layer : layers) {
+    const ByteView bytes = kept.subspan(layer.offset, layer.bytes);
+    const std::string file = fmt::format("tensor{}.bin", layer.tensor_index);
+    TRY(WriteFile(fmt::format("{}/{}", directory, file), bytes));
+    digests += fmt::format("{} {} {} {} {} {}\n", layer.tensor_index, layer.operator_index,
+                           layer.operator_name, model::TypeName(layer.type),
+                           layer.shape.empty() ? "1" : ShapeText(layer.shape), Sha256(bytes));
+    tensors.push_back({{"file", file},
+                       {"tensor", layer.tensor_index},
+                       {"name", layer.name},
+                       {"op_index", layer.operator_index},
+                       {"op_name", layer.operator_name},
+                       {"type", model::TypeName(layer.type)},
+                       {"shape", layer.shape},
+                       {"scale", layer.scale},
+                       {"zero_point", layer.zero_point}});
+  }
+  const Json index{{"version", kIndexVersion}, {"tensors", tensors}};
+  TRY(WriteFile(directory + "/tensors.json", TextBytes(JsonText(index))));
+  return WriteFile(directory + "/tensors.sha256", TextBytes(digests));
+}
+
+}  // namespace trinity::cli
