@@ -28,3 +28,7 @@ if(TRINITY_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()
+
+if(TRINITY_BENCH)
+  add_subdirectory(bench)
+endif()

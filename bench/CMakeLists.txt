@@ -1,0 +1,5 @@
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+trinity_library(raw_run SOURCES raw_run.cc USES trinity_host)
+
+add_subdirectory(transport)
