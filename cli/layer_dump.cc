@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "cli/json_output.h"
 #include "cli/listing.h"
+#include "model/tvn.h"
 
 namespace trinity::cli {
 namespace {
