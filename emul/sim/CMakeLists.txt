@@ -1,7 +1,7 @@
 find_package(hwy REQUIRED)
 
 trinity_library(sim
-  SOURCES kernels.cc reference.cc simulator.cc thread_pool.cc
+  SOURCES copy.cc kernels.cc reference.cc simulator.cc thread_pool.cc tiling.cc
   USES trinity_model)
 target_link_libraries(trinity_sim PRIVATE hwy::hwy)
 # Results may not depend on whether the host can fuse a multiplication with an addition.

@@ -1,13 +1,66 @@
 #include "emul/sim/kernels.h"
 
+// Highway compiles the rest of this file once for each instruction set that is left here.
+#define HWY_DISABLED_TARGETS (~(HWY_AVX2 | HWY_SSE4 | HWY_EMU128 | HWY_SCALAR))
+#define HWY_DISABLE_PCLMUL_AES
+#define HWY_DISABLE_F16C
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "emul/sim/kernels.cc"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_SSE4
+
+#include "emul/sim/vector/convolution-inl.h"
+#include "emul/sim/vector/elementwise-inl.h"
+#include "emul/sim/vector/reduction-inl.h"
+#include "emul/sim/vector/resize-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace trinity::sim::HWY_NAMESPACE {
+
+inline void Run(const model::Copy& op, const Operands& at, ThreadPool& /*pool*/) {
+  RunCopy(op, at);
+}
+
+inline void Run(const model::Softmax& op, const Operands& at, ThreadPool& /*pool*/) {
+  RunReference(op, at);
+}
+
+void RunOperation(const model::Operation& operation, const Operands& at, ThreadPool& pool) {
+  std::visit([&](const auto& op) { Run(op, at, pool); }, operation);
+}
+
+}  // namespace trinity::sim::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif
+
+#if HWY_ONCE
+
 namespace trinity::sim {
 
+// Highway's own dispatch is in its shared library, which spends milliseconds on calibrating a timer
+// in every process that loads it.
 const std::vector<Kernels>& AvailableKernels() {
-  static const std::vector<Kernels> kernels{
-      {"reference", [](const model::Operation& operation, const Operands& operands, ThreadPool&) {
-         RunReference(operation, operands);
-       }}};
-  return kernels;
+  static const std::vector<Kernels> available = [] {
+    std::vector<Kernels> kernels;
+#if HWY_TARGETS & HWY_AVX2
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+        __builtin_cpu_supports("bmi2")) {
+      kernels.push_back({"AVX2", N_AVX2::RunOperation});
+    }
+#endif
+#if HWY_TARGETS & HWY_SSE4
+    if (__builtin_cpu_supports("sse4.2")) kernels.push_back({"SSE4", N_SSE4::RunOperation});
+#endif
+    kernels.push_back({"reference", [](const model::Operation& operation, const Operands& at,
+                                       ThreadPool&) { RunReference(operation, at); }});
+    return kernels;
+  }();
+  return available;
 }
 
 }  // namespace trinity::sim
+
+#endif

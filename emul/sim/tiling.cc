@@ -1,0 +1,164 @@
+#include "emul/sim/tiling.h"
+
+#include <cstdlib>
+
+#include "emul/sim/thread_pool.h"
+
+namespace trinity::sim {
+namespace {
+
+using model::Convolution;
+using model::Slide;
+
+size_t Env(const char* n, size_t d) {
+  const char* v = getenv(n);
+  return v ? atoi(v) : d;
+}
+
+constexpr size_t kMaxStagedNumbers = size_t{1} << 22;
+constexpr size_t kMaxDepth = size_t{1} << 19;
+
+// A tile should stay in the first-level cache, yet have pixels enough to repay the widening of its
+// weights.
+const size_t kCachedNumbers = Env("T_CACHE", 8192);
+const size_t kFewestPixels = Env("T_MIN", 96);
+const size_t kMostPixels = Env("T_MAX", 384);
+const size_t kDepthwisePixels = Env("T_DW", 256);
+const size_t kTallRows = Env("T_ROWS", 8);
+const size_t kSplit = Env("T_SPLIT", 48), kTasks = Env("T_TASKS", 1);
+
+bool IsIdentity(const Slide& slide) {
+  return slide.taps == 1 && slide.stride == 1 && slide.padding == 0 && slide.input == slide.output;
+}
+
+Convolution Simplified(Convolution op) {
+  if (IsIdentity(op.rows) && IsIdentity(op.columns)) {
+    const uint32_t pixels = op.batch * op.rows.input * op.columns.input;
+    op.batch = 1;
+    op.rows = {};
+    op.columns = {.input = pixels, .output = pixels};
+  }
+  if (op.columns.taps == 1) op.columns.dilation = 1;
+  return op;
+}
+
+size_t Span(const Slide& slide, size_t outputs) {
+  return (outputs - 1) * slide.stride + size_t{slide.taps - 1} * slide.dilation + 1;
+}
+
+Interval Part(size_t index, size_t parts, size_t count) {
+  return {index * count / parts, (index + 1) * count / parts};
+}
+
+size_t NumbersPerColumn(const Tiling& tiling) {
+  return tiling.op.depthwise != 0 ? 2 * tiling.block_channels : tiling.op.input_channels;
+}
+
+uint64_t EstimatedCycles(const Convolution& op) {
+  const uint64_t pixels = uint64_t{op.batch} * op.rows.output * op.columns.output;
+  const uint64_t per_panel = op.depthwise != 0 ? op.depth() + 8 : op.depth() / 2 + 6;
+  return (pixels + 2) * op.panels() * per_panel;
+}
+
+void ChooseTiles(Tiling& tiling) {
+  const Convolution& op = tiling.op;
+  const size_t per_pixel = NumbersPerColumn(tiling) * std::min(op.rows.stride, op.rows.taps);
+  const size_t cached = kCachedNumbers / per_pixel / op.columns.stride;
+  const size_t pixels =
+      op.depthwise != 0 ? kDepthwisePixels : std::clamp(cached, kFewestPixels, kMostPixels);
+  // Windows overlap, so a flat tile would stage each row several times.
+  const size_t rows = std::min<size_t>(op.rows.taps > 1 ? kTallRows : 1, op.rows.output);
+  tiling.column_tiles = std::max<size_t>(op.columns.output * rows / pixels, 1);
+  const size_t columns = DivideRoundingUp(op.columns.output, tiling.column_tiles);
+  tiling.row_tiles = std::max<size_t>(op.rows.output / std::max(pixels / columns, rows), 1);
+
+  // Threads want equal shares. Cutting the picture keeps each half in one core's cache.
+  const size_t threads = tiling.threads;
+  size_t& cuts = op.rows.output >= 4 * threads ? tiling.row_tiles : tiling.column_tiles;
+  const size_t all_pixels = size_t{op.rows.output} * op.columns.output;
+  if (all_pixels >= threads * kSplit && tiling.row_tiles * tiling.column_tiles % threads != 0) {
+    cuts = RoundUp(cuts, threads);
+  }
+  // Whole groups of six columns suit the inner loop.
+  const size_t width = DivideRoundingUp(op.columns.output, tiling.column_tiles);
+  tiling.tile_columns = std::min<size_t>(RoundUp(width, 6), op.columns.output);
+  tiling.tile_rows = DivideRoundingUp(op.rows.output, tiling.row_tiles);
+}
+
+bool ShrinkToFit(Tiling& tiling) {
+  const Convolution& op = tiling.op;
+  while (true) {
+    tiling.separate_rows = tiling.tile_rows * op.rows.taps < Span(op.rows, tiling.tile_rows);
+    const size_t pixels = kMaxStagedNumbers / NumbersPerColumn(tiling);
+    if (tiling.StagedColumns(tiling.tile_columns) <= pixels / tiling.StagedRows(tiling.tile_rows))
+      break;
+    size_t& size = tiling.tile_rows > 1 ? tiling.tile_rows : tiling.tile_columns;
+    if (size == 1) return false;
+    size /= 2;
+  }
+  tiling.row_tiles = DivideRoundingUp(op.rows.output, tiling.tile_rows);
+  tiling.column_tiles = DivideRoundingUp(op.columns.output, tiling.tile_columns);
+  return true;
+}
+
+void LayOutRuns(Tiling& tiling) {
+  const Convolution& op = tiling.op;
+  const size_t column = NumbersPerColumn(tiling);
+  tiling.pitch = tiling.StagedColumns(tiling.tile_columns) * column;
+  tiling.pixel_step = op.columns.stride / tiling.column_step * column;
+  tiling.pair_step =
+      op.depthwise != 0 ? size_t{2} * op.columns.dilation / tiling.column_step * column : 2;
+  tiling.row_step = (tiling.separate_rows ? op.rows.taps : op.rows.stride) * tiling.pitch;
+  const size_t tap_step = (tiling.separate_rows ? 1 : op.rows.dilation) * tiling.pitch;
+  const size_t runs_per_row = op.depthwise != 0 || op.columns.dilation == 1 ? 1 : op.columns.taps;
+  tiling.run_offsets.reserve(op.rows.taps * runs_per_row);
+  for (size_t i = 0; i < op.rows.taps; ++i) {
+    for (size_t j = 0; j < runs_per_row; ++j) {
+      tiling.run_offsets.push_back(i * tap_step + j * op.columns.dilation * column);
+    }
+  }
+  tiling.run_length = op.depth() / tiling.run_offsets.size();
+  tiling.run_pairs = DivideRoundingUp(tiling.run_length, 2);
+}
+
+}  // namespace
+
+Tile Tiling::TileOf(size_t task) const {
+  const size_t place = task / channel_parts;
+  const size_t band = place / column_tiles;
+  const size_t first_column = place % column_tiles * tile_columns;
+  return {band / row_tiles,
+          Part(band % row_tiles, row_tiles, op.rows.output),
+          {first_column, std::min<size_t>(first_column + tile_columns, op.columns.output)},
+          Part(task % channel_parts, channel_parts,
+               DivideRoundingUp(op.output_channels, block_channels))};
+}
+
+size_t Tiling::StagedRows(size_t output_rows) const {
+  return separate_rows ? output_rows * op.rows.taps : Span(op.rows, output_rows);
+}
+
+size_t Tiling::StagedColumns(size_t output_columns) const {
+  if (op.depthwise == 0) return Span(op.columns, output_columns);
+  const size_t last_pair = size_t{op.columns.taps - 1} / 2 * 2 * op.columns.dilation;
+  return ((output_columns - 1) * op.columns.stride + last_pair) / column_step + 1;
+}
+
+std::optional<Tiling> PlanTiling(const Convolution& op, size_t block_channels,
+                                 const ThreadPool& pool) {
+  if (op.depth() > kMaxDepth) return std::nullopt;
+  Tiling tiling{.op = Simplified(op),
+                .block_channels = block_channels,
+                .threads = pool.ThreadsFor(EstimatedCycles(op)),
+                .column_step = op.depthwise != 0 && op.columns.stride % 2 == 0 ? 2U : 1U};
+  ChooseTiles(tiling);
+  if (!ShrinkToFit(tiling)) return std::nullopt;
+  LayOutRuns(tiling);
+  const size_t tiles = tiling.op.batch * tiling.row_tiles * tiling.column_tiles;
+  const size_t wanted = tiling.threads == 1 ? 1 : tiling.threads * kTasks;
+  tiling.channel_parts = std::min(DivideRoundingUp(wanted, tiles),
+                                  DivideRoundingUp(op.output_channels, block_channels));
+  return tiling;
+}
+
+}  // namespace trinity::sim
