@@ -1,0 +1,141 @@
+// The files that `triv2 infer` reads.
+#include "cli/input_file.h"
+
+#include <stb_image_write.h>
+
+#include "cli/labels_file.h"
+#include "tests/support/catch.h"
+#include "tests/support/test_data.h"
+
+namespace trinity::test {
+namespace {
+
+using namespace std::string_literals;
+using Names = std::vector<std::string>;
+
+constexpr model::TensorInfo kTensor{.dims = {1, 2, 4, 3}, .type = DATA_TYPE_INT8, .scale = 1};
+
+Result<cli::Input> Read(const std::string& name, const std::string& contents,
+                        const model::TensorInfo& tensor = kTensor,
+                        std::optional<cli::PixelRange> range = {}) {
+  const TempDir dir;
+  return cli::ReadInput(dir.Write(name, contents), tensor, range);
+}
+
+std::string Npy(const char* type, const char* shape, size_t bytes, const char* fortran = "False") {
+  const std::string header = fmt::format(
+      "{{'descr': '{}', 'fortran_order': {}, 'shape': {}, }}  \n", type, fortran, shape);
+  return "\x93NUMPY\x01\x00"s + static_cast<char>(header.size()) + '\0' + header +
+         std::string(bytes, 'x');
+}
+
+void Append(void* file, void* data, int size) {
+  static_cast<std::string*>(file)->append(static_cast<const char*>(data), size);
+}
+
+std::string Png(int width, int height, int channels, const std::string& pixels) {
+  std::string file;
+  REQUIRE(stbi_write_png_to_func(Append, &file, width, height, channels, pixels.data(), 0) != 0);
+  return file;
+}
+
+// Black, but for a white top left quarter.
+std::string JpegWithOrientation(char orientation) {
+  std::string pixels(size_t{32} * 16, '\0');
+  for (size_t y = 0; y < 8; ++y) pixels.replace(y * 32, 16, 16, '\xFF');
+  std::string file;
+  REQUIRE(stbi_write_jpg_to_func(Append, &file, 32, 16, 1, pixels.data(), 100) != 0);
+  return file.insert(2, "\xFF\xE1\0\x22"s + "Exif\0\0MM\0*\0\0\0\x08\0\x01"s +
+                            "\x01\x12\0\x03\0\0\0\x01\0"s + orientation + "\0\0\0\0\0\0"s);
+}
+
+Result<Names> Labels(const std::string& contents, size_t count) {
+  const TempDir dir;
+  return TRY(cli::LabelsFile::Read(dir.Write("labels.txt", contents))).Names(count);
+}
+
+TEST_CASE("A file of the tensor's size is raw, whatever it starts with") {
+  const std::string contents = "\x89PNG" + std::string(20, 'x');
+  CHECK(AsText(Must(Read("input.bin", contents)).bytes) == contents);
+}
+
+TEST_CASE("A .npy file gives its type and layout") {
+  const auto [file, layout, type] = GENERATE(table<std::string, data_layout, data_type>({
+      {Npy("|i1", "(1, 2, 4, 3)", 24), DATA_LAYOUT_NHWC, DATA_TYPE_INT8},
+      {Npy("|i1", "(24,)", 24), DATA_LAYOUT_NHWC, DATA_TYPE_INT8},
+      {Npy("<f4", "(2, 4, 3)", 96), DATA_LAYOUT_NHWC, DATA_TYPE_FLOAT32},
+      {Npy("<f8", "(1, 3, 2, 4)", 192), DATA_LAYOUT_NCHW, DATA_TYPE_FLOAT64},
+  }));
+  const cli::Input input = Must(Read("array", file));
+  CHECK(input.format.layout == layout);
+  CHECK(input.format.type == type);
+  CHECK(AsText(input.bytes) == std::string(size_t{24} * model::ElementSize(type), 'x'));
+}
+
+TEST_CASE("An input that would be misread is refused with the cause") {
+  const auto [name, contents, cause] = GENERATE(table<std::string, std::string, std::string>({
+      {"a.bin", "short", "it has 5 bytes, but the input is 1x2x4x3 of int8, which takes 24"},
+      {"a.npy", Npy("|u1", "(24,)", 24), "its dtype is uint8; use astype() for int8"},
+      {"a.npy", Npy(">f4", "(24,)", 96), "its dtype is '>f4'"},
+      {"a.npy", Npy("|i1", "(4, 2, 3)", 24), "its shape is 4x2x3"},
+      {"a.npy", Npy("|i1", "(2, 4, 3)", 24, "True"), "Fortran order"},
+      {"a.npy", Npy("|i1", "(24,)", 23), "not a whole .npy file"},
+      {"a.npy", Npy("|i1", "(24,)", 0).substr(0, 30), "not a whole .npy file"},
+      {"a.PNG", std::string(24, 'x'), "not a whole PNG or JPEG"},
+      {"a.png", Png(4, 2, 1, "abcdefgh").substr(0, 45), "not a whole PNG or JPEG"},
+      {"a.png", Png(1, 1, 1, "a").replace(16, 8, "\0\0\x70\0\0\0\x70\0"s), "scale it down"},
+  }));
+  CHECK_THAT(MustFail(Read(name, contents)).reason, Mentions(name) && Mentions(cause));
+}
+
+TEST_CASE("A picture takes the tensor's size and channels") {
+  std::string rgba;
+  std::string rgb;
+  for (int i = 0; i < 8 * 8; ++i) rgba += "abc\xFF";
+  for (int i = 0; i < 2 * 4; ++i) rgb += "abc";
+  const cli::Input input = Must(Read("picture", Png(8, 8, 4, rgba)));
+  CHECK(AsText(input.bytes) == rgb);
+  CHECK(input.format.type == DATA_TYPE_QASYMM8);
+  CHECK_THAT(MustFail(Read("a.png", Png(8, 8, 4, rgba), {.dims = {1, 1, 1, 640}})).reason,
+             Mentions("this one is 1x1x1x640"));
+}
+
+TEST_CASE("Pixels are 0 to 1 for a float input, unless a range is given") {
+  const model::TensorInfo tensor{.dims = {1, 1, 2, 1}, .type = DATA_TYPE_FLOAT32};
+  const std::string file = Png(2, 1, 1, "\0\xFF"s);
+  using Pair = std::array<float, 2>;
+  CHECK(Load<Pair>(Must(Read("a.png", file, tensor)).bytes) == Pair{0, 1});
+  CHECK(Load<Pair>(Must(Read("a.png", file, tensor, {{-1, 3}})).bytes) == Pair{-1, 3});
+}
+
+TEST_CASE("A photograph is turned as its EXIF orientation says") {
+  // The corner to which the stored top left belongs: 0 and 1 are the top row, 2 and 3 the bottom.
+  const auto [orientation, corner] =
+      GENERATE(table<int, int>({{1, 0}, {2, 1}, {3, 3}, {4, 2}, {5, 0}, {6, 1}, {7, 3}, {8, 2}}));
+  const std::string file = JpegWithOrientation(static_cast<char>(orientation));
+  const uint32_t width = orientation < 5 ? 32 : 16;
+  const Bytes pixels = Must(Read("a.jpg", file, {.dims = {1, 512 / width, width, 1}})).bytes;
+  const std::array corners{pixels[0], pixels[width - 1], pixels[512 - width], pixels[511]};
+  for (int i = 0; i < 4; ++i) CHECK((corners[i] > std::byte{128}) == (i == corner));
+}
+
+TEST_CASE("Labels read the same however the file was saved") {
+  const std::string contents = GENERATE("cat\ntabby cat\n", "cat\ntabby cat",
+                                        "\xEF\xBB\xBF"
+                                        "cat\r\ntabby cat\r\n",
+                                        "cat\rtabby cat\r", "\n cat \n\ntabby cat\t\n\n\n");
+  CHECK(Must(Labels(contents, 2)) == Names{"cat", "tabby cat"});
+}
+
+TEST_CASE("An empty line is a class without a name if the count needs it") {
+  CHECK(Must(Labels("cat\n\ndog\n", 3)) == Names{"cat", "", "dog"});
+}
+
+TEST_CASE("Labels that would name the wrong classes are refused") {
+  CHECK_THAT(MustFail(Labels("cat\ndog\n", 3)).reason,
+             Mentions("has 2 labels, but the model has 3") && Mentions("background"));
+  CHECK_THAT(MustFail(Labels("\xFF\xFEx\0\n\0"s, 1)).reason, Mentions("UTF-16"));
+}
+
+}  // namespace
+}  // namespace trinity::test

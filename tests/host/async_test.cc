@@ -1,0 +1,159 @@
+// Non-blocking runs.
+#include <algorithm>
+#include <future>
+
+#include "tests/host/npu.h"
+
+namespace trinity::test {
+namespace {
+
+using Results = std::vector<std::pair<int, Bytes>>;
+
+// Submits runs while the callback of a first one holds up the queue, so that they all wait.
+class HeldQueue {
+ public:
+  HeldQueue() {
+    REQUIRE(Async("noise", NPUASYNC_WAIT) > 0);
+    held_.get_future().wait();
+  }
+  HeldQueue(const HeldQueue&) = delete;
+  ~HeldQueue() {
+    if (npu.dev != nullptr) Finish();
+  }
+
+  int Async(const char* name, npu_async_mode mode) {
+    Bytes input = ShapesInput(name);
+    const input_buffers inputs = Only(Mapped(input));
+    const int id = runNPU_async(npu.dev, npu.model_id, &inputs, Collect, &sequence, this, mode);
+    std::ranges::fill(input, std::byte{0});  // which must not matter any more
+    return id;
+  }
+
+  int Submit(const char* name, npu_priority priority) {
+    Bytes input = ShapesInput(name);
+    const int id = npu.Request(Only(Mapped(input)), nullptr);
+    REQUIRE(setNPU_requestMode(npu.dev, id, NPU_INFER_NON_BLOCKING) == 0);
+    REQUIRE(setNPU_requestCallback(npu.dev, id, Collect, this) == 0);
+    REQUIRE(setNPU_requestConstraint(npu.dev, id, {60'000, priority}) == 0);
+    REQUIRE(submitNPU_request(npu.dev, id) == 0);
+    return id;
+  }
+
+  // Lets the queue go on and releases the handle, which waits for it.
+  Results Finish() {
+    released_.set_value();
+    putNPUdevice(std::exchange(npu.dev, nullptr));
+    return {results_.begin() + 1, results_.end()};
+  }
+
+  Npu npu;
+  uint64_t sequence = 0;
+
+ private:
+  static void Collect(output_buffers* outputs, int req_id, void* data) {
+    auto& self = *static_cast<HeldQueue*>(data);
+    self.results_.emplace_back(req_id,
+                               outputs->num_buffers == 1 ? Take(outputs->bufs[0]) : Bytes());
+    if (self.results_.size() > 1) return;
+    self.held_.set_value();
+    self.released_.get_future().wait();
+  }
+
+  std::promise<void> held_;
+  std::promise<void> released_;
+  Results results_;
+};
+
+TEST_CASE("NPUASYNC_WAIT runs every input, in order") {
+  HeldQueue queue;
+  const int star = queue.Async("star", NPUASYNC_WAIT);
+  const int ring = queue.Async("ring", NPUASYNC_WAIT);
+  CHECK(std::cmp_equal(queue.sequence, ring));
+  CHECK(queue.Finish() == Results{{star, ShapesOutput("star")}, {ring, ShapesOutput("ring")}});
+}
+
+TEST_CASE("NPUASYNC_DROP_OLD replaces a waiting input, but not a submitted request") {
+  HeldQueue queue;
+  const int cross = queue.Submit("cross", NPU_PRIORITY_MID);
+  CHECK(queue.Async("star", NPUASYNC_DROP_OLD) > 0);
+  const int ring = queue.Async("ring", NPUASYNC_DROP_OLD);
+  CHECK(queue.Finish() == Results{{cross, ShapesOutput("cross")}, {ring, ShapesOutput("ring")}});
+}
+
+TEST_CASE("NPUASYNC_DROP_NEW refuses an input while another waits") {
+  HeldQueue queue;
+  const int star = queue.Async("star", NPUASYNC_DROP_NEW);
+  CHECK_REFUSED(queue.Async("ring", NPUASYNC_DROP_NEW), EBUSY, "still waiting");
+  CHECK(queue.Finish() == Results{{star, ShapesOutput("star")}});
+}
+
+TEST_CASE("A waiting request yields to a higher priority, and cannot be submitted again") {
+  HeldQueue queue;
+  const int low = queue.Submit("star", NPU_PRIORITY_LOW);
+  const int high = queue.Submit("ring", NPU_PRIORITY_HIGH);
+  CHECK_REFUSED(submitNPU_request(queue.npu.dev, low), EBUSY, "still running");
+  CHECK(queue.Finish() == Results{{high, ShapesOutput("ring")}, {low, ShapesOutput("star")}});
+}
+
+TEST_CASE("A waiting run outlives the registration of its model") {
+  HeldQueue queue;
+  const int star = queue.Async("star", NPUASYNC_WAIT);
+  CHECK(unregisterNPUmodel(queue.npu.dev, queue.npu.model_id) == 0);
+  CHECK(queue.Finish() == Results{{star, ShapesOutput("star")}});
+}
+
+TEST_CASE("A run that fails calls back with no outputs") {
+  HeldQueue queue;
+  Bytes file = ShapesTvn();
+  const auto meta = Load<npubin_meta>(file);
+  file[file.size() - meta.weight_size - meta.program_size] ^= std::byte{0xFF};  // now foreign
+  generic_buffer model = Mapped(file);
+  REQUIRE(registerNPUmodel(queue.npu.dev, &model, &queue.npu.model_id) == 0);
+  const int id = queue.Async("star", NPUASYNC_WAIT);
+  const CapturedLog log;
+  CHECK(queue.Finish() == Results{{id, {}}});
+  CHECK_THAT(log.Text(), Mentions("refused the program"));
+}
+
+TEST_CASE("Removing a non-blocking request waits for its outputs") {
+  const Npu npu;
+  Bytes input = ShapesInput();
+  Bytes output(6);
+  output_buffers outputs = Only(Mapped(output));
+  const int id = npu.Request(Only(Mapped(input)), &outputs);
+  REQUIRE(setNPU_requestMode(npu.dev, id, NPU_INFER_NON_BLOCKING) == 0);
+  REQUIRE(submitNPU_request(npu.dev, id) == 0);
+  CHECK(removeNPU_request(npu.dev, id) == 0);
+  CHECK(output == ShapesOutput());
+}
+
+TEST_CASE("A callback may fetch its profile, remove its request and release the handle") {
+  struct Context {
+    npudev_h dev;
+    std::promise<std::array<int, 2>> results;
+  };
+  Npu npu;
+  Bytes input = ShapesInput();
+  const int id = npu.Request(Only(Mapped(input)), nullptr);
+  // The callback owns it, as it may still be returning when this test ends.
+  auto* context = new Context{std::exchange(npu.dev, nullptr)};
+  auto results = context->results.get_future();
+  const auto clean_up = [](output_buffers* outputs, int req_id, void* data) {
+    const std::unique_ptr<Context> own(static_cast<Context*>(data));
+    npu_profile profile;
+    const std::array codes{getNPU_profile(own->dev, req_id, &profile),
+                           removeNPU_request(own->dev, req_id)};
+    putNPU_profile(&profile);
+    free(outputs->bufs[0].addr);
+    putNPUdevice(own->dev);
+    own->results.set_value(codes);
+  };
+  REQUIRE(setNPU_requestCallback(context->dev, id, clean_up, context) == 0);
+  const auto mode = GENERATE(NPU_INFER_BLOCKING, NPU_INFER_NON_BLOCKING);
+  REQUIRE(setNPU_requestMode(context->dev, id, mode) == 0);
+  REQUIRE(submitNPU_request(context->dev, id) == 0);
+  CHECK(results.get() == std::array{0, 0});
+}
+
+}  // namespace
+}  // namespace trinity::test
