@@ -60,6 +60,12 @@ Status Transfer(decltype(&process_vm_readv) call, pid_t tid, uint64_t address, B
 
 }  // namespace
 
+CallingThread CallingThread::Again() const {
+  CallingThread again(tid_);
+  if (!pidfd_->fd || pidfd_->names_thread) again.pidfd_ = pidfd_;
+  return again;
+}
+
 Result<Identity> CallingThread::Identify() {
   if (!identity_) {
     const ThreadStatus status = TRY(ThreadStatus::Read(tid_));
@@ -92,16 +98,30 @@ Status CallingThread::Write(uint64_t address, ByteView bytes) const {
   return Transfer(process_vm_writev, tid_, address, bytes);
 }
 
-Result<UniqueFd> CallingThread::CopyDescriptor(int fd) {
+Status CallingThread::OpenPidfd() {
   const auto open_pidfd = [](pid_t id, int flags) {
     return UniqueFd(static_cast<int>(syscall(SYS_pidfd_open, id, flags)));
   };
   // From Linux 6.9 a pidfd can name the thread itself, which works after the main thread has
   // exited.
   constexpr int kPidfdThread = O_EXCL;
-  if (!pidfd_) pidfd_ = open_pidfd(tid_, kPidfdThread);
-  if (!pidfd_) pidfd_ = open_pidfd(TRY(Identify()).pid, 0);
-  UniqueFd copy(pidfd_ ? static_cast<int>(syscall(SYS_pidfd_getfd, pidfd_.get(), fd, 0)) : -1);
+  *pidfd_ = {open_pidfd(tid_, kPidfdThread), true};
+  if (pidfd_->fd) return {};
+  const pid_t pid = TRY(Identify()).pid;
+  *pidfd_ = {open_pidfd(pid, 0), pid == tid_};
+  if (!pidfd_->fd) return FailErrno("cannot open a pidfd for the caller");
+  return {};
+}
+
+Result<UniqueFd> CallingThread::CopyDescriptor(int fd) {
+  const auto take = [&] {
+    return UniqueFd(static_cast<int>(syscall(SYS_pidfd_getfd, pidfd_->fd.get(), fd, 0)));
+  };
+  UniqueFd copy = pidfd_->fd ? take() : UniqueFd();
+  if (!pidfd_->fd || (!copy && errno == ESRCH)) {
+    TRY(OpenPidfd());
+    copy = take();
+  }
   if (copy) return copy;
   if (errno == EBADF) return Fail(EBADF, "descriptor {} is not open", fd);
   return FailErrno("cannot take descriptor {} from the caller", fd);

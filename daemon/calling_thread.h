@@ -14,6 +14,10 @@ class CallingThread {
 
   pid_t tid() const { return tid_; }
 
+  // For a later call with the same thread id: keeps the pidfd, which is slow to open, and forgets
+  // the identity, which may have changed.
+  CallingThread Again() const;
+
   // Looked up once.
   Result<Identity> Identify();
 
@@ -28,9 +32,15 @@ class CallingThread {
   Result<UniqueFd> CopyDescriptor(int fd);
 
  private:
+  Status OpenPidfd();
+
   pid_t tid_;
   std::optional<Identity> identity_;
-  UniqueFd pidfd_;
+  struct Pidfd {
+    UniqueFd fd;
+    bool names_thread = false;  // so that it goes stale before the thread id is reused
+  };
+  std::shared_ptr<Pidfd> pidfd_ = std::make_shared<Pidfd>();
 };
 
 // EINVAL unless `copy` is shared memory, open for reading and writing. `fd` is the caller's number

@@ -19,7 +19,9 @@ std::string Trap::DescriptorPath(int fd) const {
 bool Trap::IsWaiting() const { return ioctl(listener_, SECCOMP_IOCTL_NOTIF_ID_VALID, &id_) == 0; }
 
 Status Trap::Write(uint64_t address, ByteView bytes) const {
-  if (!IsWaiting()) return Fail(ESRCH, "the caller was killed");
+  // Asking costs a twentieth of a query, and thread ids do not come round again this fast.
+  const bool fresh = std::chrono::steady_clock::now() - received_ < std::chrono::milliseconds(1);
+  if (!fresh && !IsWaiting()) return Fail(ESRCH, "the caller was killed");
   return thread_.Write(address, bytes);
 }
 
@@ -61,10 +63,12 @@ Listener::Listener(UniqueFd fd) : fd_(std::move(fd)) {
   ioctl(fd_.get(), kSetFlags, kSyncWakeUp);
 }
 
-std::optional<Trap> Listener::Receive() const {
+std::optional<Trap> Listener::Receive() {
   seccomp_notif call{};
   if (ioctl(fd(), SECCOMP_IOCTL_NOTIF_RECV, &call) != 0) return std::nullopt;
-  return Trap(fd(), call.id, static_cast<pid_t>(call.pid), call.data.nr,
+  const auto tid = static_cast<pid_t>(call.pid);
+  last_caller_ = tid == last_caller_.tid() ? last_caller_.Again() : CallingThread(tid);
+  return Trap(fd(), call.id, last_caller_, call.data.nr,
               std::bit_cast<std::array<uint64_t, 6>>(call.data.args));
 }
 

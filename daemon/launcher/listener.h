@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <chrono>
 #include <cstdint>
 #include <optional>
 
@@ -12,8 +13,13 @@ namespace trinity::launcher {
 // One trapped call. Answering a thread that has been killed meanwhile does nothing.
 class Trap {
  public:
-  Trap(int listener, uint64_t id, pid_t tid, long number, std::array<uint64_t, 6> arguments)
-      : listener_(listener), id_(id), number_(number), arguments_(arguments), thread_(tid) {}
+  Trap(int listener, uint64_t id, CallingThread thread, long number,
+       std::array<uint64_t, 6> arguments)
+      : listener_(listener),
+        id_(id),
+        number_(number),
+        arguments_(arguments),
+        thread_(std::move(thread)) {}
 
   long number() const { return number_; }
   uint64_t argument(int index) const { return arguments_[index]; }
@@ -24,9 +30,9 @@ class Trap {
   std::string ProcPath(std::string_view rest) const;
   std::string DescriptorPath(int fd) const;
 
-  // While it is, its thread id cannot have passed to another thread.
   bool IsWaiting() const;
 
+  // Fails if the thread has been killed, since its id may have passed to another.
   Status Write(uint64_t address, ByteView bytes) const;
 
   // Each of these answers the call; ReturnDescriptor only if it succeeds.
@@ -46,6 +52,7 @@ class Trap {
   long number_;
   std::array<uint64_t, 6> arguments_;
   CallingThread thread_;
+  std::chrono::steady_clock::time_point received_ = std::chrono::steady_clock::now();
 };
 
 class Listener {
@@ -55,10 +62,11 @@ class Listener {
   int fd() const { return fd_.get(); }
 
   // To be called when fd() is readable. Empty if a signal has withdrawn the call.
-  std::optional<Trap> Receive() const;
+  std::optional<Trap> Receive();
 
  private:
   UniqueFd fd_;
+  CallingThread last_caller_{0};
 };
 
 }  // namespace trinity::launcher

@@ -1,6 +1,7 @@
 #include "daemon/launcher/server.h"
 
 #include <fcntl.h>
+#include <sys/sysmacros.h>
 
 #include <algorithm>
 
@@ -44,14 +45,21 @@ void Server::OnIoctl(Trap trap) {
 }
 
 // Null if the descriptor is something else.
-Result<std::shared_ptr<OpenFile>> Server::FindOpenFile(const Trap& trap, int fd) const {
-  struct stat info{};
+Result<std::shared_ptr<OpenFile>> Server::FindOpenFile(Trap& trap, int fd) const {
   if (files_.empty()) return nullptr;
-  if (stat(trap.DescriptorPath(fd).c_str(), &info) != 0) {
+  // A copy is quicker to examine than /proc. But closing one flushes the file, so it is only for
+  // the driver's ioctls, whose descriptor is all but certain to be ours.
+  const UniqueFd copy = trap.number() == SYS_ioctl
+                            ? trap.thread().CopyDescriptor(fd).value_or(UniqueFd())
+                            : UniqueFd();
+  // Asking a file system could deadlock, since its server may be one of our clients.
+  struct statx info{};
+  if (statx(copy.get(), copy ? "" : trap.DescriptorPath(fd).c_str(),
+            AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_INO, &info) != 0) {
     if (errno != EACCES) return nullptr;
     return Fail(EPERM, "cannot look into a process that is not dumpable; try --private-dev");
   }
-  const auto file = files_.find({info.st_dev, info.st_ino});
+  const auto file = files_.find({makedev(info.stx_dev_major, info.stx_dev_minor), info.stx_ino});
   return file != files_.end() ? file->second : nullptr;
 }
 

@@ -25,11 +25,11 @@ class Server {
   Status AnswerForNode(Trap& trap, const PathCall& call, uint32_t number);
   Status Open(Trap& trap, uint32_t number, int flags);
   Result<UniqueFd> CreateOpenFile(Trap& trap, uint32_t number, int flags);
-  Result<std::shared_ptr<OpenFile>> FindOpenFile(const Trap& trap, int fd) const;
+  Result<std::shared_ptr<OpenFile>> FindOpenFile(Trap& trap, int fd) const;
   Result<std::shared_ptr<OpenFile>> AdoptPlaceholder(Trap& trap, int fd);
 
   emul::Emulator& emulator_;
-  const Listener listener_;
+  Listener listener_;
   const bool private_dev_;
   Cleanup readable_;
   std::map<std::pair<dev_t, ino_t>, std::shared_ptr<OpenFile>> files_;

@@ -72,7 +72,6 @@ void ServeIoctl(Trap trap, std::shared_ptr<OpenFile> file) {
   const Ioctl ioctl = FindIoctl(static_cast<uint32_t>(trap.argument(1)));
   const uint64_t address = trap.argument(2);
   Result<Bytes> argument = trap.thread().Read({address, ioctl.BytesIn(address)});
-  if (ioctl.BytesIn(address) != 0 && !trap.IsWaiting()) return;
   Dispatch(ioctl, std::move(file), std::make_shared<TrappedIoctl>(std::move(trap)), address,
            std::move(argument));
 }
