@@ -12,6 +12,7 @@ trinity_library(inference
 add_executable(triv2
   compile.cc
   control.cc
+  doctor.cc
   embedded.cc
   infer.cc
   infer_report.cc

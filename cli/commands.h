@@ -10,6 +10,7 @@ namespace trinity::cli {
 
 std::unique_ptr<Command> MakeCompile();
 std::unique_ptr<Command> MakeControl();
+std::unique_ptr<Command> MakeDoctor();
 std::unique_ptr<Command> MakeInfer();
 std::unique_ptr<Command> MakeInspect();
 std::unique_ptr<Command> MakeRun();
@@ -28,6 +29,7 @@ inline constexpr std::array kSubcommands{
     Subcommand{"run", "Run a command with a private device; needs neither root nor CUSE", MakeRun},
     Subcommand{"status", "Show devices, applications, memory and requests", MakeStatus},
     Subcommand{"control", "Stop, suspend, resume or reset a device", MakeControl},
+    Subcommand{"doctor", "Say which way in works here, and how to mend the other", MakeDoctor},
 };
 
 }  // namespace trinity::cli
