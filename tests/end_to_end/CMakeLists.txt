@@ -1,0 +1,2 @@
+trinity_library(test_raw_infer SOURCES raw_infer.cc USES trinity_test_support)
+trinity_device_test(end_to_end SOURCES end_to_end_test.cc USES trinity_test_raw_infer)
