@@ -208,10 +208,11 @@ int32_t Interpolate(const Resize& op, const std::array<int32_t, 4>& corners, con
     return static_cast<float>(corners[corner]) *
            (corner % 2 == 0 ? 1 - row.fraction : row.fraction);
   };
-  float sum = weighed(0) * (1 - column.fraction);
-  sum += weighed(1) * (1 - column.fraction);
-  sum += weighed(2) * column.fraction;
-  sum += weighed(3) * column.fraction;
+  // The order and the fusing decide a few results in 10,000.
+  float sum = weighed(1) * (1 - column.fraction);
+  sum = std::fma(weighed(0), 1 - column.fraction, sum);
+  sum = std::fma(weighed(2), column.fraction, sum);
+  sum = std::fma(weighed(3), column.fraction, sum);
   return static_cast<int32_t>(sum + 0.5F);
 }
 

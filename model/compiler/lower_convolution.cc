@@ -229,6 +229,9 @@ struct Phases {
 
 Result<Phases> PhasesOf(int64_t input, int64_t output, int64_t taps, const Options::Axis& axis,
                         bool same_padding) {
+  // Each phase costs weights, even one that has no taps.
+  constexpr int64_t kMaxEmptyPhases = 16;
+  if (axis.stride > taps + kMaxEmptyPhases) return Unfit("its stride is far wider than its window");
   const uint32_t front =
       TRY(SlideOver(std::max(output, same_padding ? 1 : taps), taps, axis, same_padding)).padding;
   const auto stride = static_cast<uint32_t>(axis.stride);
@@ -288,9 +291,6 @@ Status LowerTransposedConvolution(const Node& node) {
       TRY(PhasesOf(input.shape[1], shape[1], filter.shape[1], options.rows, options.same_padding));
   const Phases columns = TRY(
       PhasesOf(input.shape[2], shape[2], filter.shape[2], options.columns, options.same_padding));
-  if (rows.count > shape[1] + filter.shape[1] || columns.count > shape[2] + filter.shape[2]) {
-    return Unfit("its stride exceeds its output");
-  }
   Bytes storage;
   const Filter split = TRY(SplitIntoPhases(filter, rows, columns, storage));
   const Convolution op{.batch = static_cast<uint32_t>(shape[0]),

@@ -39,7 +39,7 @@ std::string Difference(ByteView actual, ByteView expected) {
   if (actual.size() != expected.size()) {
     return fmt::format("{} bytes, not {}", actual.size(), expected.size());
   }
-  if (AsText(actual) == AsText(expected)) return "";
+  if (AsText(actual) == AsText(expected)) return kSame;
   const auto [a, e] = std::ranges::mismatch(actual, expected);
   return fmt::format("byte {} of {} is {}, not {}", a - actual.begin(), actual.size(),
                      static_cast<int>(*a), static_cast<int>(*e));

@@ -32,7 +32,8 @@ struct LoadedModel {
   std::vector<MutableByteView> segments;
 };
 
-// Empty if the two are the same, or else says where they first differ.
+// Says where the two first differ, or else is kSame.
+inline const std::string kSame = "the same";
 std::string Difference(ByteView actual, ByteView expected);
 
 }  // namespace trinity::test

@@ -60,10 +60,10 @@ TEST_CASE("A public model gives the reference's outputs and leaves its inputs in
     CAPTURE(files);
     RunCase(loaded, files, 1 + number);
     for (size_t i = 0; i < loaded.outputs.size(); ++i) {
-      CHECK(Difference(loaded.Output(i), CaseFile(files, "output", i)).empty());
+      CHECK(Difference(loaded.Output(i), CaseFile(files, "output", i)) == kSame);
     }
     for (size_t i = 0; i < loaded.inputs.size(); ++i) {
-      CHECK(Difference(loaded.Input(i), CaseFile(files, "input", i)).empty());
+      CHECK(Difference(loaded.Input(i), CaseFile(files, "input", i)) == kSame);
     }
   }
 }

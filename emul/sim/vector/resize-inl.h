@@ -70,10 +70,10 @@ class RowResizer {
     const F32 left = hn::Sub(hn::Set(kF32, 1), right);
     const F32 above = hn::Set(kF32, 1 - down);
     const F32 below = hn::Set(kF32, down);
-    F32 sum = hn::Mul(hn::Mul(Floats(upper), above), left);
-    sum = hn::Add(sum, hn::Mul(hn::Mul(Floats(lower), below), left));
-    sum = hn::Add(sum, hn::Mul(hn::Mul(Floats(upper + plane), above), right));
-    sum = hn::Add(sum, hn::Mul(hn::Mul(Floats(lower + plane), below), right));
+    F32 sum = hn::Mul(hn::Mul(Floats(lower), below), left);
+    sum = hn::MulAdd(hn::Mul(Floats(upper), above), left, sum);
+    sum = hn::MulAdd(hn::Mul(Floats(upper + plane), above), right, sum);
+    sum = hn::MulAdd(hn::Mul(Floats(lower + plane), below), right, sum);
     return hn::ConvertTo(kI32, hn::Add(sum, hn::Set(kF32, 0.5F)));
   }
 
@@ -133,7 +133,8 @@ inline void Run(const model::Resize& op, const Operands& at, ThreadPool& pool) {
   constexpr size_t kMaxRowBytes = 1 << 20;  // bounds the scratch memory
   const size_t row_bytes = size_t{op.output_columns} * op.channels;
   if (op.kind == model::Resize::Kind::kNearest) return RunNearestResize(op, at, pool);
-  if (row_bytes > kMaxRowBytes) return RunReference(op, at);
+  const bool lacks_fusing = HWY_NATIVE_FMA == 0 && op.kind == model::Resize::Kind::kFloat;
+  if (row_bytes > kMaxRowBytes || lacks_fusing) return RunReference(op, at);
   const size_t rows = size_t{op.batch} * op.output_rows;
   pool.RunRanges(rows, 1, rows * row_bytes / 2, [&](size_t begin, size_t end, Scratch& scratch) {
     RowResizer resizer(op, at, scratch);

@@ -1,0 +1,52 @@
+// Valid operations of awkward sizes, and contents for their operands, all from one seed.
+#pragma once
+
+#include <random>
+
+#include "model/instruction.h"
+
+namespace trinity::test {
+
+class RandomOperations {
+ public:
+  explicit RandomOperations(uint32_t seed) : random_(seed) {}
+
+  int32_t Between(int32_t low, int32_t high) {
+    return static_cast<int32_t>(low + static_cast<int64_t>(random_() % (int64_t{high} - low + 1)));
+  }
+
+  // `index` is the operation's place in model::Operation. Now and then the operation is large
+  // enough for several tiles and threads.
+  model::Operation Make(size_t index);
+
+  void FillWithNoise(MutableByteView bytes);
+  // Noise alone would mostly saturate. This puts numbers like a compiler's among it.
+  void MakePlausible(const model::Operation& operation, MutableByteView input,
+                     MutableByteView weights);
+
+ private:
+  uint32_t UpTo(uint32_t high) { return Between(1, static_cast<int32_t>(high)); }
+  uint32_t Size(uint32_t usual, uint32_t large) { return UpTo(large_ ? large : usual); }
+  template <class Kind>
+  Kind AnyKind(Kind last) {
+    return static_cast<Kind>(Between(0, static_cast<int32_t>(last)));
+  }
+
+  model::Coding AnyCoding();
+  model::Encoding AnyEncoding();
+  model::Scale AnyScale(int32_t usual_shift);
+  model::Slide AnySlide(bool for_pool);
+  uint32_t AnyPeriod(uint32_t count);
+  model::Copy AnyCopy();
+  model::Convolution AnyConvolution();
+  model::Pool AnyPool();
+  model::Reduce AnyReduce();
+  model::Binary AnyBinary();
+  model::WeightedSum AnyWeightedSum();
+  model::Resize AnyResize();
+
+  std::mt19937 random_;
+  bool large_ = false;
+};
+
+}  // namespace trinity::test
