@@ -135,6 +135,7 @@ constexpr std::array kKeys{
     MakeKey<&Settings::tops, ParseTops>("device.tops"),
     MakeKey<&Settings::backend, ParseBackend>("device.backend"),
     MakeKey<&Settings::timeout_scale, ParseScale>("device.timeout_scale"),
+    MakeKey<&Settings::machine_file, ParsePath>("device.machine"),
     MakeKey<&Settings::mrpsim_library, ParseLibrary>("mrpsim.library"),
     MakeKey<&Settings::consume_profiles, ParseSwitch>("profile.consume"),
     MakeKey<&Settings::write_profile_files, ParseSwitch>("profile.write_files"),
@@ -163,6 +164,9 @@ Status CheckTogether(const Settings& settings) {
   }
   if (settings.backend == BackendKind::kMrpsim && settings.mrpsim_library.empty()) {
     return Fail(EINVAL, "device.backend is mrpsim, so mrpsim.library must name its shared library");
+  }
+  if (settings.backend != BackendKind::kSim && !settings.machine_file.empty()) {
+    return Fail(EINVAL, "device.machine is for the timing model, so device.backend must be sim");
   }
   return {};
 }

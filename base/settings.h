@@ -32,6 +32,7 @@ struct Settings {
   std::vector<uint32_t> tops{8};  // one figure for all devices, or one for each
   BackendKind backend = BackendKind::kSim;
   double timeout_scale = 1;
+  std::string machine_file;
   // [mrpsim]
   std::string mrpsim_library;
   // [profile]

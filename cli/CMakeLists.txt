@@ -12,6 +12,7 @@ trinity_library(inference
 add_executable(triv2
   compile.cc
   control.cc
+  counters.cc
   doctor.cc
   embedded.cc
   infer.cc
@@ -19,6 +20,8 @@ add_executable(triv2
   inspect.cc
   layer_dump.cc
   main.cc
+  profile.cc
+  profile_sources.cc
   run.cc
   status.cc
 )
@@ -26,10 +29,13 @@ target_link_libraries(triv2 PRIVATE
   CLI11::CLI11
   PkgConfig::MD
   trinity_compiler
+  trinity_counters
   trinity_inference
   trinity_ioctl_client
   nlohmann_json::nlohmann_json
   trinity_launcher
+  trinity_report
+  trinity_trace
 )
 add_dependencies(triv2 triv2-worker)
 install(TARGETS triv2 EXPORT npu-engine)

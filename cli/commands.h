@@ -10,9 +10,11 @@ namespace trinity::cli {
 
 std::unique_ptr<Command> MakeCompile();
 std::unique_ptr<Command> MakeControl();
+std::unique_ptr<Command> MakeCounters();
 std::unique_ptr<Command> MakeDoctor();
 std::unique_ptr<Command> MakeInfer();
 std::unique_ptr<Command> MakeInspect();
+std::unique_ptr<Command> MakeProfile();
 std::unique_ptr<Command> MakeRun();
 std::unique_ptr<Command> MakeStatus();
 
@@ -26,8 +28,10 @@ inline constexpr std::array kSubcommands{
     Subcommand{"compile", "Turn a quantized .tflite model into a .tvn", MakeCompile},
     Subcommand{"infer", "Run a model on pictures or tensors, and show the results", MakeInfer},
     Subcommand{"inspect", "List a model's tensors, segments and instructions", MakeInspect},
+    Subcommand{"profile", "Show where a model's cycles go, layer by layer", MakeProfile},
     Subcommand{"run", "Run a command with a private device; needs neither root nor CUSE", MakeRun},
     Subcommand{"status", "Show devices, applications, memory and requests", MakeStatus},
+    Subcommand{"counters", "List, select and watch the devices' counters", MakeCounters},
     Subcommand{"control", "Stop, suspend, resume or reset a device", MakeControl},
     Subcommand{"doctor", "Say which way in works here, and how to mend the other", MakeDoctor},
 };

@@ -16,6 +16,8 @@ class RunCommand : public Command {
         SetArgument(flags_),
         {"--private-dev", &options_.private_dev,
          "Give the command a /dev of its own, and trap only its ioctls"},
+        {"--trace", &options_.trace_path,
+         "Write its ioctls, requests and events as a timeline for Perfetto", "FILE"},
     };
   }
 

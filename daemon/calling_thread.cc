@@ -72,7 +72,7 @@ Result<Identity> CallingThread::Identify() {
     const auto pid = static_cast<pid_t>(status.Number("Tgid"));
     const auto innermost_pid = static_cast<pid_t>(status.Number("NStgid"));
     identity_ = {pid, innermost_pid != 0 ? innermost_pid : pid,
-                 static_cast<uid_t>(status.Number("Uid")), std::string(status.Name())};
+                 static_cast<uid_t>(status.Number("Uid")), std::string(status.Name()), tid_};
   }
   return *identity_;
 }

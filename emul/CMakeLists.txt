@@ -1,5 +1,6 @@
 add_subdirectory(backend)
 
 trinity_library(emul
-  SOURCES buffers.cc emulator.cc models.cc scheduler.cc segment_table.cc stats.cc triv2_device.cc
-  USES trinity_runner)
+  SOURCES buffers.cc device_instruments.cc emulator.cc models.cc scheduler.cc segment_table.cc
+          stats.cc triv2_device.cc
+  USES trinity_counters trinity_runner trinity_timing trinity_trace)

@@ -38,8 +38,11 @@ Result<BufferMaker> Buffers::Reserve(uint32_t device, uint64_t size) {
   }
   Usage& usage = usage_[device];
   usage = {usage.bytes + size, usage.buffers + 1};
-  auto reservation = std::make_shared<Cleanup>(
-      [&usage, size] { usage = {usage.bytes - size, usage.buffers - 1}; });
+  on_usage_(device, usage.bytes);
+  auto reservation = std::make_shared<Cleanup>([this, &usage, device, size] {
+    usage = {usage.bytes - size, usage.buffers - 1};
+    on_usage_(device, usage.bytes);
+  });
   return
       [this, size, reservation](int memfd) { return Adopt(memfd, size, std::move(*reservation)); };
 }

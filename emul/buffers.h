@@ -25,9 +25,16 @@ class Buffers {
     uint32_t buffers = 0;
   };
 
-  // `reclaim` makes the workers let go of the buffers that they only cache.
-  Buffers(EventLoop& loop, uint64_t limit_per_device, std::function<void()> reclaim)
-      : limit_(limit_per_device), reclaim_(std::move(reclaim)), watcher_(loop) {}
+  using OnUsage = std::function<void(uint32_t device, uint64_t bytes)>;
+
+  // `reclaim` makes the workers let go of the buffers that they only cache. `on_usage` is told
+  // a device's bytes whenever they change.
+  Buffers(EventLoop& loop, uint64_t limit_per_device, std::function<void()> reclaim,
+          OnUsage on_usage)
+      : limit_(limit_per_device),
+        reclaim_(std::move(reclaim)),
+        on_usage_(std::move(on_usage)),
+        watcher_(loop) {}
 
   // Sets aside `size` bytes, rounded up to pages, for as long as the maker or its buffer lasts.
   // Fails with ENOMEM.
@@ -61,6 +68,7 @@ class Buffers {
 
   const uint64_t limit_;
   const std::function<void()> reclaim_;
+  const OnUsage on_usage_;
   uint64_t next_id_ = 1;
   std::array<Usage, kMaxDevices> usage_{};
   std::map<Inode, Entry> entries_;

@@ -4,7 +4,9 @@
 #include "base/settings.h"
 #include "emul/backend/protocol.h"
 #include "emul/models.h"
+#include "profile/counters/device_counters.h"
 #include "profile/profile_map.h"
+#include "profile/trace/session_trace.h"
 
 namespace trinity::emul {
 
@@ -16,8 +18,14 @@ struct Common {
   // Passes the message to the workers of every device, since any may have mapped any buffer.
   const std::function<void(Forget)> tell_workers;
 
-  Buffers buffers{loop, settings.MemoryLimit(),
-                  [this] { tell_workers({Forget::What::kEverything}); }};
+  // One of each for each device.
+  std::vector<profile::Machine> machines;
+  std::vector<profile::DeviceCounters> counters;
+  std::optional<profile::SessionTrace> trace;
+
+  Buffers buffers{
+      loop, settings.MemoryLimit(), [this] { tell_workers({Forget::What::kEverything}); },
+      [this](uint32_t device, uint64_t bytes) { counters[device].SetMemoryUsed(bytes); }};
   Models models{buffers};
   profile::ProfileFolder profile_folder{settings.prefix_profile, transport == TRINITY_EMUL_CUSE};
   profile::ProfileMap profiles;

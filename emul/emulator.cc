@@ -1,5 +1,6 @@
 #include "emul/emulator.h"
 
+#include "emul/sim/timing/timing.h"
 #include "emul/triv2_device.h"
 
 namespace trinity::emul {
@@ -14,6 +15,11 @@ Result<std::unique_ptr<Emulator>> Emulator::Create(EventLoop& loop, const Settin
   }
   auto emulator = std::make_unique<Emulator>(loop, settings, transport);
   if (!settings.prefix_profile.empty()) TRY(emulator->common_->profile_folder.Prepare());
+  if (!settings.machine_file.empty()) {
+    for (profile::Machine& machine : emulator->common_->machines) {
+      machine = TRY(profile::ReadMachineFile(settings.machine_file, machine));
+    }
+  }
   return emulator;
 }
 
@@ -22,6 +28,10 @@ Emulator::Emulator(EventLoop& loop, const Settings& settings, trinity_emul_trans
                            for (const auto& each : devices_) each->TellWorkers(forget);
                          }}) {
   for (uint32_t index = 0; index < settings.device_count; ++index) {
+    common_->machines.push_back(sim::BuiltInMachine(settings.TopsOf(index)));
+    common_->counters.emplace_back(index, settings.backend);
+  }
+  for (uint32_t index = 0; index < settings.device_count; ++index) {
     devices_.push_back(std::make_unique<Triv2Device>(*common_, index));
   }
 }
@@ -29,6 +39,16 @@ Emulator::Emulator(EventLoop& loop, const Settings& settings, trinity_emul_trans
 Emulator::~Emulator() { ShutDown(); }
 
 Device& Emulator::device(uint32_t index) const { return *devices_[index]; }
+
+Status Emulator::StartTrace(const std::string& path) {
+  common_->trace.emplace(TRY(profile::TraceFile::Create(path)));
+  return {};
+}
+
+Status Emulator::FinishTrace() {
+  auto trace = std::exchange(common_->trace, std::nullopt);
+  return trace ? trace->Close() : Status();
+}
 
 void Emulator::ShutDown() {
   for (const auto& each : devices_) each->ShutDown();

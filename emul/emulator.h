@@ -25,6 +25,10 @@ class Emulator {
   uint32_t device_count() const { return devices_.size(); }
   Device& device(uint32_t index) const;
 
+  // Writes all that happens between these two calls as a timeline.
+  Status StartTrace(const std::string& path);
+  Status FinishTrace();
+
   // Answers every waiting caller with ECANCELED, and refuses further runs and buffers.
   void ShutDown();
 

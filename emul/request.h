@@ -20,6 +20,14 @@ struct Request {
   RequestRecord* record = nullptr;  // null while a suspended device holds it back
   Cleanup timeout;
 
+  // For DeviceInstruments.
+  struct Turn {
+    uint64_t queued_ns = 0;
+    std::optional<uint64_t> started_ns;
+  } turn;
+  bool finished = false;
+  bool timed_out = false;
+
   bool repeats() const { return input.output_mode == TRINITY_OUTPUT_HW; }
   bool held_back() const { return record == nullptr; }
   bool has_slot() const {

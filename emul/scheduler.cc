@@ -49,14 +49,15 @@ Status Scheduler::Submit(Request request) {
   request.due =
       request.input.timeout_ms > 0 ? Clock::now() + Patience(request) : Clock::time_point();
   const auto position = requests_.insert(requests_.end(), std::move(request));
+  instruments_.NoteQueued(*position, requests_.size());
   if (!caller_check_) {
     caller_check_ = common_.loop.After(kCallerCheckPeriod, [this] { CheckOnCallers(); });
   }
   if (suspended_) {
     // The driver waits eleven times for a tenth of the timeout.
     position->timeout = common_.loop.After(Patience(*position) / 10 * 11, [this, position] {
-      EndAndAdvance(position,
-                    Fail(ETIMEDOUT, "the device is suspended; `triv2 control resume` resumes it"));
+      TimeOut(position,
+              Fail(ETIMEDOUT, "the device is suspended; `triv2 control resume` resumes it"));
     });
   } else {
     Admit(position);
@@ -76,7 +77,7 @@ void Scheduler::Admit(Position request) {
     Answer(*request, {});
   } else {
     request->timeout = common_.loop.After(
-        Patience(*request), [this, request] { EndAndAdvance(request, TimedOut(*request)); });
+        Patience(*request), [this, request] { TimeOut(request, TimedOut(*request)); });
   }
 }
 
@@ -132,8 +133,9 @@ Scheduler::Position Scheduler::ChooseNext() {
 
 Status Scheduler::Start(Position request) {
   Work& work = request->work;
-  // mRPsim has no other way to give us its profile.
+  // mRPsim has no other way to give us its profile, and the trace takes its records from there.
   const bool needs_file = common_.settings.backend == BackendKind::kMrpsim ||
+                          instruments_.tracing() ||
                           (common_.settings.write_profile_files && !request->repeats());
   if (needs_file && !work.profile_file) {
     auto file = common_.profile_folder.Create(work.req_id, work.uid);
@@ -143,6 +145,8 @@ Status Scheduler::Start(Position request) {
       log::Error("request {} gets no profile file: {}", work.req_id, file.error().reason);
     }
   }
+  work.machine = common_.machines[device_];
+  instruments_.NoteTurnStarted(*request);
   TRY(runner_.Start(work, [this](Result<Progress> progress) { OnProgress(std::move(progress)); }));
   GiveSlot(*request);
   running_ = request;
@@ -153,6 +157,7 @@ Status Scheduler::Start(Position request) {
 void Scheduler::OnProgress(Result<Progress> progress) {
   const Position request = *std::exchange(running_, std::nullopt);
   Work& work = request->work;
+  if (progress) instruments_.NoteTurnEnded(*request, *progress);
   if (!progress) {
     End(request, Failure(progress.error()));
   } else if (progress->paused_before) {
@@ -179,6 +184,7 @@ void Scheduler::End(Position position, const Status& outcome, profile::ServedPro
   }
   Request request = std::move(*position);
   requests_.erase(position);
+  instruments_.NoteEnded(request, outcome, requests_.size());
   if (!request.held_back()) {
     request.record->status = outcome ? TRINITY_REQ_STATUS_FINISHED : TRINITY_REQ_STATUS_ERROR;
     request.record->ended = Clock::now();
@@ -197,7 +203,8 @@ void Scheduler::End(Position position, const Status& outcome, profile::ServedPro
   }
 }
 
-void Scheduler::EndAndAdvance(Position request, const Status& outcome) {
+void Scheduler::TimeOut(Position request, const Status& outcome) {
+  request->timed_out = true;
   End(request, outcome);
   Advance();
 }

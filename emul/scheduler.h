@@ -8,8 +8,7 @@
 #include <list>
 
 #include "emul/backend/runner.h"
-#include "emul/common.h"
-#include "emul/request.h"
+#include "emul/device_instruments.h"
 
 namespace trinity::emul {
 
@@ -20,8 +19,8 @@ class Scheduler {
 
   using Filter = std::function<bool(const Request&)>;
 
-  Scheduler(Common& common, uint32_t device, Stats& stats)
-      : common_(common), device_(device), stats_(stats) {}
+  Scheduler(Common& common, uint32_t device, Stats& stats, DeviceInstruments& instruments)
+      : common_(common), device_(device), stats_(stats), instruments_(instruments) {}
 
   // Fails with ENOMEM past kMaxRequests.
   Status Submit(Request request);
@@ -49,12 +48,13 @@ class Scheduler {
   Status Start(Position request);
   void OnProgress(Result<Progress> progress);
   void End(Position request, const Status& outcome, profile::ServedProfile profile = {});
-  void EndAndAdvance(Position request, const Status& outcome);
+  void TimeOut(Position request, const Status& outcome);
   void CheckOnCallers();
 
   Common& common_;
   const uint32_t device_;
   Stats& stats_;
+  DeviceInstruments& instruments_;
   std::list<Request> requests_;  // by arrival; a repeating one goes to the back after each turn
   std::optional<Position> running_;
   // Dropping one can release its file, which comes back to us, so it waits until a step is over.

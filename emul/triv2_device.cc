@@ -27,11 +27,13 @@ FileId Triv2Device::Open(const Identity& opener) {
   const FileId file{++common_.last_file_id};
   openers_[file] = opener;
   stats_.NoteOpen(opener);
+  instruments_.NoteOpen(file);
   return file;
 }
 
 void Triv2Device::Release(FileId file) {
   stats_.NoteClose(openers_.extract(file).mapped());
+  instruments_.NoteRelease(file);
   common_.models.RemoveAllOf(file);
   // Only repeating requests can be left, since an ioctl in progress keeps its file open.
   scheduler_.EndAll([&](const Request& request) { return request.work.file == file; }, {});

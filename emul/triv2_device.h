@@ -19,6 +19,7 @@ class Triv2Device final : public Device {
   uint32_t index() const override { return index_; }
   FileId Open(const Identity& opener) override;
   void Release(FileId file) override;
+  Instruments& instruments() override { return instruments_; }
   Status RequireFirmware() override;
 
   uint32_t GetVersion() override;
@@ -68,7 +69,9 @@ class Triv2Device final : public Device {
   std::optional<Firmware> firmware_ = Firmware();
   bool shutting_down_ = false;
   Stats stats_;
-  Scheduler scheduler_{common_, index_, stats_};
+  DeviceInstruments instruments_{common_, index_,
+                                 [this](const Client& client) { return RequireAuthority(client); }};
+  Scheduler scheduler_{common_, index_, stats_, instruments_};
 };
 
 }  // namespace trinity::emul

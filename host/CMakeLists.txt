@@ -13,8 +13,8 @@ trinity_library(host
   USES trinity_ioctl_client trinity_model)
 target_include_directories(trinity_host PUBLIC include)
 
-add_library(npu-engine SHARED api.cc api_devices.cc api_models.cc api_requests.cc)
-target_link_libraries(npu-engine PRIVATE trinity_host)
+add_library(npu-engine SHARED api.cc api_devices.cc api_events.cc api_models.cc api_requests.cc)
+target_link_libraries(npu-engine PRIVATE trinity_events trinity_host)
 target_compile_definitions(npu-engine PRIVATE
   NPU_API_MAJOR=${NPU_API_MAJOR} NPU_API_MINOR=${NPU_API_MINOR} NPU_API_EXTRA=${NPU_API_EXTRA})
 target_include_directories(npu-engine INTERFACE
@@ -32,7 +32,8 @@ set_target_properties(npu-engine PROPERTIES
   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 
 install(TARGETS npu-engine EXPORT npu-engine)
-install(FILES include/libnpuhost.h ../model/include/npubinfmt.h ../model/include/typedef.h
+install(FILES include/libnpuhost.h include/npu_events.h
+  ../model/include/npubinfmt.h ../model/include/typedef.h
   DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/npu-engine)
 
 # Both descriptions of the package hold relative paths, so an installation can be moved.

@@ -20,6 +20,7 @@ struct Identity {
   pid_t app_id = 0;  // the process, as it sees itself
   uid_t uid = 0;
   std::string name;  // of the calling thread
+  pid_t tid = 0;     // that thread, as we see it
 
   bool MaySee(uid_t owner) const { return uid == 0 || uid == owner; }
 };

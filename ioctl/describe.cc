@@ -87,4 +87,34 @@ std::string Describe(const trinity_emul_setting& setting) {
   return std::string(FieldText(setting.key));
 }
 
+std::string Describe(const trinity_emul_counter_info& info) {
+  return fmt::format("index={}", info.index);
+}
+
+std::string Describe(const trinity_emul_counter_selection& selection) {
+  return fmt::format("num_counters={} period_us={}", selection.num_counters, selection.period_us);
+}
+
+std::string Describe(const trinity_emul_counter_status& status) {
+  return fmt::format("backend={} local_id={} global_id={}", FieldText(status.backend),
+                     status.local_id, status.global_id);
+}
+
+std::string Describe(const trinity_emul_active_counters& active) {
+  return fmt::format("backend={} num_counters={}", FieldText(active.backend), active.num_counters);
+}
+
+std::string Describe(const trinity_emul_counter_samples& samples) {
+  return fmt::format("cursor={} num_samples={} dropped={}", samples.cursor, samples.num_samples,
+                     samples.dropped);
+}
+
+std::string Describe(const trinity_emul_cycle_counter& counter) {
+  return fmt::format("action={} cycles={}", counter.action, counter.cycles);
+}
+
+std::string Describe(const trinity_emul_trace_event& event) {
+  return std::string(FieldText(event.tag));
+}
+
 }  // namespace trinity

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <misc/trinity_emul.h>
+#include <misc/trinity_emul_counters.h>
 
 #include <cstdint>
 #include <string>
@@ -25,6 +26,13 @@ std::string Describe(const trinity_emul_profile_path& path);
 std::string Describe(const trinity_emul_status& status);
 std::string Describe(const trinity_emul_activity& activity);
 std::string Describe(const trinity_emul_setting& setting);
+std::string Describe(const trinity_emul_counter_info& info);
+std::string Describe(const trinity_emul_counter_selection& selection);
+std::string Describe(const trinity_emul_counter_status& status);
+std::string Describe(const trinity_emul_active_counters& active);
+std::string Describe(const trinity_emul_counter_samples& samples);
+std::string Describe(const trinity_emul_cycle_counter& counter);
+std::string Describe(const trinity_emul_trace_event& event);
 
 // The two commands share a struct, and callers leave the other one's fields uninitialised.
 std::string DescribeAllocation(const trinity_ioctl_hwmem& hwmem);

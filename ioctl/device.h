@@ -7,6 +7,7 @@
 
 #include "base/cleanup.h"
 #include "ioctl/caller.h"
+#include "ioctl/instruments.h"
 
 namespace trinity {
 
@@ -34,6 +35,7 @@ class Device {
   virtual uint32_t index() const = 0;
   virtual FileId Open(const Identity& opener) = 0;
   virtual void Release(FileId file) = 0;
+  virtual Instruments& instruments() = 0;
 
   // The driver checks this before it looks at the argument of a command that needs the firmware.
   virtual Status RequireFirmware() = 0;

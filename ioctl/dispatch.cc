@@ -20,8 +20,18 @@ constexpr uint32_t kFirmware = Ioctl::kNeedsFirmware;
 // The argument's type, from the shape of a vtable member.
 template <class T>
 T ArgumentOf(T (Device::*)());
-template <class R, class T>
-std::remove_const_t<T> ArgumentOf(R (Device::*)(const Client&, T&));
+template <class R, class Vtable, class T>
+std::remove_const_t<T> ArgumentOf(R (Vtable::*)(const Client&, T&));
+
+// The object that a vtable member is called on.
+template <class Member>
+Device& OwnerOf(Member Device::* /*member*/, Device& device) {
+  return device;
+}
+template <class Member>
+Instruments& OwnerOf(Member Instruments::* /*member*/, Device& device) {
+  return device.instruments();
+}
 
 template <class T, std::string (*kDescribe)(const T&)>
 std::string DescribeWith(ByteView argument) {
@@ -45,7 +55,7 @@ consteval Ioctl Row(uint32_t command, std::string_view name, uint32_t flags,
 template <auto kMember, class... Args>
 auto ForClient(Exchange& exchange, Args&&... args) {
   return exchange.IdentifyClient().and_then([&](const Client& client) {
-    return (exchange.device().*kMember)(client, std::forward<Args>(args)...);
+    return (OwnerOf(kMember, exchange.device()).*kMember)(client, std::forward<Args>(args)...);
   });
 }
 
@@ -143,6 +153,14 @@ constexpr std::array kIoctls{
     Query<&Device::GetStatus>(NAMED(EMUL_STATUS)),
     Command<&Device::GetActivity>(NAMED(EMUL_ACTIVITY), kOut),
     Command<&Device::GetSetting>(NAMED(EMUL_SETTING), kInOut),
+
+    Command<&Instruments::DescribeCounter>(NAMED(EMUL_COUNTER_INFO), kInOut),
+    Command<&Instruments::SelectCounters>(NAMED(EMUL_COUNTER_SELECT), kIn),
+    Command<&Instruments::GetCounterStatus>(NAMED(EMUL_COUNTER_STATUS), kInOut),
+    Command<&Instruments::ListActiveCounters>(NAMED(EMUL_COUNTER_ACTIVE), kInOut),
+    Command<&Instruments::ReadSamples>(NAMED(EMUL_COUNTER_READ), kInOut),
+    Command<&Instruments::UseCycleCounter>(NAMED(EMUL_CYCLE_COUNTER), kInOut),
+    Command<&Instruments::TraceEvent>(NAMED(EMUL_TRACE_EVENT), kIn),
 };
 
 // The low 16 bits: the driver's magic and the command's number.

@@ -13,8 +13,9 @@ Exchange::Exchange(const Ioctl& ioctl, std::shared_ptr<OpenFile> file, std::shar
       start_(std::chrono::steady_clock::now()) {}
 
 void Exchange::Begin(Result<Bytes> argument) {
+  device().instruments().CountIoctl();
   // Once answered, the caller may be gone before its line is written. The Call remembers it.
-  if (log::Enabled(log::Level::kTrace)) call_->Identify();
+  if (log::Enabled(log::Level::kTrace) || device().instruments().tracing()) call_->Identify();
   if (argument) {
     argument_ = std::move(*argument);
     argument_.resize(ioctl_.Size(address_));
@@ -42,6 +43,7 @@ void Exchange::Finish(const Status& status) {
 
 void Exchange::FinishWithPayload(Result<Payload> payload) {
   if (!payload) return Refuse(payload.error());
+  Trace(nullptr);
   std::vector<Output> outputs;
   if (ioctl_.BytesOut(address_) != 0) outputs.push_back({address_, argument_});
   if (!payload->bytes.empty()) {
@@ -58,6 +60,7 @@ void Exchange::FinishWithPayload(Result<Payload> payload) {
 
 void Exchange::FinishWithBuffer(Result<BufferMaker> maker, uint64_t zero_address) {
   if (!maker) return Refuse(maker.error());
+  Trace(nullptr);
   call_->GiveBuffer(std::move(*maker), zero_address,
                     [self = shared_from_this()](const Result<int>& result) { self->Log(result); });
 }
@@ -65,6 +68,7 @@ void Exchange::FinishWithBuffer(Result<BufferMaker> maker, uint64_t zero_address
 // The reason is in the log before the caller can print an error of its own, or exit.
 void Exchange::Refuse(const Error& error) {
   Log(Failure(error));
+  Trace(&error);
   call_->Refuse(error.code);
 }
 
@@ -82,6 +86,16 @@ void Exchange::Log(const Result<int>& result) const {
   log::At(level, "triv2-{} {}[{}] uid {}: {}({}) = {} ({:.0f} us)", device().index(), who.name,
           who.pid, who.uid, ioctl_.name, argument_.empty() ? "" : ioctl_.describe(argument_),
           outcome, took.count());
+}
+
+// Before the answer goes, so that the slice ends inside whatever event the caller has open.
+void Exchange::Trace(const Error* error) const {
+  if (!device().instruments().tracing()) return;
+  const auto end = std::chrono::steady_clock::now();
+  device().instruments().TraceIoctl(
+      call_->Identify().value_or(Identity{.name = "?"}),
+      {ioctl_.name, argument_.empty() ? "" : ioctl_.describe(argument_),
+       error == nullptr ? "ok" : ErrnoName(error->code) + ": " + error->reason, start_, end});
 }
 
 }  // namespace trinity

@@ -34,6 +34,7 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
  private:
   void Refuse(const Error& error);
   void Log(const Result<int>& result) const;
+  void Trace(const Error* error) const;
 
   const Ioctl ioctl_;
   const std::shared_ptr<OpenFile> file_;

@@ -1,15 +1,15 @@
+// CLOCK_MONOTONIC, which samples, events and traces share across processes.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
-#include <ctime>
 
 namespace trinity::profile {
 
-// The clock that samples, events and traces share, across processes.
-inline uint64_t MonotonicNs() {
-  timespec now{};
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return static_cast<uint64_t>(now.tv_sec) * 1'000'000'000 + static_cast<uint64_t>(now.tv_nsec);
+inline uint64_t ToNs(std::chrono::steady_clock::time_point time) {
+  return std::chrono::nanoseconds(time.time_since_epoch()).count();
 }
+
+inline uint64_t MonotonicNs() { return ToNs(std::chrono::steady_clock::now()); }
 
 }  // namespace trinity::profile

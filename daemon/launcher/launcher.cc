@@ -26,6 +26,10 @@ std::optional<DeviceNode> FindOuterLauncher() {
 // Returns the command's wait status.
 Result<int> Serve(const Settings& settings, const Options& options) {
   Runtime runtime = TRY(StartUp("triv2", settings, TRINITY_EMUL_LAUNCHER));
+  if (!options.trace_path.empty()) {
+    TRY(runtime.emulator->StartTrace(options.trace_path));
+    setenv(TRINITY_EMUL_TRACING_VARIABLE, "1", 1);
+  }
   Supervisor supervisor;
   Child child = TRY(ForkChild(
       [&]() -> Result<UniqueFd> {
@@ -38,6 +42,7 @@ Result<int> Serve(const Settings& settings, const Options& options) {
       }));
   RaiseDescriptorLimit();
 
+  Status traced;
   // Workers are this thread's children, so the supervisor neither waits for them nor reaps them.
   std::jthread devices([&] {
     {
@@ -46,11 +51,14 @@ Result<int> Serve(const Settings& settings, const Options& options) {
       runtime.loop->Run();
       runtime.emulator->ShutDown();
     }
+    traced = runtime.emulator->FinishTrace();
     runtime.emulator.reset();
   });
   child.Proceed();
   const int status = supervisor.Wait(child.pid);
   runtime.loop->Post([&] { runtime.loop->Stop(); });
+  devices.join();
+  TRY(traced);
   return status;
 }
 
@@ -58,6 +66,9 @@ Result<int> Serve(const Settings& settings, const Options& options) {
 
 Result<int> Run(const Settings& settings, const Options& options) {
   if (const std::optional<DeviceNode> outer = FindOuterLauncher()) {
+    if (!options.trace_path.empty()) {
+      return Fail(EINVAL, "give --trace to the outer `triv2 run`, whose devices these are");
+    }
     TRY(CheckSettingsAgree(settings, *outer));
     Exec(options.command);
   }

@@ -12,6 +12,7 @@ namespace trinity::launcher {
 struct Options {
   std::vector<std::string> command;
   bool private_dev = false;
+  std::string trace_path;  // empty for no trace
 };
 
 // Serves the command and its descendants until all have ended. Returns its exit status, or dies of

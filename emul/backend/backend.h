@@ -19,6 +19,7 @@ struct Task {
   std::vector<MutableByteView> segments;
   uint32_t first_instruction = 0;
   std::string profile_path;  // of an empty file; empty if there is none
+  profile::Machine machine;  // for the timing model
 };
 
 struct Paused {
@@ -40,7 +41,7 @@ class Backend {
   virtual Result<Ending> Run(const Task& task, const std::atomic<bool>& pause) = 0;
 };
 
-std::unique_ptr<Backend> MakeSimBackend(const Settings& settings, uint32_t tops);
+std::unique_ptr<Backend> MakeSimBackend(const Settings& settings);
 std::unique_ptr<Backend> MakeMrpsimBackend(const Settings& settings, uint32_t tops);
 std::unique_ptr<Backend> MakeNullBackend();
 

@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "emul/backend/backend.h"
+#include "emul/sim/timing/timing.h"
 #include "profile/rec_file.h"
 
 namespace trinity::emul {
@@ -27,10 +28,10 @@ Result<Task> MakeTask(char* program, char** segments, char* metadata) {
   return task;
 }
 
-Status Run(const Task& task, std::string_view command_file, const std::string& profile_stem) {
-  const uint32_t tops = command_file.ends_with(kCommandFile2Tops) ? 2 : 8;
+Status Run(Task task, std::string_view command_file, const std::string& profile_stem) {
+  task.machine = sim::BuiltInMachine(command_file.ends_with(kCommandFile2Tops) ? 2 : 8);
   const std::atomic<bool> never{false};
-  const Backend::Ending ending = TRY(MakeSimBackend(TRY(LoadSettings()), tops)->Run(task, never));
+  const Backend::Ending ending = TRY(MakeSimBackend(TRY(LoadSettings()))->Run(task, never));
   return WriteFile(profile_stem + ".rec", profile::EncodeRec(std::get<Finished>(ending).profile));
 }
 

@@ -35,6 +35,7 @@ struct Job {
   uint32_t first_instruction;
   uint32_t num_descriptors;
   uint32_t num_segments;
+  profile::Machine machine;
   Slice program;
   Slice metadata;
   Slice extended_metadata;
@@ -51,6 +52,7 @@ struct Report {
   int64_t total_cycles;
   int64_t input_footprint;
   int64_t output_footprint;
+  profile::Totals totals;
   char complaint[1024];  // why it failed; or, if it finished, why its profile has no file
 };
 

@@ -7,25 +7,23 @@ namespace {
 
 class SimBackend : public Backend {
  public:
-  SimBackend(const Settings& settings, uint32_t tops)
-      : simulator_(settings.num_threads), machine_(sim::BuiltInMachine(tops)) {}
+  explicit SimBackend(const Settings& settings) : simulator_(settings.num_threads) {}
 
   Result<Ending> Run(const Task& task, const std::atomic<bool>& pause) override {
     const model::Program program = TRY(model::DecodeProgram(task.program));
     const size_t next = TRY(simulator_.Run(program, task.segments, task.first_instruction, pause));
     if (next < program.size()) return Paused{static_cast<uint32_t>(next)};
-    return Finished{sim::EstimateProfile(program, task.extended_metadata, machine_)};
+    return Finished{sim::EstimateProfile(program, task.extended_metadata, task.machine)};
   }
 
  private:
   sim::Simulator simulator_;
-  profile::Machine machine_;
 };
 
 }  // namespace
 
-std::unique_ptr<Backend> MakeSimBackend(const Settings& settings, uint32_t tops) {
-  return std::make_unique<SimBackend>(settings, tops);
+std::unique_ptr<Backend> MakeSimBackend(const Settings& settings) {
+  return std::make_unique<SimBackend>(settings);
 }
 
 }  // namespace trinity::emul

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "ioctl/device.h"
+#include "profile/profile.h"
 #include "profile/profile_map.h"
 
 namespace trinity::emul {
@@ -34,12 +35,14 @@ struct Work {
   std::vector<Region> segments;
   uint32_t first_instruction = 0;
   std::unique_ptr<profile::ProfileFile> profile_file;  // may be null
+  profile::Machine machine;
 };
 
 struct Progress {
   std::optional<uint32_t> paused_before;  // an instruction; none if the run finished
   profile::ServedProfile profile;
   std::string file_complaint;  // why the profile file could not be written
+  profile::Totals totals;
 };
 
 }  // namespace trinity::emul

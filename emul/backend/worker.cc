@@ -120,6 +120,7 @@ Status Worker::Start(const Work& work) {
   job.file_id = static_cast<uint64_t>(work.file);
   job.req_id = work.req_id;
   job.first_instruction = work.first_instruction;
+  job.machine = work.machine;
   job.program = ToSlice(work.program, descriptors);
   job.metadata = ToSlice(work.metadata, descriptors);
   job.extended_metadata = ToSlice(work.extended_metadata, descriptors);
@@ -155,7 +156,8 @@ Result<Progress> Worker::Collect() {
   const ByteView records = std::as_bytes(std::span(mailbox().records).first(report.num_records));
   return Progress{.profile = {report.total_cycles, report.input_footprint, report.output_footprint,
                               std::make_shared<Bytes>(records.begin(), records.end())},
-                  .file_complaint = std::string(FieldText(report.complaint))};
+                  .file_complaint = std::string(FieldText(report.complaint)),
+                  .totals = report.totals};
 }
 
 void Worker::Tell(Forget forget) {

@@ -35,7 +35,7 @@ std::unique_ptr<Backend> MakeBackend(const Settings& settings, uint32_t device) 
     case BackendKind::kSim:
       break;
   }
-  return MakeSimBackend(settings, settings.TopsOf(device));
+  return MakeSimBackend(settings);
 }
 
 class JobServer {
@@ -79,7 +79,9 @@ class JobServer {
       in_use.push_back(TRY(cache_.Map(slice, descriptors[slice.descriptor].get(), job.file_id)));
       return in_use.back()->bytes().subspan(slice.offset, slice.size);
     };
-    Task task{.first_instruction = job.first_instruction, .profile_path = job.profile_path};
+    Task task{.first_instruction = job.first_instruction,
+              .profile_path = job.profile_path,
+              .machine = job.machine};
     task.program = TRY(map(job.program));
     task.metadata = TRY(map(job.metadata));
     task.extended_metadata = TRY(map(job.extended_metadata));
@@ -107,7 +109,8 @@ class JobServer {
             .num_records = static_cast<uint32_t>(profile.records.size()),
             .total_cycles = profile.total_cycles,
             .input_footprint = profile.InputFootprint(),
-            .output_footprint = profile.OutputFootprint()};
+            .output_footprint = profile.OutputFootprint(),
+            .totals = profile.Sum()};
   }
 
   const uint32_t device_;

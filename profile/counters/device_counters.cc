@@ -31,9 +31,9 @@ std::vector<Counter> OwnCounters() {
       {kQueueDepth, "requests", "queue_depth", "requests", "Requests waiting or running", true},
       {kMemoryUsed, "memory", "memory_used", "bytes", "Device memory in buffers", true},
       {kFirstOutcome, "requests", "requests_finished", "requests", "Ran to the end"},
-      {kFirstOutcome + 1, "requests", "requests_failed", "requests", "Ended with a fault"},
+      {kFirstOutcome + 1, "requests", "requests_failed", "requests", "Ended with any other error"},
       {kFirstOutcome + 2, "requests", "requests_timed_out", "requests", "Outlasted their timeout"},
-      {kFirstOutcome + 3, "requests", "requests_stopped", "requests", "Were stopped or abandoned"},
+      {kFirstOutcome + 3, "requests", "requests_stopped", "requests", "Were stopped"},
   };
 }
 

@@ -28,6 +28,8 @@ Result<TraceFile> TraceFile::Create(const std::string& path) {
   if (!file) return FailErrno("cannot write the trace {}", path);
   TraceFile trace(path, std::move(file));
   trace.Write(R"({"displayTimeUnit":"ns","traceEvents":[)");
+  // A full disk should show now, and not when a long run is over.
+  if (fflush(trace.file_.get()) != 0) return FailErrno("cannot write the trace {}", path);
   return trace;
 }
 

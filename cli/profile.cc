@@ -1,0 +1,159 @@
+#include <map>
+
+#include "base/file.h"
+#include "cli/commands.h"
+#include "cli/device_numbers.h"
+#include "cli/profile_sources.h"
+#include "profile/rec_file.h"
+#include "profile/report/formats.h"
+#include "profile/report/text_table.h"
+#include "profile/trace/trace_file.h"
+
+namespace trinity::cli {
+namespace {
+
+using profile::Level;
+using profile::Profile;
+using profile::Report;
+
+constexpr int kOverBudgetStatus = 3;
+constexpr std::array kLevels{Level::kLayer, Level::kInstruction, Level::kOperation};
+
+// In estimated time, or a nanosecond to the cycle without a machine. Devices start together, and
+// the requests of each follow one another.
+Status WriteTrace(const std::string& path, std::span<const Profile> profiles) {
+  constexpr double kMaxNs = 1e18;
+  profile::TraceFile trace = TRY(profile::TraceFile::Create(path));
+  std::map<uint32_t, int64_t> free_at;
+  for (const Profile& each : profiles) {
+    const double cycles_per_ns = each.machine ? each.machine->clock_mhz / 1e3 : 1;
+    const double length = static_cast<double>(each.total_cycles) / cycles_per_ns;
+    int64_t& end = free_at[each.device];
+    if (static_cast<double>(end) + length > kMaxNs) return Fail(EINVAL, "too long for a trace");
+    const int64_t start = std::exchange(end, end + static_cast<int64_t>(length));
+    trace.AddRecords(each, {start, end});
+  }
+  return trace.Close();
+}
+
+class ProfileCommand : public Command {
+ public:
+  std::vector<Argument> Arguments() override {
+    Argument by{"--by", &by_, "What a row stands for (default: layer)"};
+    for (const Level level : kLevels) by.choices.emplace_back(LevelName(level));
+    return {
+        {"SOURCE", &sources_,
+         "A .tvn or .tflite model and any inputs; or .rec files and request ids", "", true},
+        by,
+        {"--csv", &csv_, "Print the rows as CSV"},
+        {"--json", &json_, "Print JSON"},
+        {"--compare", &compare_, "Print the change from the first profile to the second"},
+        {"--html", &html_path_, "Also write a page with a timeline and a roofline plot", "FILE"},
+        {"--trace", &trace_path_, "Also write a timeline for Perfetto", "FILE"},
+        {"--save", &save_paths_, "Also write the .rec file; give one for each profile", "FILE"},
+        {"--max-cycles", &max_cycles_, "Exit with status 3 if a request takes more", "N"},
+        {"-d,--device", &devices_, "Run the model on this device (default 0); repeatable", "N"},
+        ConfigArgument(settings_),
+        SetArgument(settings_)};
+  }
+
+  Result<int> Run() override {
+    std::vector<uint32_t> devices = TRY(ParseDeviceNumbers(devices_));
+    if (devices.empty()) devices = {0};
+    TRY(CheckOptions(IsModelPath(sources_.front()) ? devices.size() : sources_.size()));
+    const std::vector<Profile> profiles = TRY(GatherProfiles(sources_, devices, settings_));
+    const Level level = *std::ranges::find(kLevels, by_, profile::LevelName);
+    std::vector<Report> reports;
+    reports.reserve(profiles.size());
+    for (const Profile& each : profiles) reports.emplace_back(each, level);
+
+    for (size_t i = 0; i < save_paths_.size(); ++i) {
+      TRY(WriteFile(save_paths_[i], EncodeRec(profiles[i])));
+    }
+    if (!html_path_.empty()) TRY(WriteFile(html_path_, TextBytes(HtmlReport(reports, Title()))));
+    if (!trace_path_.empty()) TRY(WriteTrace(trace_path_, profiles));
+    const std::string text = compare_ ? Comparison(reports[0], reports[1]) : Listing(reports);
+    if (const Status printed = WriteAll(STDOUT_FILENO, TextBytes(text)); !printed) {
+      return Fail(printed.error().code, "standard output: {}", printed.error().reason);
+    }
+    // In a comparison the first profile is the baseline, which the budget does not bind.
+    return WithinBudget(std::span(profiles).subspan(compare_ ? 1 : 0)) ? 0 : kOverBudgetStatus;
+  }
+
+ private:
+  Status CheckOptions(size_t num_profiles) const {
+    if (csv_ && json_) return Fail(EINVAL, "give only one of --csv and --json");
+    if (compare_ && num_profiles != 2) {
+      return Fail(EINVAL,
+                  "--compare takes two .rec files or request ids, or a model and two devices");
+    }
+    if (!save_paths_.empty() && save_paths_.size() != num_profiles) {
+      return Fail(EINVAL, "give --save once for each of the {} profiles", num_profiles);
+    }
+    // An option that is mistaken for a flag takes the next source as its file.
+    for (const std::string& path : {html_path_, trace_path_}) {
+      if (path.ends_with(".rec")) return Overwrites(path);
+    }
+    std::vector<std::string> outputs = save_paths_;
+    outputs.insert(outputs.end(), {html_path_, trace_path_});
+    const auto model = std::ranges::find_if(outputs, IsModelPath);
+    return model == outputs.end() ? Status() : Overwrites(*model);
+  }
+
+  static Status Overwrites(const std::string& path) {
+    return Fail(EINVAL, "that would overwrite {}; name the file to write after the option", path);
+  }
+
+  std::string Title() const {
+    std::string title;
+    for (const std::string& source : sources_) {
+      title += (title.empty() ? "" : ", ") + (ParseUnsigned(source) ? "request " + source : source);
+      if (IsModelPath(source)) break;
+    }
+    return title;
+  }
+
+  std::string Comparison(const Report& before, const Report& after) const {
+    if (csv_) return CsvComparison(before, after);
+    return json_ ? JsonComparison(before, after) : TextComparison(before, after);
+  }
+
+  std::string Listing(std::span<const Report> reports) const {
+    if (csv_) return CsvReport(reports);
+    if (json_) return JsonReport(reports);
+    std::string text;
+    for (const Report& report : reports) text += (text.empty() ? "" : "\n") + TextReport(report);
+    return text;
+  }
+
+  bool WithinBudget(std::span<const Profile> profiles) const {
+    bool within = true;
+    for (const Profile& each : profiles) {
+      if (static_cast<uint64_t>(each.total_cycles) <= max_cycles_.value_or(UINT64_MAX)) continue;
+      fmt::print(stderr,
+                 "triv2 profile: request {} on device {} takes {} cycles, over the budget of {}\n",
+                 each.req_id, each.device, profile::Grouped(each.total_cycles),
+                 profile::Grouped(*max_cycles_));
+      within = false;
+    }
+    return within;
+  }
+
+  std::vector<std::string> sources_;
+  std::string by_{LevelName(Level::kLayer)};
+  bool csv_ = false;
+  bool json_ = false;
+  bool compare_ = false;
+  std::string html_path_;
+  std::string trace_path_;
+  std::vector<std::string> save_paths_;
+  std::optional<uint64_t> max_cycles_;
+  std::vector<std::string> devices_;
+  SettingsFlags settings_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> MakeProfile() { return std::make_unique<ProfileCommand>(); }
+
+}  // namespace trinity::cli

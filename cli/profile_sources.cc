@@ -1,0 +1,94 @@
+#include "cli/profile_sources.h"
+
+#include "base/text.h"
+#include "cli/embedded.h"
+#include "cli/inference.h"
+#include "profile/rec_file.h"
+
+namespace trinity::cli {
+namespace {
+
+using profile::Profile;
+
+Result<Profile> ProfileOfRequest(uint32_t device, int32_t req_id) {
+  const DeviceNode node = TRY(DeviceNode::Open(device));
+  TRY(node.Identify());
+  trinity_emul_profile_path file{.req_id = req_id};
+  const auto found = node.Ioctl(TRINITY_IOCTL_EMUL_PROFILE_PATH, &file, "EMUL_PROFILE_PATH");
+  if (!found && found.error().code == ENOENT) {
+    return Fail(ENOENT,
+                "the device has no profile of yours for request {}; `triv2 status` lists "
+                "the recent requests",
+                req_id);
+  }
+  TRY(found);
+  if (file.path[0] == '\0') {
+    return Fail(ENOENT,
+                "request {} left no .rec file: it did not finish, or "
+                "profile.write_files is off",
+                req_id);
+  }
+  Profile profile = TRY(profile::ReadRecFile(std::string(FieldText(file.path))));
+  // mRPsim's files do not say.
+  if (profile.req_id != req_id) {
+    profile.req_id = req_id;
+    profile.device = device;
+  }
+  return profile;
+}
+
+Result<Profile> StoredProfile(const std::string& source, uint32_t device) {
+  const std::optional<uint64_t> req_id = ParseUnsigned(source);
+  if (!req_id) return profile::ReadRecFile(source);
+  if (*req_id > INT32_MAX) return Fail(EINVAL, "{} is too large for a request id", source);
+  return ProfileOfRequest(device, static_cast<int32_t>(*req_id));
+}
+
+Result<std::vector<Profile>> RunModel(const std::vector<std::string>& sources,
+                                      const std::vector<uint32_t>& devices) {
+  const model::Compiled compiled = TRY(LoadModel(sources.front()));
+  // Cycles do not depend on the data, so zeros will do.
+  std::vector<Input> inputs;
+  if (sources.size() > 1) {
+    inputs = TRY(ReadInputs(TRY(model::ParseHeader(compiled.tvn)), std::span(sources).subspan(1)));
+  }
+  std::vector<Profile> profiles;
+  for (const uint32_t device : devices) {
+    Inference inference = TRY(Inference::Prepare(device, compiled.tvn, inputs));
+    TRY(inference.Run());
+    profiles.push_back(TRY(ProfileOfRequest(device, inference.req_id())));
+  }
+  return profiles;
+}
+
+}  // namespace
+
+bool IsModelPath(const std::string& path) {
+  const std::string name = Lowercase(path);
+  return name.ends_with(".tvn") || name.ends_with(".tflite");
+}
+
+Result<std::vector<Profile>> GatherProfiles(const std::vector<std::string>& sources,
+                                            const std::vector<uint32_t>& devices,
+                                            const SettingsFlags& settings) {
+  if (std::any_of(sources.begin() + 1, sources.end(), IsModelPath)) {
+    return Fail(EINVAL,
+                "a model must come first and alone; --save keeps its profile as a .rec "
+                "file, to compare with others");
+  }
+  if (IsModelPath(sources.front())) {
+    TRY(EnsureEmulator(settings));
+    return RunModel(sources, devices);
+  }
+  if (!settings.assignments.empty() || !settings.config_file.empty()) {
+    return Fail(EINVAL, "settings cannot change a stored profile; give the .tvn or .tflite model");
+  }
+  std::vector<Profile> profiles;
+  profiles.reserve(sources.size());
+  for (const std::string& source : sources) {
+    profiles.push_back(TRY(StoredProfile(source, devices.front())));
+  }
+  return profiles;
+}
+
+}  // namespace trinity::cli

@@ -1,0 +1,21 @@
+// Where `triv2 profile` gets its profiles: .rec files, request ids, or a model that it runs.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/settings.h"
+#include "profile/profile.h"
+
+namespace trinity::cli {
+
+// Whether the name ends in .tvn or .tflite.
+bool IsModelPath(const std::string& path);
+
+// A model and its inputs give a profile for each of `devices`; other sources give one each. For a
+// model this may start the command afresh, as EnsureEmulator does.
+Result<std::vector<profile::Profile>> GatherProfiles(const std::vector<std::string>& sources,
+                                                     const std::vector<uint32_t>& devices,
+                                                     const SettingsFlags& settings);
+
+}  // namespace trinity::cli

@@ -1,0 +1,41 @@
+// The timeline of `triv2 run --trace`: every ioctl, request and event, on the host's clock.
+#pragma once
+
+#include "ioctl/instruments.h"
+#include "profile/clock.h"
+#include "profile/trace/trace_file.h"
+
+namespace trinity::profile {
+
+// Times are from MonotonicNs.
+struct TracedRequest {
+  uint32_t device;
+  int32_t req_id;
+  pid_t pid;
+  std::string_view outcome;
+  uint64_t queued_ns;
+  std::optional<uint64_t> started_ns;  // none if it never ran
+  uint64_t ended_ns;
+  std::optional<Profile> profile;
+};
+
+class SessionTrace {
+ public:
+  explicit SessionTrace(TraceFile file) : file_(std::move(file)) {}
+
+  void AddIoctl(uint32_t device, const Identity& caller, const AnsweredIoctl& ioctl);
+  void AddRequest(TracedRequest request);
+  // Fails with EINVAL if the event ends before it starts.
+  Status AddEvent(const Identity& caller, const trinity_emul_trace_event& event);
+
+  Status Close() { return file_.Close(); }
+
+ private:
+  Track ThreadTrack(const Identity& caller);
+  Interval Between(uint64_t start_ns, uint64_t end_ns) const;
+
+  TraceFile file_;
+  uint64_t origin_ns_ = MonotonicNs();
+};
+
+}  // namespace trinity::profile
