@@ -36,7 +36,7 @@ void PrintProfile(int req_id, const host::RunProfile& profile) {
   fmt::print("\n");
   std::vector<npu_profile_layer> layers = profile.layers;
   const auto cycles = [](const npu_profile_layer& layer) { return int64_t{layer.running_cycles}; };
-  std::ranges::stable_sort(layers, std::greater(), cycles);
+  std::ranges::sort(layers, std::greater(), cycles);
   layers.resize(std::min(layers.size(), kBusiestLayers));
   if (layers.empty()) return;
   fmt::print("  The busiest of {} layers, by cycles of computation and transfer together:\n",
@@ -94,12 +94,13 @@ OutputReport SummarizeOutput(const model::TensorInfo& tensor, ByteView reals, si
   }
   if (!IsListOfScores(tensor)) return report;
 
-  // A NaN has no place in an order, so it counts as the lowest.
+  // Ties go to the lower index. A NaN has no place in an order, so it counts as the lowest score.
+  const auto rank = [&](size_t i) { return std::pair(-std::fmax(value_at(i), -HUGE_VAL), i); };
   std::vector<size_t> order(count);
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater(),
-                           [&](size_t i) { return std::fmax(value_at(i), -HUGE_VAL); });
-  for (const size_t i : std::span(order).first(std::min(top, count))) {
+  const std::span best = std::span(order).first(std::min(top, count));
+  std::ranges::partial_sort(order, order.begin() + std::ssize(best), {}, rank);
+  for (const size_t i : best) {
     report.top.push_back(
         {i, value_at(i), labels.empty() ? std::nullopt : std::optional(labels[i])});
   }

@@ -10,11 +10,11 @@ namespace {
 // Runs a script in the clients' folder. The installation is not where it was configured to be.
 std::string Shell(const std::string& script) {
   const std::string sanitizers = TRINITY_SANITIZE;
+  const std::string root = TRINITY_CLIENTS_DIR "/root";
   const Outcome outcome =
       Run({"env", "-C", TRINITY_CLIENTS_DIR, "build=" + BuildPath(""), "source=" + SourcePath(""),
-           "prefix=" TRINITY_CLIENTS_DIR "/root" TRINITY_PREFIX,
-           "libdir=" TRINITY_CLIENTS_DIR "/root" TRINITY_LIBDIR,
-           "PKG_CONFIG_PATH=" TRINITY_CLIENTS_DIR "/root" TRINITY_LIBDIR "/pkgconfig",
+           "prefix=" + root + TRINITY_PREFIX, "libdir=" + root + TRINITY_LIBDIR,
+           "PKG_CONFIG_PATH=" + root + TRINITY_LIBDIR + "/pkgconfig",
            "flags=-Wall -Wextra -Wredundant-decls -Wpedantic -Werror" +
                (sanitizers.empty() ? "" : " -fsanitize=" + sanitizers),
            "sh", "-ec", script});
