@@ -1,0 +1,2 @@
+add_executable(instruction_times instruction_times.cc)
+target_link_libraries(instruction_times PRIVATE trinity_compiler trinity_sim)

@@ -1,0 +1,81 @@
+// usage: instruction_times MODEL.tflite THREADS
+// Prints the median time that the simulator spends on each instruction of a model.
+#include <chrono>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "emul/sim/kernels.h"
+#include "emul/sim/simulator.h"
+#include "model/compiler/compiler.h"
+#include "model/tvn.h"
+
+namespace trinity::bench {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+// In microseconds, for every instruction of every run.
+std::vector<double> samples;
+
+void RunTimed(const model::Operation& operation, const sim::Operands& at, sim::ThreadPool& pool) {
+  const Clock::time_point start = Clock::now();
+  sim::AvailableKernels().front().run(operation, at, pool);
+  samples.push_back(std::chrono::duration<double, std::micro>(Clock::now() - start).count());
+}
+
+double MedianOf(size_t instruction, size_t instructions) {
+  std::vector<double> times;
+  for (size_t i = instruction; i < samples.size(); i += instructions) times.push_back(samples[i]);
+  std::ranges::sort(times);
+  return times[times.size() / 2];
+}
+
+std::string ShapeText(const model::Shape& shape) {
+  return fmt::format("{}x{}x{}", shape.batch * shape.height, shape.width, shape.channels);
+}
+
+void Report(const model::Program& program) {
+  double total = 0;
+  for (size_t i = 0; const model::Workload& work : model::WorkloadsOf(program)) {
+    const double time = MedianOf(i, program.size());
+    total += time;
+    fmt::print("{:4} {:18.18} {:>13} {:>13} {}x{} {:9.1f} us {:6.1f} GMAC/s\n", i++, work.name,
+               ShapeText(work.input_shape), ShapeText(work.output_shape), work.window_height,
+               work.window_width, time, static_cast<double>(work.macs) / time / 1000);
+  }
+  fmt::print("total {:.1f} us on {}\n", total, sim::AvailableKernels().front().name);
+}
+
+Status Measure(const std::string& path, unsigned threads) {
+  const Bytes file = TRY(model::Compile(TRY(ReadFile(path, model::kMaxTfliteBytes)), {})).tvn;
+  const model::Tvn tvn = TRY(model::ParseTvn(file));
+  const model::Program program = TRY(model::DecodeProgram(tvn.program));
+  constexpr size_t kPage = 4096;  // the device's segments start at pages too
+  std::vector<Bytes> memory(tvn.meta.segment_num);
+  std::vector<MutableByteView> segments;
+  for (size_t i = 0; Bytes& bytes : memory) {
+    bytes.resize(tvn.meta.segment_size[i++] + kPage);
+    const size_t skip = -reinterpret_cast<uintptr_t>(bytes.data()) % kPage;
+    segments.push_back(std::span(bytes).subspan(skip));
+  }
+  std::ranges::copy(tvn.weights, segments[tvn.meta.weight_seg_idx].begin());
+
+  const sim::Kernels timed{"timed", RunTimed};
+  sim::Simulator simulator(threads, timed);
+  const Clock::time_point end = Clock::now() + std::chrono::milliseconds(500);
+  while (Clock::now() < end) TRY(simulator.Run(program, segments, 0, false));
+  Report(program);
+  return {};
+}
+
+}  // namespace
+}  // namespace trinity::bench
+
+int main(int argc, char** argv) {
+  using namespace trinity;
+  const std::optional<uint64_t> threads = argc == 3 ? ParseUnsigned(argv[2]) : std::nullopt;
+  const Status status = threads ? bench::Measure(argv[1], *threads)
+                                : Fail(EINVAL, "usage: instruction_times MODEL.tflite THREADS");
+  if (!status) fmt::print(stderr, "{}\n", status.error().reason);
+  return status ? 0 : 1;
+}
