@@ -136,12 +136,16 @@ class Encoder {
 
 // sum + a[2i] * b[2i] + a[2i + 1] * b[2i + 1] in lane i.
 HWY_INLINE I32 AddPairProducts(I32 sum, I16 a, I16 b) {
-  I32 other = hn::Zero(kI32);
-  sum = hn::RearrangeToOddPlusEven(hn::ReorderWidenMulAccumulate(kI32, a, b, sum, other), other);
-#if HWY_ARCH_X86
-  asm("" : "+x"(sum.raw));  // or GCC 12 copies every sum in every step of a loop
-#endif
+  const I32 zero = hn::Zero(kI32);
+  I32 other = zero;
+  const I32 products = hn::ReorderWidenMulAccumulate(kI32, a, b, zero, other);
+#if HWY_TARGET == HWY_AVX2
+  // Left to itself, GCC 12 copies every sum in every step of a loop.
+  asm("vpaddd %1, %0, %0" : "+x"(sum.raw) : "x"(products.raw));
   return sum;
+#else
+  return hn::Add(sum, hn::RearrangeToOddPlusEven(products, other));
+#endif
 }
 
 HWY_INLINE I32 OddLanes(I32 v) {

@@ -1,0 +1,116 @@
+// The container, the layer tables and the framing of programs.
+#include "model/instruction.h"
+#include "model/layer_table.h"
+#include "model/program.h"
+#include "model/tvn.h"
+#include "tests/model/sample_models.h"
+#include "tests/support/catch.h"
+
+namespace trinity::test {
+namespace {
+
+using namespace model;
+
+// One 32-bit word to overwrite, and what the refusal must then say.
+struct Damage {
+  size_t offset;
+  uint32_t word;
+  const char* reason;
+  int code = EINVAL;
+
+  Bytes AppliedTo(Bytes bytes) const {
+    std::memcpy(&bytes.at(offset), &word, sizeof word);
+    return bytes;
+  }
+};
+
+TEST_CASE("A damaged header is refused with the field at fault") {
+  const Damage damage = GENERATE(values<Damage>({
+      {4, 0, "not a .tvn model"},
+      {0, 0x55000002, "format version 2"},
+      {4, 0x334C4654, "this is a .tflite model"},
+      {offsetof(npubin_meta, program_size) + 4, UINT32_MAX, "do not add up"},
+      {offsetof(npubin_meta, segment_num), 257, "257 segments"},
+      {offsetof(npubin_meta, weight_seg_idx), 2, "weights do not fit segment 2"},
+      {offsetof(npubin_meta, input_seg_num), 17, "17 inputs"},
+      {offsetof(npubin_meta, input_seg_idx), 4, "input 0 is in segment 4"},
+      {offsetof(npubin_meta, input_seg_dims), 0, "dimension of 0"},
+      {offsetof(npubin_meta, output_seg_dims), UINT32_MAX, "larger than any segment"},
+      {offsetof(npubin_meta, output_seg_off), 1, "output 0 (64 bytes at offset 1) leaves"},
+      {offsetof(npubin_meta, output_seg_quant_type), 99, "unknown type 99"},
+      {offsetof(npubin_meta, input_seg_layout), DATA_LAYOUT_MODEL, "unknown layout"},
+  }));
+  CHECK_THAT(MustFail(ParseTvn(damage.AppliedTo(CountingModel(1)))).reason,
+             Mentions(damage.reason));
+}
+
+TEST_CASE("A model that is cut short is refused") {
+  const Bytes file = CountingModel(1);
+  CHECK_THAT(MustFail(ParseTvn(ByteView(file).first(100))).reason, Mentions("it has 100 bytes"));
+  CHECK_THAT(MustFail(ParseTvn(ByteView(file).first(4100))).reason, Mentions("its header says"));
+}
+
+TEST_CASE("The TRIV2 layout pads channels to whole groups, except in input pictures") {
+  TensorInfo tensor{.dims = {1, 2, 2, 70}, .layout = DATA_LAYOUT_TRIV2};
+  CHECK(DenseSize(tensor) == 280);
+  CHECK(StoredSize(tensor) == 512);
+  tensor.tops = 2;
+  CHECK(StoredSize(tensor) == 384);
+  tensor.type = DATA_TYPE_QSYMM16;
+  CHECK(StoredSize(tensor) == 640);
+  tensor.dims[3] = 3;
+  CHECK(StoredSize(tensor) == 24);
+  tensor.side = Side::kOutput;
+  CHECK(StoredSize(tensor) == 128);
+}
+
+TEST_CASE("A layer table reads back whole, ignores what follows, and is refused if cut short") {
+  const LayerTable table{.layers = {{7, "stem"}, {9, ""}}, .origins = {{0, {9, 7}}, {1, {}}}};
+  Bytes bytes = EncodeLayerTable(table);
+  for (size_t size = 0; size < bytes.size(); ++size)
+    MustFail(DecodeLayerTable(ByteView(bytes).first(size)));
+  bytes.resize(4096);
+  CHECK(Must(DecodeLayerTable(bytes)) == table);
+  MustFail(DecodeLayerTable(Damage{12, UINT32_MAX, ""}.AppliedTo(bytes)));
+}
+
+TEST_CASE("A foreign, later or damaged program is refused by name") {
+  const Damage damage = GENERATE(values<Damage>({
+      {0, 0, "needs the mRPsim back end", ENOEXEC},
+      {8, 2, "has version 2", ENOEXEC},
+      {12, 0, "0 instructions"},
+      {12, kMaxInstructions + 1, "16385 instructions"},
+      {12, 2, "instruction 1: the program ends too soon"},
+      {16, 0x00040063, "operation 99 is unknown", ENOEXEC},
+      {16, 0x00FF0006, "opcode 0xff is unknown", ENOEXEC},
+      {20, 8, "8 bytes, not 4"},
+      {24, 256, "input is in segment 256"},
+      {48, 0, "output overlaps its input"},
+      {56, 0, "a tensor is empty"},
+  }));
+  const Instruction lookup{Opcode::kRescale, Lookup{8}, {{{0, 0}, {}, {1, 0}, {2, 7}}}};
+  const Error error = MustFail(DecodeProgram(damage.AppliedTo(EncodeProgram({&lookup, 1}))));
+  CHECK(error.code == damage.code);
+  CHECK_THAT(error.reason, Mentions(damage.reason));
+}
+
+TEST_CASE("A workload gives an instruction's shapes, work and operands") {
+  const Instruction convolution{
+      Opcode::kConvolution,
+      Convolution{.rows = {.input = 8, .output = 4, .taps = 3, .stride = 2},
+                  .columns = {.input = 6, .output = 6},
+                  .input_channels = 5,
+                  .output_channels = 17},
+      {{{1, 64}, {}, {0, 0}, {2, 0}}}};
+  const Workload work = WorkloadsOf(Must(DecodeProgram(EncodeProgram({&convolution, 1})))).at(0);
+  CHECK(work.name == "CONV_I8");
+  CHECK(work.unit == Unit::kNna);
+  CHECK(work.output_shape == Shape{1, 4, 6, 17});
+  CHECK(work.macs == 4 * 6 * 17 * 3 * 5);
+  CHECK(work.inputs[0].offset == 64);
+  CHECK(work.inputs[0].bytes == 8 * 6 * 5);
+  CHECK(work.inputs[1].bytes == 0);
+}
+
+}  // namespace
+}  // namespace trinity::test
