@@ -91,7 +91,8 @@ Workload WorkloadOf(const Instruction& instruction) {
 // An element-wise instruction has only a count. Its input usually comes from the one before.
 void InheritShape(Workload& work, const Workload& previous) {
   const auto follows = [&](const Extent& input) {
-    return input.bytes != 0 && input.segment == previous.output.segment && input.offset == previous.output.offset;
+    return input.bytes != 0 && input.segment == previous.output.segment &&
+           input.offset == previous.output.offset;
   };
   if (work.kind == WorkKind::kElementwise && std::ranges::any_of(work.inputs, follows) &&
       work.output_shape.elements() == previous.output_shape.elements()) {
@@ -105,9 +106,9 @@ std::vector<Workload> WorkloadsOf(const Program& program) {
   std::vector<Workload> workloads;
   workloads.reserve(program.size());
   for (size_t i = 0; i < program.size(); ++i) {
-workloads.push_back(WorkloadOf(program[i]));
-if (i > 0) InheritShape(workloads[i], workloads[i - 1]);
-}
+    workloads.push_back(WorkloadOf(program[i]));
+    if (i > 0) InheritShape(workloads[i], workloads[i - 1]);
+  }
   return workloads;
 }
 
