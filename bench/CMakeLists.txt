@@ -7,3 +7,4 @@ add_subdirectory(transport)
 
 add_executable(library_bench library_bench.cc)
 target_link_libraries(library_bench PRIVATE npu-engine trinity_raw_run)
+add_subdirectory(counters)

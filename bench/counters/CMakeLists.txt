@@ -1,0 +1,2 @@
+add_executable(sampling_cost sampling_cost.cc)
+target_link_libraries(sampling_cost PRIVATE trinity_counters trinity_raw_run)
