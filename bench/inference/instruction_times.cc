@@ -1,5 +1,6 @@
 // usage: instruction_times MODEL.tflite THREADS
-// Prints the median time that the simulator spends on each instruction of a model.
+// Prints the time that the simulator spends on each instruction of a model: the first decile of half
+// a second of runs, which a busy machine disturbs less than the median.
 #include <chrono>
 
 #include "base/file.h"
@@ -23,11 +24,11 @@ void RunTimed(const model::Operation& operation, const sim::Operands& at, sim::T
   samples.push_back(std::chrono::duration<double, std::micro>(Clock::now() - start).count());
 }
 
-double MedianOf(size_t instruction, size_t instructions) {
+double FirstDecileOf(size_t instruction, size_t instructions) {
   std::vector<double> times;
   for (size_t i = instruction; i < samples.size(); i += instructions) times.push_back(samples[i]);
   std::ranges::sort(times);
-  return times[times.size() / 2];
+  return times[times.size() / 10];
 }
 
 std::string ShapeText(const model::Shape& shape) {
@@ -37,7 +38,7 @@ std::string ShapeText(const model::Shape& shape) {
 void Report(const model::Program& program) {
   double total = 0;
   for (size_t i = 0; const model::Workload& work : model::WorkloadsOf(program)) {
-    const double time = MedianOf(i, program.size());
+    const double time = FirstDecileOf(i, program.size());
     total += time;
     fmt::print("{:4} {:18.18} {:>13} {:>13} {}x{} {:9.1f} us {:6.1f} GMAC/s\n", i++, work.name,
                ShapeText(work.input_shape), ShapeText(work.output_shape), work.window_height,

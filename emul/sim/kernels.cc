@@ -23,8 +23,14 @@ inline void Run(const model::Copy& op, const Operands& at, ThreadPool& /*pool*/)
   RunCopy(op, at);
 }
 
-inline void Run(const model::Softmax& op, const Operands& at, ThreadPool& /*pool*/) {
-  RunReference(op, at);
+inline void Run(const model::Softmax& op, const Operands& at, ThreadPool& pool) {
+  pool.RunRanges(
+      op.rows, 1, op.rows * (8 * uint64_t{op.depth} + 50), [&](size_t begin, size_t end, Scratch&) {
+        model::Softmax part = op;
+        part.rows = end - begin;
+        RunReference(
+            part, {at.input + begin * op.depth, nullptr, at.weights, at.output + begin * op.depth});
+      });
 }
 
 void RunOperation(const model::Operation& operation, const Operands& at, ThreadPool& pool) {

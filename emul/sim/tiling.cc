@@ -1,7 +1,5 @@
 #include "emul/sim/tiling.h"
 
-#include <cstdlib>
-
 #include "emul/sim/thread_pool.h"
 
 namespace trinity::sim {
@@ -10,22 +8,19 @@ namespace {
 using model::Convolution;
 using model::Slide;
 
-size_t Env(const char* n, size_t d) {
-  const char* v = getenv(n);
-  return v ? atoi(v) : d;
-}
-
 constexpr size_t kMaxStagedNumbers = size_t{1} << 22;
 constexpr size_t kMaxDepth = size_t{1} << 19;
 
 // A tile should stay in the first-level cache, yet have pixels enough to repay the widening of its
 // weights.
-const size_t kCachedNumbers = Env("T_CACHE", 8192);
-const size_t kFewestPixels = Env("T_MIN", 96);
-const size_t kMostPixels = Env("T_MAX", 384);
-const size_t kDepthwisePixels = Env("T_DW", 256);
-const size_t kTallRows = Env("T_ROWS", 8);
-const size_t kSplit = Env("T_SPLIT", 48), kTasks = Env("T_TASKS", 1);
+constexpr size_t kCachedNumbers = 8192;
+constexpr size_t kFewestPixels = 144;
+constexpr size_t kMostPixels = 384;
+constexpr size_t kDepthwisePixels = 256;
+constexpr size_t kQuadsPerTile = 48;
+constexpr size_t kTallRows = 8;
+// With fewer pixels each, threads divide the channels instead.
+constexpr size_t kPixelsPerThread = 48;
 
 bool IsIdentity(const Slide& slide) {
   return slide.taps == 1 && slide.stride == 1 && slide.padding == 0 && slide.input == slide.output;
@@ -60,14 +55,17 @@ uint64_t EstimatedCycles(const Convolution& op) {
   return (pixels + 2) * op.panels() * per_panel;
 }
 
-void ChooseTiles(Tiling& tiling) {
+size_t PixelsPerTile(const Convolution& op) {
+  if (op.depthwise != 0) return kDepthwisePixels;
+  const size_t per_pixel = size_t{op.input_channels} * std::min(op.rows.stride, op.rows.taps);
+  return std::clamp(kCachedNumbers / per_pixel / op.columns.stride, kFewestPixels, kMostPixels);
+}
+
+void ChooseTiles(Tiling& tiling, size_t pixels) {
   const Convolution& op = tiling.op;
-  const size_t per_pixel = NumbersPerColumn(tiling) * std::min(op.rows.stride, op.rows.taps);
-  const size_t cached = kCachedNumbers / per_pixel / op.columns.stride;
-  const size_t pixels =
-      op.depthwise != 0 ? kDepthwisePixels : std::clamp(cached, kFewestPixels, kMostPixels);
   // Windows overlap, so a flat tile would stage each row several times.
-  const size_t rows = std::min<size_t>(op.rows.taps > 1 ? kTallRows : 1, op.rows.output);
+  const size_t rows =
+      std::min<size_t>(op.rows.taps > 1 ? std::min(kTallRows, pixels / 12) : 1, op.rows.output);
   tiling.column_tiles = std::max<size_t>(op.columns.output * rows / pixels, 1);
   const size_t columns = DivideRoundingUp(op.columns.output, tiling.column_tiles);
   tiling.row_tiles = std::max<size_t>(op.rows.output / std::max(pixels / columns, rows), 1);
@@ -76,7 +74,8 @@ void ChooseTiles(Tiling& tiling) {
   const size_t threads = tiling.threads;
   size_t& cuts = op.rows.output >= 4 * threads ? tiling.row_tiles : tiling.column_tiles;
   const size_t all_pixels = size_t{op.rows.output} * op.columns.output;
-  if (all_pixels >= threads * kSplit && tiling.row_tiles * tiling.column_tiles % threads != 0) {
+  if (all_pixels >= threads * kPixelsPerThread &&
+      tiling.row_tiles * tiling.column_tiles % threads != 0) {
     cuts = RoundUp(cuts, threads);
   }
   // Whole groups of six columns suit the inner loop.
@@ -121,6 +120,23 @@ void LayOutRuns(Tiling& tiling) {
   tiling.run_pairs = DivideRoundingUp(tiling.run_length, 2);
 }
 
+std::optional<Tiling> Plan(const Convolution& op, size_t block_channels, const ThreadPool& pool,
+                           size_t pixels) {
+  if (op.depth() > kMaxDepth) return std::nullopt;
+  Tiling tiling{.op = Simplified(op),
+                .block_channels = block_channels,
+                .threads = pool.ThreadsFor(EstimatedCycles(op)),
+                .column_step = op.depthwise != 0 && op.columns.stride % 2 == 0 ? 2U : 1U};
+  ChooseTiles(tiling, pixels);
+  if (!ShrinkToFit(tiling)) return std::nullopt;
+  LayOutRuns(tiling);
+  const size_t tiles = tiling.op.batch * tiling.row_tiles * tiling.column_tiles;
+
+  tiling.channel_parts = std::min(DivideRoundingUp(tiling.threads, tiles),
+                                  DivideRoundingUp(op.output_channels, block_channels));
+  return tiling;
+}
+
 }  // namespace
 
 Tile Tiling::TileOf(size_t task) const {
@@ -146,19 +162,24 @@ size_t Tiling::StagedColumns(size_t output_columns) const {
 
 std::optional<Tiling> PlanTiling(const Convolution& op, size_t block_channels,
                                  const ThreadPool& pool) {
-  if (op.depth() > kMaxDepth) return std::nullopt;
-  Tiling tiling{.op = Simplified(op),
-                .block_channels = block_channels,
-                .threads = pool.ThreadsFor(EstimatedCycles(op)),
-                .column_step = op.depthwise != 0 && op.columns.stride % 2 == 0 ? 2U : 1U};
-  ChooseTiles(tiling);
-  if (!ShrinkToFit(tiling)) return std::nullopt;
-  LayOutRuns(tiling);
-  const size_t tiles = tiling.op.batch * tiling.row_tiles * tiling.column_tiles;
-  const size_t wanted = tiling.threads == 1 ? 1 : tiling.threads * kTasks;
-  tiling.channel_parts = std::min(DivideRoundingUp(wanted, tiles),
-                                  DivideRoundingUp(op.output_channels, block_channels));
-  return tiling;
+  return Plan(op, block_channels, pool, PixelsPerTile(op));
+}
+
+std::optional<Tiling> PlanQuads(const Convolution& op, size_t block_channels,
+                                const ThreadPool& pool) {
+  // With more channels, four times a sum could overflow. With fewer, the transforms cost too much.
+  constexpr uint32_t kMostChannels = INT32_MAX / (4 * 9 * 255 * 255);
+  if (op.depthwise != 0 || op.input_channels % 2 != 0 || op.input_channels < 12 ||
+      op.input_channels > kMostChannels) {
+    return std::nullopt;
+  }
+  Convolution quads = op;
+  for (Slide* slide : {&quads.rows, &quads.columns}) {
+    if (slide->taps != 3 || slide->stride != 1 || slide->dilation != 1 || slide->output < 6)
+      return std::nullopt;
+    *slide = {slide->input, (slide->output + 1) / 2, 4, 2, 1, slide->padding};
+  }
+  return Plan(quads, block_channels, pool, kQuadsPerTile);
 }
 
 }  // namespace trinity::sim

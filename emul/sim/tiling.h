@@ -68,4 +68,9 @@ struct Tiling {
 std::optional<Tiling> PlanTiling(const model::Convolution& op, size_t block_channels,
                                  const ThreadPool& pool);
 
+// For a convolution that suits Winograd's method: the tiling of one whose output pixels are its
+// quads of 2x2, each with a window of 4x4.
+std::optional<Tiling> PlanQuads(const model::Convolution& op, size_t block_channels,
+                                const ThreadPool& pool);
+
 }  // namespace trinity::sim

@@ -92,6 +92,23 @@ TEST_CASE("Vector kernels equal the reference at extreme sizes") {
   CheckAgainstReference(operation, memory, pool);
 }
 
+TEST_CASE("The largest sums that a 3x3 convolution can reach are exact") {
+  const Slide slide{.input = 8, .output = 6, .taps = 3};
+  const Convolution op{.rows = slide,
+                       .columns = slide,
+                       .input_channels = GENERATE(916U, 918U),
+                       .weight_zero_point = -128};
+  RandomOperations random(1);
+  const Memory memory(op, random, false);
+  std::ranges::fill(memory.segments[kInput], std::byte{255});
+  std::ranges::fill(memory.segments[kWeights], std::byte{127});
+  const PanelHeader header{.multiplier = {1 << 30}, .shift = {-21}};
+  std::ranges::copy(BytesOf(header), memory.segments[kWeights].begin());
+  sim::ThreadPool pool(1);
+  CheckAgainstReference(op, memory, pool);
+  CHECK(memory.segments[kOutput][0] == std::byte{128});
+}
+
 // A client may give one buffer for every segment, and then a kernel rewrites its own operands.
 TEST_CASE("Kernels stay in bounds while their operands change under them") {
   sim::ThreadPool pool(1);

@@ -60,6 +60,12 @@ Convolution RandomOperations::AnyConvolution() {
     op.rows = {op.rows.input, op.rows.input};
     op.columns = {op.columns.input, op.columns.input};
   }
+  if (UpTo(4) == 1) {
+    // The form that has kernels of its own.
+    for (Slide* slide : {&op.rows, &op.columns})
+      *slide = {slide->input, slide->input + UpTo(6), 3, 1, 1, UpTo(3) - 1};
+    op.input_channels = 2 * UpTo(12);
+  }
   if (UpTo(3) == 1) op.output_channels = RoundUp(op.output_channels, 8);
   if (op.depthwise != 0) op.input_channels = op.output_channels;
   return op;

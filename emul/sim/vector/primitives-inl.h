@@ -40,6 +40,9 @@ constexpr hn::Rebind<uint8_t, decltype(kI32)> kQuarterU8;
 // Kernels treat all bytes as unsigned. Flipping these bits keeps the order of signed ones.
 constexpr uint8_t FlipOf(model::Coding coding) { return coding.is_signed != 0 ? 0x80 : 0; }
 
+// HWY_INLINE for a lambda.
+#define TRINITY_INLINE __attribute__((always_inline))
+
 // Calls visit(0) to visit(kCount - 1) with constants, so that arrays of vectors stay in registers.
 template <size_t kCount, size_t kIndex = 0, class Visit>
 HWY_INLINE void Unrolled(const Visit& visit) {

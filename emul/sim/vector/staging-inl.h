@@ -25,10 +25,10 @@ HWY_INLINE void StorePairs(I16 first, I16 second, int16_t* place) {
 }
 
 // `weights` is the block's part of the panel's first row.
-inline void StageWeights(const Tiling& tiling, const uint8_t* weights, int16_t* staged) {
-  const ShortDecoder decode({1, tiling.op.weight_zero_point});
-  const size_t length = tiling.run_length;
-  for (size_t run = tiling.run_offsets.size(); run > 0; --run) {
+inline void StageWeights(const uint8_t* weights, int32_t zero_point, size_t runs, size_t length,
+                         int16_t* staged) {
+  const ShortDecoder decode({1, zero_point});
+  for (; runs > 0; --runs) {
     for (size_t pair = length / 2; pair > 0; --pair) {
       StorePairs<2>(decode.ForInterleaving(weights),
                     decode.ForInterleaving(weights + model::kPanelChannels), staged);
@@ -63,11 +63,15 @@ inline Interval Inside(int64_t first, int64_t step, size_t count, int64_t size) 
   return {reaching(0), std::max(reaching(0), reaching(size))};
 }
 
+inline const uint8_t* InputEnd(const model::Convolution& op, const uint8_t* input) {
+  return input + size_t{op.batch} * op.rows.input * op.columns.input * op.input_channels;
+}
+
 inline void StageInput(const Tiling& tiling, const Tile& tile, const uint8_t* input,
-                       const uint8_t* input_end, int16_t* staged) {
+                       int16_t* staged) {
   const model::Convolution& op = tiling.op;
   const ShortDecoder decode(op.input);
-  Reader<kBlockChannels> reader(input_end);
+  Reader<kBlockChannels> reader(InputEnd(op, input));
   const size_t channels = op.input_channels;
   const size_t columns = tiling.StagedColumns(tile.columns.size());
   const int64_t first = op.columns.Source(static_cast<int64_t>(tile.columns.begin), 0);
@@ -168,11 +172,12 @@ class PairStager {
 };
 
 template <size_t kVectors>
-HWY_NOINLINE void StagePairs(const Tiling& tiling, const Tile& tile, const uint8_t* block,
-                             const uint8_t* input_end, int16_t* staged) {
+HWY_NOINLINE void StagePairs(const Tiling& tiling, const Tile& tile, const uint8_t* input,
+                             size_t first_channel, int16_t* staged) {
   const model::Convolution& op = tiling.op;
   const size_t row_bytes = size_t{op.columns.input} * op.input_channels;
-  PairStager<kVectors> stager(tiling, tile, input_end);
+  PairStager<kVectors> stager(tiling, tile, InputEnd(op, input));
+  const uint8_t* block = input + first_channel;
   for (size_t i = 0, rows = tiling.StagedRows(tile.rows.size()); i < rows; ++i) {
     const int64_t row = tiling.SourceRow(tile, i);
     stager.Stage(
