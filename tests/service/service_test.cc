@@ -85,7 +85,7 @@ Words ListedUnder(const std::string& heading, const std::string& help) {
   auto line = std::ranges::find(lines, heading, Lowercase);
   REQUIRE(line != lines.end());
   Words names;
-  while (++line != lines.end() && !line->empty()) {
+  for (++line; line != lines.end() && !line->empty(); ++line) {
     if (line->starts_with("  ") && (*line)[2] != ' ') names.push_back(Split(*line, ' ')[2]);
   }
   return names;
