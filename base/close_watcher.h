@@ -18,6 +18,8 @@ class CloseWatcher {
   void Drain();
 
  private:
+  void RecoverFromOverflow();
+
   EventLoop& loop_;
   UniqueFd inotify_;  // made on first use, since a user may have only 128
   Cleanup readable_;

@@ -58,6 +58,8 @@ Result<bool> ParseSwitch(Text text) {
   return Fail(EINVAL, "true or false");
 }
 
+Result<std::string> ParseText(Text text) { return std::string(text); }
+
 // Absolute, because clients and workers are told these paths and have folders of their own.
 Result<std::string> ParsePath(Text text) {
   std::error_code error;
@@ -136,6 +138,7 @@ constexpr std::array kKeys{
     MakeKey<&Settings::backend, ParseBackend>("device.backend"),
     MakeKey<&Settings::timeout_scale, ParseScale>("device.timeout_scale"),
     MakeKey<&Settings::machine_file, ParsePath>("device.machine"),
+    MakeKey<&Settings::fault_rules, ParseText>("fault.rules"),
     MakeKey<&Settings::mrpsim_library, ParseLibrary>("mrpsim.library"),
     MakeKey<&Settings::consume_profiles, ParseSwitch>("profile.consume"),
     MakeKey<&Settings::write_profile_files, ParseSwitch>("profile.write_files"),

@@ -33,6 +33,8 @@ struct Settings {
   BackendKind backend = BackendKind::kSim;
   double timeout_scale = 1;
   std::string machine_file;
+  // [fault]
+  std::string fault_rules;  // separated by spaces
   // [mrpsim]
   std::string mrpsim_library;
   // [profile]

@@ -15,6 +15,7 @@ add_executable(triv2
   counters.cc
   doctor.cc
   embedded.cc
+  fault.cc
   infer.cc
   infer_report.cc
   inspect.cc

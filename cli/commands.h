@@ -10,6 +10,7 @@ namespace trinity::cli {
 
 std::unique_ptr<Command> MakeCompile();
 std::unique_ptr<Command> MakeControl();
+std::unique_ptr<Command> MakeFault();
 std::unique_ptr<Command> MakeCounters();
 std::unique_ptr<Command> MakeDoctor();
 std::unique_ptr<Command> MakeInfer();
@@ -33,6 +34,7 @@ inline constexpr std::array kSubcommands{
     Subcommand{"status", "Show devices, applications, memory and requests", MakeStatus},
     Subcommand{"counters", "List, select and watch the devices' counters", MakeCounters},
     Subcommand{"control", "Stop, suspend, resume or reset a device", MakeControl},
+    Subcommand{"fault", "Add, list or clear the rules that inject faults", MakeFault},
     Subcommand{"doctor", "Say which way in works here, and how to mend the other", MakeDoctor},
 };
 

@@ -1,5 +1,6 @@
 #include "cli/commands.h"
 #include "daemon/launcher/launcher.h"
+#include "emul/faults/rule_text.h"
 
 namespace trinity::cli {
 namespace {
@@ -14,6 +15,8 @@ class RunCommand : public Command {
          .required = true},
         ConfigArgument(flags_),
         SetArgument(flags_),
+        {"--fault", &faults_, "Inject a fault, as in RUN_INPUT:ECANCELED,nth=3; see `triv2 fault`",
+         "RULE"},
         {"--private-dev", &options_.private_dev,
          "Give the command a /dev of its own, and trap only its ioctls"},
         {"--trace", &options_.trace_path,
@@ -21,9 +24,24 @@ class RunCommand : public Command {
     };
   }
 
-  Result<int> Run() override { return launcher::Run(TRY(LoadSettings(flags_)), options_); }
+  Result<int> Run() override {
+    Settings settings = TRY(LoadSettings(flags_));
+    TRY(AddFaults(settings));
+    return launcher::Run(settings, options_);
+  }
 
  private:
+  // Unlike --set fault.rules, these add to the rules that the settings have.
+  Status AddFaults(Settings& settings) const {
+    for (const std::string& text : faults_) {
+      if (!settings.fault_rules.empty()) settings.fault_rules += ' ';
+      settings.fault_rules += emul::FormatRule(TRY(emul::ParseRule(text)));
+      settings.given.emplace_back("fault.rules");
+    }
+    return {};
+  }
+
+  std::vector<std::string> faults_;
   SettingsFlags flags_;
   launcher::Options options_;
 };

@@ -15,31 +15,33 @@ Result<Buffers::Inode> Buffers::InodeOf(int fd) {
   return Inode(info.st_dev, info.st_ino);
 }
 
-Status Buffers::CheckRoom(uint32_t device, uint64_t size) {
+Status Buffers::CheckRoom(uint32_t device, uid_t uid, uint64_t size) {
   const uint64_t used = UsageOf(device).bytes;
   if (!RangeFits(used, size, limit_)) {
     return Fail(ENOMEM, "{} of the device's {} are in use; free some, or raise main.resv_mem_size",
                 FormatBytes(used), FormatBytes(limit_));
   }
-  uint32_t count = 0;
-  for (const Usage& usage : usage_) count += usage.buffers;
-  if (count >= kMaxBuffers) return Fail(ENOMEM, "there are {} buffers, which is the limit", count);
+  if (buffers_of_user_[uid] >= kMaxBuffersPerUser) {
+    return Fail(ENOMEM, "this user has {} buffers, which is the limit", kMaxBuffersPerUser);
+  }
   return {};
 }
 
-Result<BufferMaker> Buffers::Reserve(uint32_t device, uint64_t size) {
+Result<BufferMaker> Buffers::Reserve(uint32_t device, uid_t uid, uint64_t size) {
   if (size == 0 || size > limit_) {
     return Fail(ENOMEM, "a buffer has from 1 byte to {} (main.resv_mem_size)", FormatBytes(limit_));
   }
   size = RoundUp(size, kPageBytes);
-  if (!CheckRoom(device, size)) {
+  if (!CheckRoom(device, uid, size)) {
     reclaim_();
-    TRY(CheckRoom(device, size));
+    TRY(CheckRoom(device, uid, size));
   }
   Usage& usage = usage_[device];
   usage = {usage.bytes + size, usage.buffers + 1};
+  ++buffers_of_user_[uid];
   on_usage_(device, usage.bytes);
-  auto reservation = std::make_shared<Cleanup>([this, &usage, device, size] {
+  auto reservation = std::make_shared<Cleanup>([this, &usage, device, uid, size] {
+    --buffers_of_user_[uid];
     usage = {usage.bytes - size, usage.buffers - 1};
     on_usage_(device, usage.bytes);
   });
@@ -64,8 +66,8 @@ Status Buffers::Adopt(int memfd, uint64_t size, Cleanup reservation) {
   return {};
 }
 
-Result<uint64_t> Buffers::Import(uint32_t device, Caller& caller, int fd) {
-  const UniqueFd memfd = TRY(caller.TakeMemfd(fd));
+Result<uint64_t> Buffers::Import(uint32_t device, const Client& client, int fd) {
+  const UniqueFd memfd = TRY(client.caller.TakeMemfd(fd));
   if (entries_.contains(TRY(InodeOf(memfd.get())))) return 0;
   // Huge pages are refused because touching them can fault.
   struct stat info{};
@@ -77,7 +79,7 @@ Result<uint64_t> Buffers::Import(uint32_t device, Caller& caller, int fd) {
     return Fail(EINVAL,
                 "only a memfd of whole pages, made with MFD_ALLOW_SEALING, can be imported");
   }
-  const BufferMaker make = TRY(Reserve(device, info.st_size));
+  const BufferMaker make = TRY(Reserve(device, client.uid, info.st_size));
   TRY(make(memfd.get()));
   return info.st_size;
 }

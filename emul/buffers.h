@@ -17,8 +17,7 @@ inline constexpr uint64_t kPageBytes = 4096;
 
 class Buffers {
  public:
-  // Each raises two inotify events as it goes, and the kernel queues 16384.
-  static constexpr uint32_t kMaxBuffers = 8000;
+  static constexpr uint32_t kMaxBuffersPerUser = 8192;
 
   struct Usage {
     uint64_t bytes = 0;
@@ -38,10 +37,10 @@ class Buffers {
 
   // Sets aside `size` bytes, rounded up to pages, for as long as the maker or its buffer lasts.
   // Fails with ENOMEM.
-  Result<BufferMaker> Reserve(uint32_t device, uint64_t size);
+  Result<BufferMaker> Reserve(uint32_t device, uid_t uid, uint64_t size);
 
   // Makes a buffer of a memfd that the caller has sized. Returns the bytes that this added.
-  Result<uint64_t> Import(uint32_t device, Caller& caller, int fd);
+  Result<uint64_t> Import(uint32_t device, const Client& client, int fd);
 
   // Fails with EBADF or EINVAL.
   Result<std::shared_ptr<const Buffer>> Take(Caller& caller, int fd);
@@ -63,7 +62,7 @@ class Buffers {
   };
 
   static Result<Inode> InodeOf(int fd);
-  Status CheckRoom(uint32_t device, uint64_t size);
+  Status CheckRoom(uint32_t device, uid_t uid, uint64_t size);
   Status Adopt(int memfd, uint64_t size, Cleanup reservation);
 
   const uint64_t limit_;
@@ -71,6 +70,7 @@ class Buffers {
   const OnUsage on_usage_;
   uint64_t next_id_ = 1;
   std::array<Usage, kMaxDevices> usage_{};
+  std::map<uid_t, uint32_t> buffers_of_user_;
   std::map<Inode, Entry> entries_;
   CloseWatcher watcher_;
 };

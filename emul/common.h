@@ -3,6 +3,7 @@
 #include "base/event_loop.h"
 #include "base/settings.h"
 #include "emul/backend/protocol.h"
+#include "emul/faults/rule_book.h"
 #include "emul/models.h"
 #include "profile/counters/device_counters.h"
 #include "profile/profile_map.h"
@@ -27,6 +28,7 @@ struct Common {
       loop, settings.MemoryLimit(), [this] { tell_workers({Forget::What::kEverything}); },
       [this](uint32_t device, uint64_t bytes) { counters[device].SetMemoryUsed(bytes); }};
   Models models{buffers};
+  RuleBook fault_rules{settings.device_count};
   profile::ProfileFolder profile_folder{settings.prefix_profile, transport == TRINITY_EMUL_CUSE};
   profile::ProfileMap profiles;
   uint32_t last_request_id = 0;

@@ -14,6 +14,7 @@ Result<std::unique_ptr<Emulator>> Emulator::Create(EventLoop& loop, const Settin
     return FailErrno("mrpsim.library: cannot read {}", library);
   }
   auto emulator = std::make_unique<Emulator>(loop, settings, transport);
+  TRY(emulator->common_->fault_rules.AddAll(settings.fault_rules));
   if (!settings.prefix_profile.empty()) TRY(emulator->common_->profile_folder.Prepare());
   if (!settings.machine_file.empty()) {
     for (profile::Machine& machine : emulator->common_->machines) {

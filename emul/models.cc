@@ -17,10 +17,14 @@ Result<uint64_t> Models::Register(uint32_t device, const Client& client,
   if (!RangeFits(request.program_offset_addr, request.program_size, buffer->size)) {
     return Fail(EINVAL, "the program leaves its buffer of {} bytes", buffer->size);
   }
+  if (models_of_user_[client.uid] >= kMaxModelsPerUser) {
+    return Fail(ENOMEM, "this user has {} models, which is the limit", kMaxModelsPerUser);
+  }
   while (by_serial_.contains(first_maybe_free_)) ++first_maybe_free_;
   const uint32_t serial = first_maybe_free_;
   if (serial == kMaxModels) return Fail(ENOMEM, "there are {} models, which is the limit", serial);
 
+  ++models_of_user_[client.uid];
   const uint64_t id = static_cast<uint64_t>(request.dbuf_fd) * kMaxModels + serial;
   by_serial_[serial] = {
       id,
@@ -49,6 +53,7 @@ const Model* Models::Find(uint32_t device, const Client& client, uint64_t id) co
 void Models::Remove(const Model& model) {
   const uint32_t serial = SerialOf(model.id);
   first_maybe_free_ = std::min(first_maybe_free_, serial);
+  --models_of_user_[model.uid];
   by_serial_.erase(serial);
 }
 

@@ -20,6 +20,7 @@ struct Model {
 class Models {
  public:
   static constexpr uint32_t kMaxModels = 65536;
+  static constexpr uint32_t kMaxModelsPerUser = 4096;
 
   explicit Models(Buffers& buffers) : buffers_(buffers) {}
 
@@ -39,6 +40,7 @@ class Models {
 
   Buffers& buffers_;
   std::map<uint32_t, Model> by_serial_;
+  std::map<uid_t, uint32_t> models_of_user_;
   uint32_t first_maybe_free_ = 0;
 };
 

@@ -10,7 +10,7 @@ struct Request {
   Identity who;
   trinity_ioctl_input input;
   Work work;
-  bool kernel = false;  // it waits for another kernel module, so it never runs
+  const char* why_it_never_runs = nullptr;
 
   // Both are set for as long as the ioctl has not been answered.
   Caller* caller = nullptr;
@@ -28,6 +28,7 @@ struct Request {
   bool finished = false;
   bool timed_out = false;
 
+  bool runnable() const { return why_it_never_runs == nullptr; }
   bool repeats() const { return input.output_mode == TRINITY_OUTPUT_HW; }
   bool held_back() const { return record == nullptr; }
   bool has_slot() const {

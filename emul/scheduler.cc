@@ -11,13 +11,16 @@ using Milliseconds = std::chrono::duration<double, std::milli>;
 
 constexpr Milliseconds kDefaultTimeout{4000};
 constexpr Milliseconds kForever = std::chrono::years(100);
-constexpr std::chrono::milliseconds kCallerCheckPeriod{100};
 
 bool GoesBefore(const Request& a, const Request& b) {
   const auto rank = [](const Request& request) {
     return std::min<uint32_t>(request.input.priority, TRINITY_REQ_PRIORITY_HIGH);
   };
   return rank(a) != rank(b) ? rank(a) > rank(b) : a.due < b.due;
+}
+
+bool IsCandidate(const Request& request, std::optional<uid_t> favoured) {
+  return request.runnable() && request.who.uid == favoured.value_or(request.who.uid);
 }
 
 void GiveSlot(Request& request) {
@@ -27,7 +30,7 @@ void GiveSlot(Request& request) {
 }
 
 Failure TimedOut(const Request& request) {
-  if (request.kernel) return Fail(ECANCELED, "a marker in the table makes it wait for the kernel");
+  if (!request.runnable()) return Fail(ECANCELED, "timed out: {}", request.why_it_never_runs);
   return Fail(ECANCELED, "timed out; on a slow machine, raise timeout_ms or device.timeout_scale");
 }
 
@@ -42,8 +45,9 @@ Clock::duration Scheduler::Patience(const Request& request) const {
 }
 
 Status Scheduler::Submit(Request request) {
-  if (requests_.size() >= kMaxRequests) {
-    return Fail(ENOMEM, "the device has {} requests, which is the limit", kMaxRequests);
+  const auto same_user = [&](const Request& other) { return other.who.uid == request.who.uid; };
+  if (std::cmp_greater_equal(std::ranges::count_if(requests_, same_user), kMaxRequestsPerUser)) {
+    return Fail(ENOMEM, "this user has {} requests here, which is the limit", kMaxRequestsPerUser);
   }
   // The driver sorts a timeout of 0 or less first.
   request.due =
@@ -51,7 +55,7 @@ Status Scheduler::Submit(Request request) {
   const auto position = requests_.insert(requests_.end(), std::move(request));
   instruments_.NoteQueued(*position, requests_.size());
   if (!caller_check_) {
-    caller_check_ = common_.loop.After(kCallerCheckPeriod, [this] { CheckOnCallers(); });
+    caller_check_ = common_.loop.After(Caller::kCheckPeriod, [this] { CheckOnCallers(); });
   }
   if (suspended_) {
     // The driver waits eleven times for a tenth of the timeout.
@@ -93,18 +97,24 @@ void Scheduler::Advance() {
 }
 
 void Scheduler::Dispatch() {
+  const std::optional<uid_t> favoured = fair_share_.Favoured(requests_, last_served_);
   while (!running_) {
-    const auto next = ChooseNext();
+    auto next = ChooseNext(favoured);
+    if (next == requests_.end()) next = ChooseNext(std::nullopt);
     if (next == requests_.end()) break;
     const Status started = Start(next);
     if (!started) End(next, Fail(ECANCELED, "{}", started.error().reason));
   }
   GiveOutSlots();
-  const auto preempts = [](const Request& request) {
-    return request.urgent() && !request.repeats() && !request.kernel;
+  if (running_ && ShouldPreempt(**running_, favoured)) runner_.Pause();
+}
+
+bool Scheduler::ShouldPreempt(const Request& running, std::optional<uid_t> favoured) const {
+  const auto preempts = [&](const Request& request) {
+    return request.urgent() && !request.repeats() && IsCandidate(request, favoured);
   };
-  if (running_ && !preempts(**running_) && std::ranges::any_of(requests_, preempts))
-    runner_.Pause();
+  if (!IsCandidate(running, favoured)) return true;
+  return !preempts(running) && std::ranges::any_of(requests_, preempts);
 }
 
 void Scheduler::GiveOutSlots() {
@@ -115,12 +125,12 @@ void Scheduler::GiveOutSlots() {
   }
 }
 
-Scheduler::Position Scheduler::ChooseNext() {
+Scheduler::Position Scheduler::ChooseNext(std::optional<uid_t> favoured) {
   const auto none = requests_.end();
   auto blocking = none;
   auto repeating = none;
   for (auto request = requests_.begin(); request != none; ++request) {
-    if (request->kernel) continue;
+    if (!IsCandidate(*request, favoured)) continue;
     if (request->repeats()) {
       if (repeating == none) repeating = request;
     } else if (blocking == none || GoesBefore(*request, *blocking)) {
@@ -151,6 +161,7 @@ Status Scheduler::Start(Position request) {
   GiveSlot(*request);
   running_ = request;
   last_turn_repeated_ = request->repeats();
+  last_served_ = request->who.uid;
   return {};
 }
 
@@ -235,6 +246,7 @@ void Scheduler::Resume() {
   Advance();
 }
 
+// Its Advance also starts and ends the slices of the fair share.
 void Scheduler::CheckOnCallers() {
   for (auto next = requests_.begin(); next != requests_.end();) {
     const auto request = next++;
@@ -249,7 +261,7 @@ void Scheduler::CheckOnCallers() {
   Advance();
   caller_check_ = requests_.empty()
                       ? Cleanup()
-                      : common_.loop.After(kCallerCheckPeriod, [this] { CheckOnCallers(); });
+                      : common_.loop.After(Caller::kCheckPeriod, [this] { CheckOnCallers(); });
 }
 
 }  // namespace trinity::emul

@@ -9,20 +9,21 @@
 
 #include "emul/backend/runner.h"
 #include "emul/device_instruments.h"
+#include "emul/fair_share.h"
 
 namespace trinity::emul {
 
 class Scheduler {
  public:
   static constexpr size_t kSlots = 8;
-  static constexpr size_t kMaxRequests = 1024;
+  static constexpr size_t kMaxRequestsPerUser = 1024;
 
   using Filter = std::function<bool(const Request&)>;
 
   Scheduler(Common& common, uint32_t device, Stats& stats, DeviceInstruments& instruments)
       : common_(common), device_(device), stats_(stats), instruments_(instruments) {}
 
-  // Fails with ENOMEM past kMaxRequests.
+  // Fails with ENOMEM past kMaxRequestsPerUser.
   Status Submit(Request request);
 
   // Ends the requests that match, with `outcome` for their callers. Returns how many.
@@ -44,7 +45,8 @@ class Scheduler {
   void Advance();
   void Dispatch();
   void GiveOutSlots();
-  Position ChooseNext();
+  Position ChooseNext(std::optional<uid_t> favoured);
+  bool ShouldPreempt(const Request& running, std::optional<uid_t> favoured) const;
   Status Start(Position request);
   void OnProgress(Result<Progress> progress);
   void End(Position request, const Status& outcome, profile::ServedProfile profile = {});
@@ -60,6 +62,8 @@ class Scheduler {
   // Dropping one can release its file, which comes back to us, so it waits until a step is over.
   std::vector<Device::Completion> answered_;
   bool last_turn_repeated_ = false;
+  uid_t last_served_ = 0;
+  FairShare fair_share_;
   bool suspended_ = false;
   Cleanup caller_check_;
   Runner runner_{common_.loop, common_.settings, device_};

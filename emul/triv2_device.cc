@@ -14,12 +14,18 @@ constexpr uint32_t kDspmBytes = 0x30000;
 
 bool Any(const Request& /*request*/) { return true; }
 
+const char* WhyItNeverRuns(const Segments& segments, const Client& client) {
+  if (segments.has_marker) return "a marker in the table makes it wait for another kernel module";
+  return client.fault == RunFault::kHang ? "a fault rule made it hang" : nullptr;
+}
+
 Failure ShuttingDown() { return Fail(ECANCELED, "the device is shutting down"); }
 
 }  // namespace
 
 void Triv2Device::ShutDown() {
   shutting_down_ = true;
+  faults_.ShutDown();
   scheduler_.EndAll(Any, ShuttingDown());
 }
 
@@ -56,7 +62,7 @@ Result<BufferMaker> Triv2Device::AllocateBuffer(const Client& client,
                                                 const trinity_ioctl_hwmem& hwmem) {
   if (shutting_down_) return ShuttingDown();
   const uint64_t size = hwmem.size;
-  BufferMaker make = TRY(common_.buffers.Reserve(index_, size));
+  BufferMaker make = TRY(common_.buffers.Reserve(index_, client.uid, size));
   return [this, make = std::move(make), who = static_cast<const Identity&>(client),
           size](int memfd) { return make(memfd).map([&] { stats_.NoteAllocation(who, size); }); };
 }
@@ -69,7 +75,7 @@ Status Triv2Device::DeallocateBuffer(const Client& client, trinity_ioctl_hwmem& 
 }
 
 Status Triv2Device::ImportBuffer(const Client& client, int32_t& fd) {
-  stats_.NoteAllocation(client, TRY(common_.buffers.Import(index_, client.caller, fd)));
+  stats_.NoteAllocation(client, TRY(common_.buffers.Import(index_, client, fd)));
   return {};
 }
 
@@ -108,14 +114,20 @@ Status Triv2Device::RunInput(const Client& client, const trinity_ioctl_input& in
     return {};
   }
   Segments segments = TRY(ResolveSegments(common_.buffers, client.caller, input));
-  return scheduler_.Submit(
-      {.who = static_cast<const Identity&>(client),
-       .input = input,
-       .work = {client.file, client.uid, input.req_id, model->program, model->metadata,
-                model->extended_metadata, std::move(segments.regions)},
-       .kernel = segments.has_marker,
-       .caller = &client.caller,
-       .complete = std::move(complete)});
+  const char* why_it_never_runs = WhyItNeverRuns(segments, client);
+  return scheduler_.Submit({.who = static_cast<const Identity&>(client),
+                            .input = input,
+                            .work = {.file = client.file,
+                                     .uid = client.uid,
+                                     .req_id = input.req_id,
+                                     .program = model->program,
+                                     .metadata = model->metadata,
+                                     .extended_metadata = model->extended_metadata,
+                                     .segments = std::move(segments.regions),
+                                     .corrupt = client.fault == RunFault::kCorrupt},
+                            .why_it_never_runs = why_it_never_runs,
+                            .caller = &client.caller,
+                            .complete = std::move(complete)});
 }
 
 Status Triv2Device::StopRequests(const Client& client) {
@@ -194,6 +206,19 @@ Status Triv2Device::RequireAuthority(const Client& client) const {
   const auto is_own = [&](const auto& file) { return file.second.uid == client.uid; };
   if (client.MaySee(geteuid()) || std::ranges::all_of(openers_, is_own)) return {};
   return Fail(EPERM, "another user has the device open, so this needs root");
+}
+
+DeviceFaults::Hooks Triv2Device::FaultHooks() {
+  return {.require_authority = [this](const Client& client) { return RequireAuthority(client); },
+          .count = [this] { common_.counters[index_].CountFault(); },
+          .reset =
+              [this](int64_t uid, const Status& why) {
+                scheduler_.EndAll(
+                    [&](const Request& request) {
+                      return uid == TRINITY_EMUL_ANY || uid == request.who.uid;
+                    },
+                    why);
+              }};
 }
 
 void Triv2Device::UnloadFirmware() {

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "emul/faults/device_faults.h"
 #include "emul/scheduler.h"
 
 namespace trinity::emul {
@@ -20,6 +21,7 @@ class Triv2Device final : public Device {
   FileId Open(const Identity& opener) override;
   void Release(FileId file) override;
   Instruments& instruments() override { return instruments_; }
+  Faults& faults() override { return faults_; }
   Status RequireFirmware() override;
 
   uint32_t GetVersion() override;
@@ -60,6 +62,7 @@ class Triv2Device final : public Device {
   using Firmware = std::vector<std::shared_ptr<const Buffer>>;
 
   Status RequireAuthority(const Client& client) const;
+  DeviceFaults::Hooks FaultHooks();
   void UnloadFirmware();
   Result<std::shared_ptr<profile::StoredProfile>> FindUnreadProfile(const Client&, int32_t req_id);
 
@@ -72,6 +75,7 @@ class Triv2Device final : public Device {
   DeviceInstruments instruments_{common_, index_,
                                  [this](const Client& client) { return RequireAuthority(client); }};
   Scheduler scheduler_{common_, index_, stats_, instruments_};
+  DeviceFaults faults_{common_.loop, common_.fault_rules, index_, FaultHooks()};
 };
 
 }  // namespace trinity::emul

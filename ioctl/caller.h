@@ -4,6 +4,7 @@
 
 #include <sys/types.h>
 
+#include <chrono>
 #include <functional>
 #include <memory>
 #include <string>
@@ -28,6 +29,7 @@ struct Identity {
 class Caller {
  public:
   enum class State { kWaiting, kSignalled, kGone };
+  static constexpr std::chrono::milliseconds kCheckPeriod{100};
 
   virtual ~Caller() = default;
 

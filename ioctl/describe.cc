@@ -87,6 +87,14 @@ std::string Describe(const trinity_emul_setting& setting) {
   return std::string(FieldText(setting.key));
 }
 
+std::string Describe(const trinity_emul_fault& rule) {
+  return fmt::format("id={} command={:#x} action={}", rule.id, rule.command, rule.action);
+}
+
+std::string Describe(const trinity_emul_faults& list) {
+  return fmt::format("num_rules={}", list.num_rules);
+}
+
 std::string Describe(const trinity_emul_counter_info& info) {
   return fmt::format("index={}", info.index);
 }

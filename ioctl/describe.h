@@ -3,6 +3,7 @@
 
 #include <misc/trinity_emul.h>
 #include <misc/trinity_emul_counters.h>
+#include <misc/trinity_emul_faults.h>
 
 #include <cstdint>
 #include <string>
@@ -26,6 +27,8 @@ std::string Describe(const trinity_emul_profile_path& path);
 std::string Describe(const trinity_emul_status& status);
 std::string Describe(const trinity_emul_activity& activity);
 std::string Describe(const trinity_emul_setting& setting);
+std::string Describe(const trinity_emul_fault& rule);
+std::string Describe(const trinity_emul_faults& list);
 std::string Describe(const trinity_emul_counter_info& info);
 std::string Describe(const trinity_emul_counter_selection& selection);
 std::string Describe(const trinity_emul_counter_status& status);

@@ -7,6 +7,7 @@
 
 #include "base/cleanup.h"
 #include "ioctl/caller.h"
+#include "ioctl/faults.h"
 #include "ioctl/instruments.h"
 
 namespace trinity {
@@ -17,6 +18,7 @@ enum class FileId : uint64_t {};
 struct Client : Identity {
   FileId file;
   Caller& caller;  // valid until the ioctl is answered
+  RunFault fault = RunFault::kNone;
 };
 
 // What a command sends to a pointer inside its argument.
@@ -36,6 +38,7 @@ class Device {
   virtual FileId Open(const Identity& opener) = 0;
   virtual void Release(FileId file) = 0;
   virtual Instruments& instruments() = 0;
+  virtual Faults& faults() = 0;
 
   // The driver checks this before it looks at the argument of a command that needs the firmware.
   virtual Status RequireFirmware() = 0;

@@ -32,6 +32,10 @@ template <class Member>
 Instruments& OwnerOf(Member Instruments::* /*member*/, Device& device) {
   return device.instruments();
 }
+template <class Member>
+Faults& OwnerOf(Member Faults::* /*member*/, Device& device) {
+  return device.faults();
+}
 
 template <class T, std::string (*kDescribe)(const T&)>
 std::string DescribeWith(ByteView argument) {
@@ -154,6 +158,10 @@ constexpr std::array kIoctls{
     Command<&Device::GetActivity>(NAMED(EMUL_ACTIVITY), kOut),
     Command<&Device::GetSetting>(NAMED(EMUL_SETTING), kInOut),
 
+    Command<&Faults::AddRule>(NAMED(EMUL_FAULT_ADD), kInOut),
+    Command<&Faults::ListRules>(NAMED(EMUL_FAULT_LIST), kOut),
+    Command<&Faults::ClearRules>(NAMED(EMUL_FAULT_CLEAR), kIn),
+
     Command<&Instruments::DescribeCounter>(NAMED(EMUL_COUNTER_INFO), kInOut),
     Command<&Instruments::SelectCounters>(NAMED(EMUL_COUNTER_SELECT), kIn),
     Command<&Instruments::GetCounterStatus>(NAMED(EMUL_COUNTER_STATUS), kInOut),
@@ -194,6 +202,11 @@ Ioctl FindIoctl(uint32_t command) {
   const auto* row = std::ranges::find(kIoctls, command, &Ioctl::command);
   if (row != kIoctls.end()) return *row;
   return {command, "unknown ioctl", 0, ServeUnknown, [](ByteView) { return std::string(); }};
+}
+
+std::span<const Ioctl> DriverIoctls() {
+  return {kIoctls.begin(),
+          std::ranges::find(kIoctls, TRINITY_IOCTL_EMUL_IDENTITY, &Ioctl::command)};
 }
 
 void Dispatch(const Ioctl& ioctl, std::shared_ptr<OpenFile> file, std::shared_ptr<Call> call,

@@ -39,6 +39,9 @@ struct Ioctl {
 // An unknown command gets a row that copies nothing and fails with ENOTTY.
 Ioctl FindIoctl(uint32_t command);
 
+// The rows of the driver's own commands.
+std::span<const Ioctl> DriverIoctls();
+
 // Serves, answers and logs one ioctl. `argument` has BytesIn bytes, or says why they could not be
 // read: EFAULT for a bad pointer.
 void Dispatch(const Ioctl& ioctl, std::shared_ptr<OpenFile> file, std::shared_ptr<Call> call,

@@ -29,12 +29,24 @@ void Exchange::Begin(Result<Bytes> argument) {
   } else if (!argument) {
     Refuse(argument.error());
   } else {
-    ioctl_.serve(shared_from_this());
+    Serve();
   }
 }
 
+void Exchange::Serve() {
+  if (!device().faults().Targets(ioctl_.command)) return ioctl_.serve(shared_from_this());
+  const Result<Client> client = IdentifyClient();
+  if (!client) return Refuse(client.error());
+  device().faults().Intercept(*client, ioctl_.command,
+                              [self = shared_from_this()](const Result<RunFault>& verdict) {
+                                if (!verdict) return self->Refuse(verdict.error());
+                                self->fault_ = *verdict;
+                                self->ioctl_.serve(self);
+                              });
+}
+
 Result<Client> Exchange::IdentifyClient() const {
-  return Client{TRY(call_->Identify()), file_->id(), *call_};
+  return Client{TRY(call_->Identify()), file_->id(), *call_, fault_};
 }
 
 void Exchange::Finish(const Status& status) {

@@ -32,6 +32,7 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   void FinishWithBuffer(Result<BufferMaker> maker, uint64_t zero_address);
 
  private:
+  void Serve();
   void Refuse(const Error& error);
   void Log(const Result<int>& result) const;
   void Trace(const Error* error) const;
@@ -42,6 +43,7 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   const uint64_t address_;
   const std::chrono::steady_clock::time_point start_;
   Bytes argument_;
+  RunFault fault_ = RunFault::kNone;
 };
 
 }  // namespace trinity

@@ -24,7 +24,9 @@ Status LetRead(int fd, uid_t reader) {
 std::string ParentOfPrivateFolder(bool shared) {
   const char* runtime = shared ? getenv("RUNTIME_DIRECTORY") : nullptr;
   const char* parent = runtime != nullptr ? runtime : getenv("TMPDIR");
-  return parent != nullptr && parent[0] == '/' ? parent : "/tmp";
+  if (parent != nullptr && parent[0] == '/') return parent;
+  // On a disk, making and removing a file takes as long as running a small model.
+  return access("/dev/shm", W_OK) == 0 ? "/dev/shm" : "/tmp";
 }
 
 }  // namespace

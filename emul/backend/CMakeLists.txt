@@ -11,7 +11,7 @@ trinity_library(backends
   SOURCES mrpsim_backend.cc null_backend.cc sim_backend.cc
   USES trinity_profile trinity_sim trinity_timing ${CMAKE_DL_LIBS})
 
-add_executable(triv2-worker mapping_cache.cc worker_main.cc)
+add_executable(triv2-worker corrupt.cc mapping_cache.cc worker_main.cc)
 target_link_libraries(triv2-worker PRIVATE trinity_backends)
 cmake_path(ABSOLUTE_PATH worker_from_bin BASE_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} NORMALIZE
            OUTPUT_VARIABLE worker_build_dir)

@@ -35,6 +35,7 @@ struct Job {
   uint32_t first_instruction;
   uint32_t num_descriptors;
   uint32_t num_segments;
+  bool corrupt;
   profile::Machine machine;
   Slice program;
   Slice metadata;

@@ -33,6 +33,7 @@ struct Work {
   Region metadata;           // may be empty
   Region extended_metadata;  // may be empty
   std::vector<Region> segments;
+  bool corrupt = false;  // a fault rule wants its output spoilt
   uint32_t first_instruction = 0;
   std::unique_ptr<profile::ProfileFile> profile_file;  // may be null
   profile::Machine machine;

@@ -119,6 +119,7 @@ Status Worker::Start(const Work& work) {
   Job& job = mailbox().job;
   job.file_id = static_cast<uint64_t>(work.file);
   job.req_id = work.req_id;
+  job.corrupt = work.corrupt;
   job.first_instruction = work.first_instruction;
   job.machine = work.machine;
   job.program = ToSlice(work.program, descriptors);

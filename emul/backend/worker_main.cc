@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "emul/backend/backend.h"
+#include "emul/backend/corrupt.h"
 #include "emul/backend/mapping_cache.h"
 #include "profile/rec_file.h"
 
@@ -92,6 +93,7 @@ class JobServer {
     if (const auto* paused = std::get_if<Paused>(&ending)) {
       return Report{Report::Ending::kPaused, paused->next_instruction};
     }
+    if (job.corrupt) TRY(CorruptFirstOutput(task));
     auto& [profile, wrote_profile_file] = std::get<Finished>(ending);
     profile.device = device_;
     profile.req_id = job.req_id;

@@ -11,7 +11,8 @@ enum DeviceId : uint32_t {
   kQueueDepth,
   kMemoryUsed,
   kFirstOutcome,
-  kNumDeviceIds = kFirstOutcome + kOutcomeNames.size()
+  kFaults = kFirstOutcome + kOutcomeNames.size(),
+  kNumDeviceIds
 };
 enum BackendId : uint32_t {
   kCycles,
@@ -34,6 +35,7 @@ std::vector<Counter> OwnCounters() {
       {kFirstOutcome + 1, "requests", "requests_failed", "requests", "Ended with any other error"},
       {kFirstOutcome + 2, "requests", "requests_timed_out", "requests", "Outlasted their timeout"},
       {kFirstOutcome + 3, "requests", "requests_stopped", "requests", "Were stopped"},
+      {kFaults, "driver", "faults_injected", "calls", "Calls that a fault rule acted on"},
   };
 }
 
@@ -73,6 +75,8 @@ DeviceCounters::DeviceCounters(uint32_t device, BackendKind backend) : set_(devi
 }
 
 void DeviceCounters::CountIoctl() { ++set_.Change()[kIoctls]; }
+
+void DeviceCounters::CountFault() { ++set_.Change()[kFaults]; }
 
 void DeviceCounters::CountRequest(RequestOutcome outcome) {
   ++set_.Change()[kFirstOutcome + static_cast<size_t>(outcome)];

@@ -17,6 +17,7 @@ class DeviceCounters {
   DeviceCounters(uint32_t device, BackendKind backend);
 
   void CountIoctl();
+  void CountFault();
   void CountRequest(RequestOutcome outcome);
   void CountWork(int64_t total_cycles, const Totals& totals);
   void SetQueueDepth(uint64_t requests);

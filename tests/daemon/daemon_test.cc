@@ -4,16 +4,19 @@
 #include <csignal>
 #include <deque>
 #include <filesystem>
+#include <set>
 
 #include "ioctl/device_node.h"
 #include "tests/ioctl/scripted.h"
+#include "tests/trust/careful_allocation.h"
 
 namespace trinity::test {
 namespace {
 
 TEST_CASE("without /dev/cuse the daemon names the module and the launcher") {
-  const Outcome outcome = Run({"unshare", "--mount", "sh", "-c", "mount -t tmpfs none /dev && exec $0",
-                               StagedPath("bin/trinity-cuse")});
+  const Outcome outcome =
+      Run({"unshare", "--mount", "sh", "-c", "mount -t tmpfs none /dev && exec $0",
+           StagedPath("bin/trinity-cuse")});
   CHECK(outcome.status == 1);
   CHECK_THAT(outcome.err, Mentions("modprobe cuse") && Mentions("triv2 run"));
 }
@@ -67,7 +70,8 @@ TEST_CASE("SIGTERM answers every waiting caller, and takes the worker and the fi
   for (ScriptedJob& job : jobs) CHECK(job.Wait() == ECANCELED);
   CHECK(emulator.daemon()->Wait().status == 0);
   CHECK(kill(jobs[0].stage().worker, 0) == -1);
-  CHECK_FALSE(std::filesystem::exists(std::filesystem::path(jobs[0].stage().prof_path).parent_path()));
+  CHECK_FALSE(
+      std::filesystem::exists(std::filesystem::path(jobs[0].stage().prof_path).parent_path()));
 }
 
 TEST_CASE("when the daemon is killed its callers get an error, and a hung worker ends") {
@@ -83,22 +87,33 @@ TEST_CASE("when the daemon is killed its callers get an error, and a hung worker
   CHECK(Eventually([&] { return access(worker.c_str(), F_OK) != 0; }));
 }
 
-TEST_CASE("callers that are stopped, continued and killed while allocating do no harm") {
-  ON_EMULATOR();
-  const RawDevice device;
-  for (int round = 0; round < 20; ++round) {
-    Fork client([&] {
-      for (;;) device.Allocate(4096).As<char>() = 1;
-      return 0;
-    });
-    for (int i = 0; i < 10; ++i) {
-      usleep(100 * (round + i));
-      kill(client.pid(), i % 2 == 0 ? SIGSTOP : SIGCONT);
+// Kills the daemon as one of its threads enters the Nth such call, and returns the caller's fate.
+int AllocateWhileDaemonDies(const std::string& syscall, int nth) {
+  const TempDir dir;
+  Process daemon({"strace", "-f", "-o", dir / "trace", "-e", "trace=" + syscall, "-e",
+                  fmt::format("inject={}:signal=KILL:when={}", syscall, nth), "setpriv",
+                  "--pdeathsig", "KILL", StagedPath("bin/trinity-cuse"), "--set",
+                  "debug.log_level=off"});
+  REQUIRE(Eventually([] { return DeviceNode::Open(0).has_value(); }));
+  const int fate = Fork([] {
+                     const RawDevice device;
+                     SetUpSignalState();
+                     return AllocateCarefully(device.fd());
+                   }).Wait();
+  kill(daemon.pid(), SIGKILL);
+  REQUIRE(Eventually([] { return ListNodes().empty(); }));
+  return fate;
+}
+
+TEST_CASE("a daemon killed at each step of the hand-over leaves its caller an error, or kills it") {
+  std::set<int> fates;
+  for (const std::string syscall : {"ptrace", "wait4", "pidfd_getfd", "ftruncate"}) {
+    // The first success is the first N past the last step.
+    for (int nth = 1, fate = -1; fate != 0 && nth < 40; ++nth) {
+      fates.insert(fate = AllocateWhileDaemonDies(syscall, nth));
     }
-    kill(client.pid(), SIGKILL);
-    CHECK(client.Wait() == 128 + SIGKILL);
   }
-  CHECK(Eventually([&] { return device.Status().memory_used == 0; }));
+  CHECK(fates == std::set{0, EIO, ECONNABORTED, 128 + SIGKILL});
 }
 
 }  // namespace

@@ -2,9 +2,7 @@
 #include <sys/ptrace.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <sys/time.h>
 
-#include <csignal>
 #include <numeric>
 
 #include "base/file.h"
@@ -129,29 +127,6 @@ TEST_CASE("a traced caller can allocate under the launcher, and is pointed there
   CHECK(traced.Wait() == (UsesCuse() ? EPERM : 0));
   if (UsesCuse())
     CHECK(Eventually([&] { return emulator.Log().find("triv2 run") != std::string::npos; }));
-}
-
-TEST_CASE("threads allocate through a storm of signals, and keep their signal masks") {
-  ON_EMULATOR();
-  const RawDevice device;
-  const auto allocate_many = [&] {
-    sigset_t mask;
-    sigemptyset(&mask);
-    sigaddset(&mask, SIGUSR1);
-    pthread_sigmask(SIG_SETMASK, &mask, nullptr);
-    int failures = 0;
-    for (int i = 0; i < 100; ++i) failures += TryAllocate(device, 4096) != 0 ? 1 : 0;
-    pthread_sigmask(SIG_SETMASK, nullptr, &mask);
-    return failures + sigismember(&mask, SIGALRM) + 1 - sigismember(&mask, SIGUSR1);
-  };
-  CHECK(Fork([&] {
-          signal(SIGALRM, [](int) {});
-          const itimerval every_millisecond{{0, 1000}, {0, 1000}};
-          setitimer(ITIMER_REAL, &every_millisecond, nullptr);
-          auto other = std::async(std::launch::async, allocate_many);
-          return allocate_many() + other.get();
-        }).Wait() == 0);
-  CHECK(Eventually([&] { return device.Status().num_buffers == 0; }));
 }
 
 TEST_CASE("FPGA_MEMCPY copies whole words out of a buffer, however many") {

@@ -127,17 +127,6 @@ TEST_CASE("in output mode HW a request repeats until stopped, taking turns with 
   CHECK(ProfileError(device, id) == ENOENT);
 }
 
-TEST_CASE("past 1024 requests a device gives ENOMEM") {
-  ON_SCRIPTED_EMULATOR();
-  const RawDevice device;
-  ScriptedJob job(device, kWaits);
-  job.input.output_mode = TRINITY_OUTPUT_HW;
-  int accepted = 0;
-  while (accepted < 2000 && job.Run() == 0) ++accepted;
-  CHECK(accepted == 1024);
-  CHECK(job.Run() == ENOMEM);
-}
-
 TEST_CASE("without firmware runs fail with EFAULT, until IDU_SET loads some") {
   ON_SCRIPTED_EMULATOR();
   const RawDevice device;

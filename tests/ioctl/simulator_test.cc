@@ -1,35 +1,14 @@
 // Real programs on the open simulator: directly, and as a library behind the mrpsim back end.
+#include <csignal>
+#include <random>
+
 #include "emul/sim/timing/timing.h"
-#include "model/tvn.h"
 #include "profile/rec_file.h"
+#include "tests/ioctl/sample_job.h"
 #include "tests/ioctl/scripted.h"
-#include "tests/model/sample_models.h"
 
 namespace trinity::test {
 namespace {
-
-class SampleJob : public RawJob {
- public:
-  SampleJob(const RawDevice& device, const Bytes& file)
-      : SampleJob(device, Must(model::ParseTvn(file))) {}
-
-  int FirstByteOf(SampleSegment segment) const { return segments[segment].As<uint8_t>(); }
-
-  // Any instruction writes to the scratch segment.
-  bool HasBegun() const {
-    return std::ranges::any_of(segments[kSampleScratch].mapping.bytes(),
-                               [](std::byte byte) { return byte != std::byte{0}; });
-  }
-
- private:
-  SampleJob(const RawDevice& device, const model::Tvn& tvn)
-      : RawJob(device, tvn.program,
-               {tvn.meta.segment_size, tvn.meta.segment_size + tvn.meta.segment_num},
-               BytesOf(tvn.meta)) {
-    std::ranges::copy(tvn.weights, segments[kSampleWeights].mapping.bytes().begin());
-    segments[kSampleInput].As<uint8_t>() = 10;
-  }
-};
 
 void CheckRunAndProfile(const RawDevice& device) {
   const SampleJob job(device, CountingModel(5));
@@ -69,6 +48,34 @@ TEST_CASE("a program rewritten in place is what the next run runs") {
   CHECK(job.FirstByteOf(kSampleOutput) == 99);
   job.program.As<uint8_t>() ^= 1;
   CHECK(job.Run() == ECANCELED);
+}
+
+TEST_CASE(
+    "rewriting the program and the table in mid-run, or truncating a buffer, crashes nothing") {
+  ON_EMULATOR();
+  const RawDevice device;
+  const SampleJob job(device, SlowModel(3, 1));
+  const MutableByteView program = job.program.mapping.bytes();
+  const Bytes original(program.begin(), program.end());
+  Fork vandal([&] {
+    for (std::minstd_rand random;; usleep(20)) {
+      const size_t at = random() % program.size();
+      program[at] = static_cast<std::byte>(random());
+      job.TableEntry(random() % 4) ^= static_cast<int32_t>(random() % 64 == 0);
+      if (ftruncate(job.segments[random() % 4].fd.get(), 0) == 0) return 1;
+      usleep(20);
+      program[at] = original[at];
+    }
+  });
+  for (int run = 0; run < 300; ++run) {
+    const int error = job.Run();
+    if (error != 0 && error != ECANCELED && error != EBADF && error != EINVAL)
+      FAIL(ErrnoName(error));
+  }
+  kill(vandal.pid(), SIGKILL);
+  CHECK(vandal.Wait() == 128 + SIGKILL);
+  CHECK_THAT(emulator.Log(), !Mentions("worker"));
+  CheckRunAndProfile(device);
 }
 
 TEST_CASE("a segment that is too small for the program fails the run") {

@@ -1,22 +1,10 @@
 // What one user can do to another. These need root, to be several users.
 #include <fcntl.h>
-#include <grp.h>
 
 #include "tests/ioctl/scripted.h"
 
 namespace trinity::test {
 namespace {
-
-constexpr uid_t kAlice = 61001;
-constexpr uid_t kBob = 61002;
-
-int As(uid_t uid, const std::function<int()>& body) {
-  return Fork([&] {
-           const bool became = setgroups(0, nullptr) == 0 && setgid(uid) == 0 && setuid(uid) == 0;
-           return became ? body() : -1;
-         })
-      .Wait();
-}
 
 TEST_CASE("another user's models, requests and profiles look absent, except to root", "[root]") {
   ON_SCRIPTED_EMULATOR();

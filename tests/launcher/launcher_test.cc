@@ -3,6 +3,7 @@
 
 #include <csignal>
 
+#include "base/file.h"
 #include "tests/support/catch.h"
 #include "tests/support/transports.h"
 
@@ -118,9 +119,18 @@ TEST_CASE("an inner launcher uses the outer device, and refuses settings that co
   CHECK_THAT(conflict.err, Mentions("device.tops is \"2\" here, but \"8\""));
 }
 
+TEST_CASE("each --fault adds a rule to those of the settings") {
+  const Words flags{"--set", "fault.rules=GET_VERSION:EIO,nth=1", "--fault",
+                    "get_version: EBUSY, nth=3"};
+  CHECK(Run(Shell("$0 version; $0 version; $0 version", flags)).out ==
+        "EIO " + kVersion + "EBUSY ");
+  CHECK_THAT(Run(Shell("true", {"--fault", "OPEN:EIO"})).err, Mentions("fault rule \"OPEN:EIO\""));
+}
+
 TEST_CASE("bad settings are refused before the command starts") {
   const auto [setting, cause] = GENERATE(table<std::string, std::string>({
       {"device.colour=red", "unknown setting"},
+      {"fault.rules=RUN_INPUT:hang,device=1", "device.count is 1"},
       {"device.backend=mrpsim", "mrpsim.library must name"},
       {"main.prefix_profile=/dev/null/x", "main.prefix_profile: cannot make"},
       {"debug.log_dir=/dev/null/x", "debug.log_dir"},
@@ -133,6 +143,42 @@ TEST_CASE("bad settings are refused before the command starts") {
 
 TEST_CASE("buffers work, and read-only ones are refused, in a container without pidfd_getfd") {
   CHECK(RunWithout(SYS_pidfd_getfd, {"--", Probe(), "buffers"}).out == "ok EINVAL EINVAL EBADF ");
+}
+
+TEST_CASE("a network runs with the calls refused that Docker's default profile refuses") {
+  Words command;
+  for (const long refused : {SYS_pidfd_getfd, SYS_kcmp, SYS_unshare, SYS_mount, SYS_setns}) {
+    command = Join(command, {Probe(), "without", std::to_string(refused)});
+  }
+  const TempDir dir;
+  const std::string example = SourcePath("examples/shapes/");
+  REQUIRE(Run(Join(command, {BuildPath("bin/triv2"), "infer", "--output-dir", dir.path(),
+                             example + "model.tflite", example + "cases/star/input0.bin"}))
+              .status == 0);
+  CHECK(FileBytes(dir / "output0.bin") == FileBytes(example + "cases/star/output0.bin"));
+}
+
+TEST_CASE("the launcher runs gdb and strace, and runs under them") {
+  const Words tracer = GENERATE(Words{"strace", "-f", "-o", "/dev/null"},
+                                Words{"gdb", "-nx", "-batch", "-ex", "break main", "-ex", "run",
+                                      "-ex", "continue", "--args"});
+  const Words launcher{BuildPath("bin/triv2"), "run", "--"};
+  const Words probe{Probe(), "buffers"};
+  CHECK_THAT(Run(Join(Join(launcher, tracer), probe)).out, Mentions("ok EINVAL EINVAL EBADF"));
+  // LeakSanitizer cannot work in a traced process.
+  const Words traced = Join({"env", "ASAN_OPTIONS=detect_leaks=0"}, Join(tracer, launcher));
+  CHECK_THAT(Run(Join(traced, probe)).out, Mentions("ok EINVAL EINVAL EBADF"));
+}
+
+TEST_CASE("Yama's scope 1 lets the launcher reach orphans, and scope 2 is named", "[.yama]") {
+  const auto set_scope = [](const char* scope) {
+    Must(WriteFile("/proc/sys/kernel/yama/ptrace_scope", TextBytes(scope)));
+  };
+  set_scope("1");
+  CHECK(Run(Shell("$0 buffers; (sleep 0.5; $0 buffers) &")).out ==
+        Times(2, "ok EINVAL EINVAL EBADF "));
+  set_scope("2");
+  CHECK_THAT(Run(Shell("true")).err, Mentions("ptrace_scope must be 0 or 1"));
 }
 
 TEST_CASE("where the launcher cannot work it says why") {

@@ -1,6 +1,7 @@
 #include "tests/support/raw_client.h"
 
 #include <fcntl.h>
+#include <grp.h>
 #include <sys/wait.h>
 
 #include <csignal>
@@ -76,6 +77,14 @@ int Fork::Wait() {
   TEMP_FAILURE_RETRY(waitpid(pid_, &status, 0));
   pid_ = 0;
   return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
+int As(uid_t uid, const std::function<int()>& body) {
+  return Fork([&] {
+           const bool became = setgroups(0, nullptr) == 0 && setgid(uid) == 0 && setuid(uid) == 0;
+           return became ? body() : -1;
+         })
+      .Wait();
 }
 
 }  // namespace trinity::test

@@ -99,4 +99,10 @@ class Fork {
   pid_t pid_;
 };
 
+inline constexpr uid_t kAlice = 61001;
+inline constexpr uid_t kBob = 61002;
+
+// What `body` returns in a child that has become this user. Needs root; tag the case [root].
+int As(uid_t uid, const std::function<int()>& body);
+
 }  // namespace trinity::test

@@ -109,6 +109,9 @@ void EmulatorUnderTest::RunCaseUnderLauncher(std::vector<std::string> flags) {
   const bool passed =
       outcome.status == 0 && outcome.out.find("All tests passed") != std::string::npos;
   CHECK(passed);
+  // What a case prints itself comes between Catch2's first line and its closing rule.
+  const size_t start = outcome.out.find('\n') + 1;
+  if (passed) fmt::print("{}", outcome.out.substr(start, outcome.out.rfind("\n====") + 1 - start));
 }
 
 EmulatorUnderTest::~EmulatorUnderTest() {
