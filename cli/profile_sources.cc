@@ -1,5 +1,7 @@
 #include "cli/profile_sources.h"
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "cli/embedded.h"
 #include "cli/inference.h"
@@ -46,6 +48,10 @@ Result<Profile> StoredProfile(const std::string& source, uint32_t device) {
 
 Result<std::vector<Profile>> RunModel(const std::vector<std::string>& sources,
                                       const std::vector<uint32_t>& devices) {
+  const uint32_t count = TRY(TRY(DeviceNode::Open(0)).Identify()).device_count;
+  if (const uint32_t last = std::ranges::max(devices); last >= count) {
+    return Fail(ENODEV, "there is no device {}; add --set device.count={}", last, last + 1);
+  }
   const model::Compiled compiled = TRY(LoadModel(sources.front()));
   // Cycles do not depend on the data, so zeros will do.
   std::vector<Input> inputs;

@@ -17,7 +17,10 @@ namespace {
 using Clock = std::chrono::steady_clock;
 using Run = std::function<Status()>;
 
-constexpr int kRounds = 101;
+constexpr int kRounds = 401;
+constexpr int kMedian = kRounds / 2;
+// The ranks this far on either side of the median bound it with 95% confidence.
+constexpr int kMargin = 20;
 constexpr std::chrono::milliseconds kStretch{100};
 constexpr std::chrono::milliseconds kReadInterval{50};
 constexpr uint32_t kPeriodUs = 1000;
@@ -53,11 +56,6 @@ Result<double> WhileSampling(const DeviceNode& node, std::span<const uint32_t> i
   return time;
 }
 
-double Median(std::vector<double> values) {
-  std::ranges::sort(values);
-  return values[values.size() / 2];
-}
-
 Status Main(std::span<char*> arguments) {
   if (arguments.size() != 2) return Fail(EINVAL, "usage: triv2 run -- sampling_cost MODEL.tvn");
   const Run run = TRY(RawRun(TRY(ReadFile(arguments[1], model::kMaxTvnBytes))));
@@ -65,22 +63,23 @@ Status Main(std::span<char*> arguments) {
   const std::vector<uint32_t> ids = TRY(
       profile::ResolveCounters(TRY(profile::ListCounters(node)), std::array{std::string("all")}));
 
-  // Each sampled stretch lies between two plain ones, whose own ratio shows the noise.
+  // Each sampled stretch is held against the plain ones on both sides, which cancels drift.
   std::vector<double> plain{TRY(MillisecondsPerRun(run))};
   std::vector<double> cost;
-  std::vector<double> noise;
   size_t samples = 0;
   for (int round = 0; round < kRounds; ++round) {
     const double before = plain.back();
     const double sampled = TRY(WhileSampling(node, ids, run, samples));
     plain.push_back(TRY(MillisecondsPerRun(run)));
     cost.push_back(2 * sampled / (before + plain.back()));
-    noise.push_back(plain.back() / before);
   }
-  fmt::print("{:.3f} ms a run; {} samples of {} counters read\n", Median(plain), samples,
+  std::ranges::sort(plain);
+  std::ranges::sort(cost);
+  fmt::print("{:.3f} ms a run; {} samples of {} counters read\n", plain[kMedian], samples,
              ids.size());
-  fmt::print("sampled / plain {:.4f}; plain / plain {:.4f}\n", Median(cost), Median(noise));
-  if (Median(cost) >= kLimit) return Fail(ERANGE, "the ratio should be under {}", kLimit);
+  fmt::print("sampled / plain {:.4f} (95% interval {:.4f} to {:.4f})\n", cost[kMedian],
+             cost[kMedian - kMargin], cost[kMedian + kMargin]);
+  if (cost[kMedian] >= kLimit) return Fail(ERANGE, "the ratio should be under {}", kLimit);
   return {};
 }
 

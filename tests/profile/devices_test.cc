@@ -202,6 +202,30 @@ TEST_CASE("counters follow calls, memory, the queue and how each request ends") 
   }
 }
 
+TEST_CASE("a user may read the counters of a shared device, but not select them", "[root]") {
+  ON_TWO_DEVICES();
+  const RawDevice device;
+  const auto as_guest = [&](unsigned long command, auto argument) {
+    return Fork([&] { return setuid(61001) == 0 ? device.Send(command, argument) : -1; }).Wait();
+  };
+  CHECK(as_guest(TRINITY_IOCTL_EMUL_COUNTER_READ, trinity_emul_counter_samples{}) == 0);
+  CHECK(as_guest(TRINITY_IOCTL_EMUL_COUNTER_SELECT, trinity_emul_counter_selection{}) == EPERM);
+}
+
+TEST_CASE("each turn of a repeating request is counted") {
+  ON_EMULATOR("device.backend=null");
+  const RawDevice device;
+  RawJob job(device, TextBytes("any"), {4096});
+  job.input.output_mode = TRINITY_OUTPUT_HW;
+  REQUIRE(job.Run() == 0);
+  REQUIRE(Eventually([] { return Counters(0).at("requests_finished") > 2; }));
+  CHECK(device.Call(TRINITY_IOCTL_STOP_REQUESTS) == 0);
+  const Figures counters = Counters(0);
+  CHECK(counters.at("cycles") == counters.at("requests_finished"));
+  CHECK(counters.at("requests_stopped") == 1);
+  CHECK_FALSE(counters.contains("macs"));
+}
+
 struct Profiler {
   explicit Profiler(uint32_t max_events) { REQUIRE(createNPU_profiler(max_events, &handle) == 0); }
   Profiler(const Profiler&) = delete;

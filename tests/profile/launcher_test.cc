@@ -128,5 +128,9 @@ TEST_CASE(
              Mentions("none.ini"));
 }
 
+TEST_CASE("profiling on a device that is not there says how to get one") {
+  CHECK_THAT(Triv2({"profile", kModel, "-d", "1"}).err, Mentions("--set device.count=2"));
+}
+
 }  // namespace
 }  // namespace trinity::test
