@@ -75,8 +75,9 @@ Json ToJson(uint32_t device, const Info& counter) {
 void PrintTable(const Json& counters, const std::vector<std::string>& columns) {
   if (counters.empty()) return fmt::print("No such counter is selected.\n");
   std::string alignment;
-  for (const std::string& column : columns)
+  for (const std::string& column : columns) {
     alignment += counters[0][column].is_number() ? '>' : '<';
+  }
   profile::TextTable table(alignment);
   table.Add(columns);
   for (const Json& counter : counters) {
@@ -206,8 +207,9 @@ class Counters : public Command {
         }
       }
     }
-    if (!backend_known)
+    if (!backend_known) {
       return Fail(ENOENT, "no back end '{}'; see `triv2 counters list`", backend_);
+    }
     if (json_) {
       PrintJson({{"version", kJsonVersion}, {"counters", counters}});
     } else if (action_ == "list") {
@@ -239,8 +241,9 @@ class Counters : public Command {
     const uint64_t limit = count_.value_or(UINT64_MAX);
     std::vector<Watcher> watchers;
     watchers.reserve(targets.size());
-    for (Target& target : targets)
+    for (Target& target : targets) {
       watchers.emplace_back(target, TRY(PrepareToWatch(target)), json_);
+    }
     const auto finished = [&](const Watcher& watcher) { return watcher.printed() == limit; };
     for (std::string heading;; std::this_thread::sleep_for(kPollInterval)) {
       for (Watcher& watcher : watchers) TRY(watcher.Drain(limit, heading));

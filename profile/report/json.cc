@@ -39,8 +39,9 @@ Json SummaryOf(const Report& report) {
 Json WithRows(const Report& report) {
   Json object = SummaryOf(report);
   Json& rows = object["rows"] = Json::array();
-  for (const Row& row : report.rows())
+  for (const Row& row : report.rows()) {
     rows.push_back(ObjectOf(RowFields(report, row, rows.size())));
+  }
   return object;
 }
 

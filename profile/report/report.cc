@@ -27,6 +27,7 @@ uint64_t Active(const Totals& totals, Block nna, Block dsp) {
 
 std::vector<Row> InstructionRows(const Profile& profile) {
   std::vector<Row> rows;
+  rows.reserve(profile.instructions.size());
   for (const Instruction& each : profile.instructions) {
     rows.push_back({.name = each.layer == kNoLayer ? each.name : profile.layers[each.layer],
                     .operations = each.name,

@@ -86,7 +86,7 @@ std::string Slowest(const Report& report) {
   const std::vector<Row>& rows = report.rows();
   std::vector<size_t> order(rows.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater{}, [&](size_t i) { return rows[i].cycles; });
+  std::ranges::sort(order, {}, [&](size_t i) { return std::pair(-rows[i].cycles, i); });
   order.resize(std::min(order.size(), kSlowestShown));
   TextTable table(">><<<");
   table.Add({"#", "Share", "Slowest", "Why", "Name"});

@@ -100,6 +100,7 @@ void CheckAgreement(const std::string& model) {
 void OnBoth(const std::function<void(uint32_t)>& work) {
   const auto second = std::async(std::launch::async, work, 1);
   work(0);
+  second.wait();
 }
 
 // The example network, ready to be run from any thread.
