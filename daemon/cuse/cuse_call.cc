@@ -1,5 +1,6 @@
 #include "daemon/cuse/cuse_call.h"
 
+#include <atomic>
 #include <bit>
 
 #include "daemon/cuse/hand_over.h"
@@ -36,7 +37,7 @@ class CuseCall final : public Call, public std::enable_shared_from_this<CuseCall
     return fuse_req_interrupted(request_) != 0 ? thread_.CheckState() : State::kWaiting;
   }
 
-  void Refuse(int code) override { fuse_reply_err(std::exchange(request_, nullptr), code); }
+  void Refuse(int code) override { RefuseIfUnanswered(code); }
 
   void Succeed(std::vector<Output> outputs, int fault_code, Done done) override {
     size_t total = 0;
@@ -60,13 +61,15 @@ class CuseCall final : public Call, public std::enable_shared_from_this<CuseCall
 
   void GiveBuffer(BufferMaker make, uint64_t zero_address, Done done) override {
     const auto fd = std::make_shared<Result<int>>(Fail(ENOMEM, "no thread to trace the caller"));
-    const HandOver job{thread_, zero_address, [this](int code) { Refuse(code); },
+    const HandOver job{thread_, zero_address, [this](int code) { return RefuseIfUnanswered(code); },
                        [this, make = std::move(make)](int memfd) {
                          return threads_.AskLoop([&] { return make(memfd); });
                        }};
+    AnswerIfKilled();
     threads_.Start([job, fd] { *fd = HandOverBuffer(job); },
                    [this, fd, done = std::move(done)] {
-                     if (request_ != nullptr) Refuse(fd->error().code);
+                     kill_check_ = {};
+                     if (!*fd) RefuseIfUnanswered(fd->error().code);
                      done(*fd);
                    });
   }
@@ -74,8 +77,8 @@ class CuseCall final : public Call, public std::enable_shared_from_this<CuseCall
   // Sends the request back for these ranges.
   void Retry(UserRange input, const std::vector<iovec>& outputs) {
     const iovec in = ToIovec(input);
-    fuse_reply_ioctl_retry(std::exchange(request_, nullptr), &in, input.size != 0 ? 1 : 0,
-                           outputs.data(), outputs.size());
+    fuse_reply_ioctl_retry(request_.exchange(nullptr), &in, input.size != 0 ? 1 : 0, outputs.data(),
+                           outputs.size());
   }
 
   // Tells `then`, on the loop, whether the range is a bad pointer.
@@ -90,6 +93,21 @@ class CuseCall final : public Call, public std::enable_shared_from_this<CuseCall
   }
 
  private:
+  bool RefuseIfUnanswered(int code) {
+    fuse_req_t request = request_.exchange(nullptr);
+    if (request != nullptr) fuse_reply_err(request, code);
+    return request != nullptr;
+  }
+
+  // An exec by another of the caller's threads waits for the caller to die, which it cannot until
+  // it is answered. That exec holds a lock that seizing needs, so the answer must come from here.
+  void AnswerIfKilled() {
+    kill_check_ = threads_.loop().After(kCheckPeriod, [this] {
+      if (thread_.CheckState() == State::kGone) return Refuse(EINTR);
+      AnswerIfKilled();
+    });
+  }
+
   Status WriteDirectly(const std::vector<Output>& outputs) const {
     for (const Output& output : outputs) TRY(thread_.Write(output.address, output.bytes));
     return {};
@@ -101,15 +119,16 @@ class CuseCall final : public Call, public std::enable_shared_from_this<CuseCall
     for (const Output& output : outputs) {
       parts.push_back({const_cast<std::byte*>(output.bytes.data()), output.bytes.size()});
     }
-    fuse_reply_ioctl_iov(std::exchange(request_, nullptr), 0, parts.data(),
+    fuse_reply_ioctl_iov(request_.exchange(nullptr), 0, parts.data(),
                          static_cast<int>(parts.size()));
     done(0);
   }
 
-  fuse_req_t request_;  // null once answered
+  std::atomic<fuse_req_t> request_;  // null once answered
   const size_t declared_bytes_;
   SideThreads& threads_;
   CallingThread thread_;
+  Cleanup kill_check_;
 };
 
 // The struct, and the caller's buffer if the struct points to one that the kernel can copy.

@@ -134,7 +134,7 @@ Result<int> HandOverBuffer(const HandOver& job) {
         "lacks CAP_SYS_PTRACE; `triv2 run -- COMMAND` needs neither");
   }
   // Answering with success here would read as descriptor 0 if we died before the end.
-  job.refuse_ioctl(kInterimError);
+  if (!job.refuse_ioctl(kInterimError)) return Fail(ESRCH, "the caller was killed");
   TRY(tracee.WaitForStop());
 
   Registers registers = TRY(tracee.GetRegisters());

@@ -10,7 +10,8 @@ namespace trinity::cuse {
 struct HandOver {
   CallingThread& caller;
   uint64_t zero_address;  // an empty name for the memfd, so that we write nothing to the caller
-  std::function<void(int code)> refuse_ioctl;  // called exactly once
+  // Called exactly once. False if the caller, being killed, has been answered already.
+  std::function<bool(int code)> refuse_ioctl;
   BufferMaker make;
 };
 

@@ -17,6 +17,7 @@ class SideThreads {
   // From a job: runs `step` on the loop and waits for it.
   Status AskLoop(const std::function<Status()>& step);
 
+  EventLoop& loop() const { return loop_; }
   bool idle() const { return running_ == 0; }
 
  private:

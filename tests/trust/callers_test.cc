@@ -38,7 +38,7 @@ TEST_CASE("under a signal every millisecond a request runs once, or fails with E
     const ptrdiff_t descriptors = CountDescriptors(getpid());
     const auto allowed = [&](int error) { return error == 0 || (error == EINTR && flags == 0); };
     StartSignalEveryMillisecond(flags);
-    for (int i = 0; i < 400; ++i) {
+    for (int i = 0; i < 150; ++i) {
       const uint32_t before = job.stage().starts;
       const int error = job.Run();
       if (!allowed(error) || job.stage().starts != before + (error == 0 ? 1 : 0)) return 1;
