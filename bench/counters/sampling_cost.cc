@@ -1,10 +1,9 @@
 // usage: triv2 run -- sampling_cost MODEL.tvn
 //
-// Measures what it costs a model's runs to have every counter sampled each millisecond and read as
-// `triv2 counters watch` reads them. Fails if that is 2% or more.
+// Measures what it costs a model's run to have every counter sampled each millisecond, and the
+// samples read as often as `triv2 counters watch` reads them. Fails if that is 2% or more.
 #include <algorithm>
 #include <chrono>
-#include <future>
 
 #include "base/file.h"
 #include "bench/raw_run.h"
@@ -15,71 +14,54 @@ namespace trinity {
 namespace {
 
 using Clock = std::chrono::steady_clock;
-using Run = std::function<Status()>;
 
-constexpr int kRounds = 401;
-constexpr int kMedian = kRounds / 2;
+constexpr int kPairs = 1601;
+constexpr int kMedian = kPairs / 2;
 // The ranks this far on either side of the median bound it with 95% confidence.
-constexpr int kMargin = 20;
-constexpr std::chrono::milliseconds kStretch{100};
-constexpr std::chrono::milliseconds kReadInterval{50};
+constexpr int kMargin = 40;
 constexpr uint32_t kPeriodUs = 1000;
+constexpr int kReadIntervalMs = 50;
 constexpr double kLimit = 1.02;
 
-// The mean, since a median would hide the few runs that meet a read.
-Result<double> MillisecondsPerRun(const Run& run) {
+Result<double> Milliseconds(const std::function<Status()>& work) {
   const Clock::time_point start = Clock::now();
-  int count = 0;
-  for (; Clock::now() - start < kStretch; ++count) TRY(run());
-  return std::chrono::duration<double, std::milli>(Clock::now() - start).count() / count;
-}
-
-// Returns the number of samples that it read.
-Result<size_t> Watch(const DeviceNode& node, std::future<void> stop) {
-  profile::SampleReader reader(profile::SampleReader::From::kOldest);
-  size_t samples = 0;
-  do {
-    samples += TRY(reader.Read(node)).samples.size();
-  } while (stop.wait_for(kReadInterval) == std::future_status::timeout);
-  return samples + TRY(reader.Read(node)).samples.size();
-}
-
-Result<double> WhileSampling(const DeviceNode& node, std::span<const uint32_t> ids, const Run& run,
-                             size_t& samples) {
-  TRY(profile::SelectCounters(node, ids, kPeriodUs));
-  std::promise<void> stop;
-  auto watched = std::async(std::launch::async, Watch, std::cref(node), stop.get_future());
-  Result<double> time = MillisecondsPerRun(run);
-  stop.set_value();
-  samples += TRY(watched.get());
-  TRY(profile::SelectCounters(node, {}, 0));
-  return time;
+  TRY(work());
+  return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
 }
 
 Status Main(std::span<char*> arguments) {
   if (arguments.size() != 2) return Fail(EINVAL, "usage: triv2 run -- sampling_cost MODEL.tvn");
-  const Run run = TRY(RawRun(TRY(ReadFile(arguments[1], model::kMaxTvnBytes))));
+  const auto run = TRY(RawRun(TRY(ReadFile(arguments[1], model::kMaxTvnBytes))));
   const DeviceNode node = TRY(DeviceNode::Open(0));
   const std::vector<uint32_t> ids = TRY(
       profile::ResolveCounters(TRY(profile::ListCounters(node)), std::array{std::string("all")}));
 
-  // Each sampled stretch is held against the plain ones on both sides, which cancels drift.
-  std::vector<double> plain{TRY(MillisecondsPerRun(run))};
-  std::vector<double> cost;
+  profile::SampleReader reader(profile::SampleReader::From::kOldest);
   size_t samples = 0;
-  for (int round = 0; round < kRounds; ++round) {
-    const double before = plain.back();
-    const double sampled = TRY(WhileSampling(node, ids, run, samples));
-    plain.push_back(TRY(MillisecondsPerRun(run)));
-    cost.push_back(2 * sampled / (before + plain.back()));
+  const auto read = [&] {
+    return reader.Read(node).map([&](const auto& batch) { samples += batch.samples.size(); });
+  };
+
+  // Neighbouring runs meet the same noise.
+  std::vector<double> plain;
+  std::vector<double> ratios;
+  std::vector<double> reads;
+  for (int pair = 0; pair < kPairs; ++pair) {
+    TRY(profile::SelectCounters(node, {}, 0));
+    plain.push_back(TRY(Milliseconds(run)));
+    TRY(profile::SelectCounters(node, ids, kPeriodUs));
+    ratios.push_back(TRY(Milliseconds(run)) / plain.back());
+    reads.push_back(TRY(Milliseconds(read)));
   }
-  std::ranges::sort(plain);
-  std::ranges::sort(cost);
-  fmt::print("{:.3f} ms a run; {} samples of {} counters read\n", plain[kMedian], samples,
-             ids.size());
-  fmt::print("sampled / plain {:.4f} (95% interval {:.4f} to {:.4f})\n", cost[kMedian],
-             cost[kMedian - kMargin], cost[kMedian + kMargin]);
-  if (cost[kMedian] >= kLimit) return Fail(ERANGE, "the ratio should be under {}", kLimit);
+  for (std::vector<double>* values : {&plain, &ratios, &reads}) std::ranges::sort(*values);
+  // As if every read held the runs up.
+  const double total = ratios[kMedian] + reads[kMedian] / kReadIntervalMs;
+  fmt::print("{:.3f} ms a run; {} samples of {} counters\n", plain[kMedian], samples, ids.size());
+  fmt::print("sampled / plain: {:.4f} (95% interval {:.4f} to {:.4f})\n", ratios[kMedian],
+             ratios[kMedian - kMargin], ratios[kMedian + kMargin]);
+  fmt::print("with a read of {:.3f} ms every {} ms: {:.4f}\n", reads[kMedian], kReadIntervalMs,
+             total);
+  if (total >= kLimit) return Fail(ERANGE, "the ratio should be under {}", kLimit);
   return {};
 }
 
