@@ -17,7 +17,7 @@ namespace {
 
 using Text = std::string_view;
 
-constexpr std::array<Text, 3> kBackendNames{"sim", "mrpsim", "null"};
+constexpr std::array<Text, 4> kBackendNames{"sim", "mrpsim", "null", "replay"};
 constexpr std::array<Text, 5> kLevelNames{"off", "error", "warning", "info", "trace"};
 
 // The parsers fail with a description of what they would accept.
@@ -80,7 +80,7 @@ size_t IndexOfWord(std::span<const Text> words, Text text) {
 
 Result<BackendKind> ParseBackend(Text text) {
   const size_t index = IndexOfWord(kBackendNames, text);
-  if (index == kBackendNames.size()) return Fail(EINVAL, "sim, mrpsim or null");
+  if (index == kBackendNames.size()) return Fail(EINVAL, "sim, mrpsim, null or replay");
   return static_cast<BackendKind>(index);
 }
 
@@ -140,6 +140,8 @@ constexpr std::array kKeys{
     MakeKey<&Settings::machine_file, ParsePath>("device.machine"),
     MakeKey<&Settings::fault_rules, ParseText>("fault.rules"),
     MakeKey<&Settings::mrpsim_library, ParseLibrary>("mrpsim.library"),
+    MakeKey<&Settings::record_dir, ParsePath>("record.dir"),
+    MakeKey<&Settings::replay_dir, ParsePath>("replay.dir"),
     MakeKey<&Settings::consume_profiles, ParseSwitch>("profile.consume"),
     MakeKey<&Settings::write_profile_files, ParseSwitch>("profile.write_files"),
 };
@@ -167,6 +169,12 @@ Status CheckTogether(const Settings& settings) {
   }
   if (settings.backend == BackendKind::kMrpsim && settings.mrpsim_library.empty()) {
     return Fail(EINVAL, "device.backend is mrpsim, so mrpsim.library must name its shared library");
+  }
+  if (settings.backend == BackendKind::kReplay && settings.replay_dir.empty()) {
+    return Fail(EINVAL, "device.backend is replay, so replay.dir must name a recording");
+  }
+  if (settings.backend != BackendKind::kReplay && !settings.replay_dir.empty()) {
+    return Fail(EINVAL, "replay.dir is set, so device.backend must be replay");
   }
   if (settings.backend != BackendKind::kSim && !settings.machine_file.empty()) {
     return Fail(EINVAL, "device.machine is for the timing model, so device.backend must be sim");

@@ -13,7 +13,7 @@ namespace trinity {
 
 inline constexpr uint32_t kMaxDevices = 8;
 
-enum class BackendKind : uint32_t { kSim, kMrpsim, kNull };
+enum class BackendKind : uint32_t { kSim, kMrpsim, kNull, kReplay };
 
 std::string_view BackendName(BackendKind kind);
 
@@ -37,6 +37,10 @@ struct Settings {
   std::string fault_rules;  // separated by spaces
   // [mrpsim]
   std::string mrpsim_library;
+  // [record]
+  std::string record_dir;
+  // [replay]
+  std::string replay_dir;
   // [profile]
   bool consume_profiles = false;
   bool write_profile_files = true;

@@ -21,16 +21,32 @@ class RunCommand : public Command {
          "Give the command a /dev of its own, and trap only its ioctls"},
         {"--trace", &options_.trace_path,
          "Write its ioctls, requests and events as a timeline for Perfetto", "FILE"},
+        {"--record", &record_dirs_, "Save the outputs and profile of each run in this folder",
+         "DIR"},
+        {"--replay", &replay_dirs_, "Answer each run from this folder, which --record made", "DIR"},
     };
   }
 
   Result<int> Run() override {
+    TRY(SpellOutRecordAndReplay());
     Settings settings = TRY(LoadSettings(flags_));
     TRY(AddFaults(settings));
     return launcher::Run(settings, options_);
   }
 
  private:
+  Status SpellOutRecordAndReplay() {
+    for (const std::string& dir : record_dirs_) {
+      if (dir.empty()) return Fail(EINVAL, "--record needs a folder");
+      flags_.assignments.push_back("record.dir=" + dir);
+    }
+    for (const std::string& dir : replay_dirs_) {
+      flags_.assignments.insert(flags_.assignments.end(),
+                                {"device.backend=replay", "replay.dir=" + dir});
+    }
+    return {};
+  }
+
   // Unlike --set fault.rules, these add to the rules that the settings have.
   Status AddFaults(Settings& settings) const {
     for (const std::string& text : faults_) {
@@ -41,6 +57,9 @@ class RunCommand : public Command {
     return {};
   }
 
+  // Lists, so that an empty argument is not taken for none. The last one wins.
+  std::vector<std::string> record_dirs_;
+  std::vector<std::string> replay_dirs_;
   std::vector<std::string> faults_;
   SettingsFlags flags_;
   launcher::Options options_;

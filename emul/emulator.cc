@@ -1,5 +1,6 @@
 #include "emul/emulator.h"
 
+#include "emul/backend/replay/folders.h"
 #include "emul/sim/timing/timing.h"
 #include "emul/triv2_device.h"
 
@@ -13,6 +14,7 @@ Result<std::unique_ptr<Emulator>> Emulator::Create(EventLoop& loop, const Settin
       access(library.c_str(), R_OK) != 0) {
     return FailErrno("mrpsim.library: cannot read {}", library);
   }
+  TRY(PrepareRecordingFolders(settings));
   auto emulator = std::make_unique<Emulator>(loop, settings, transport);
   TRY(emulator->common_->fault_rules.AddAll(settings.fault_rules));
   if (!settings.prefix_profile.empty()) TRY(emulator->common_->profile_folder.Prepare());

@@ -173,6 +173,7 @@ void Scheduler::OnProgress(Result<Progress> progress) {
     End(request, Failure(progress.error()));
   } else if (progress->paused_before) {
     work.first_instruction = *progress->paused_before;
+    work.memo = progress->memo;
   } else if (request->repeats()) {
     work.first_instruction = 0;
     work.profile_file.reset();

@@ -7,6 +7,7 @@
 
 #include "base/bytes.h"
 #include "base/settings.h"
+#include "emul/backend/memo.h"
 #include "profile/profile.h"
 
 namespace trinity::emul {
@@ -20,10 +21,12 @@ struct Task {
   uint32_t first_instruction = 0;
   std::string profile_path;  // of an empty file; empty if there is none
   profile::Machine machine;  // for the timing model
+  Memo memo{};               // of the pause that this task resumes from
 };
 
 struct Paused {
   uint32_t next_instruction;
+  Memo memo{};
 };
 
 struct Finished {

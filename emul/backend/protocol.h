@@ -11,6 +11,7 @@
 #include <atomic>
 #include <cstdint>
 
+#include "emul/backend/memo.h"
 #include "profile/profile.h"
 
 namespace trinity::emul {
@@ -37,6 +38,7 @@ struct Job {
   uint32_t num_segments;
   bool corrupt;
   profile::Machine machine;
+  Memo memo;
   Slice program;
   Slice metadata;
   Slice extended_metadata;
@@ -49,6 +51,7 @@ struct Report {
 
   Ending ending;
   uint32_t next_instruction;
+  Memo memo;
   uint32_t num_records;
   int64_t total_cycles;
   int64_t input_footprint;

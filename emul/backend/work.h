@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "emul/backend/memo.h"
 #include "ioctl/device.h"
 #include "profile/profile.h"
 #include "profile/profile_map.h"
@@ -35,12 +36,14 @@ struct Work {
   std::vector<Region> segments;
   bool corrupt = false;  // a fault rule wants its output spoilt
   uint32_t first_instruction = 0;
+  Memo memo{};
   std::unique_ptr<profile::ProfileFile> profile_file;  // may be null
   profile::Machine machine;
 };
 
 struct Progress {
   std::optional<uint32_t> paused_before;  // an instruction; none if the run finished
+  Memo memo{};
   profile::ServedProfile profile;
   std::string file_complaint;  // why the profile file could not be written
   profile::Totals totals;

@@ -121,6 +121,7 @@ Status Worker::Start(const Work& work) {
   job.req_id = work.req_id;
   job.corrupt = work.corrupt;
   job.first_instruction = work.first_instruction;
+  job.memo = work.memo;
   job.machine = work.machine;
   job.program = ToSlice(work.program, descriptors);
   job.metadata = ToSlice(work.metadata, descriptors);
@@ -150,7 +151,9 @@ Result<Progress> Worker::Collect() {
     return Fail(ECANCELED, "the back end's worker {}", DescribeEnd(KillAndReap()));
   }
   const Report report = mailbox().report;
-  if (report.ending == Report::Ending::kPaused) return Progress{report.next_instruction};
+  if (report.ending == Report::Ending::kPaused) {
+    return Progress{report.next_instruction, report.memo};
+  }
   if (report.ending != Report::Ending::kFinished || report.num_records > profile::kMaxRecords) {
     return Fail(ECANCELED, "{}", FieldText(report.complaint));
   }

@@ -11,6 +11,7 @@
 #include "emul/backend/backend.h"
 #include "emul/backend/corrupt.h"
 #include "emul/backend/mapping_cache.h"
+#include "emul/backend/replay/replay.h"
 #include "profile/rec_file.h"
 
 namespace trinity::emul {
@@ -27,16 +28,24 @@ Status DropPrivileges() {
   return {};
 }
 
-std::unique_ptr<Backend> MakeBackend(const Settings& settings, uint32_t device) {
+std::unique_ptr<Backend> MakeChosenBackend(const Settings& settings, uint32_t device) {
   switch (settings.backend) {
     case BackendKind::kMrpsim:
       return MakeMrpsimBackend(settings, settings.TopsOf(device));
     case BackendKind::kNull:
       return MakeNullBackend();
+    case BackendKind::kReplay:
+      return MakeReplayBackend(settings.replay_dir, settings.TopsOf(device));
     case BackendKind::kSim:
       break;
   }
   return MakeSimBackend(settings);
+}
+
+std::unique_ptr<Backend> MakeBackend(const Settings& settings, uint32_t device) {
+  std::unique_ptr<Backend> backend = MakeChosenBackend(settings, device);
+  if (settings.record_dir.empty()) return backend;
+  return MakeRecorder(std::move(backend), settings.record_dir, settings.TopsOf(device));
 }
 
 class JobServer {
@@ -82,7 +91,8 @@ class JobServer {
     };
     Task task{.first_instruction = job.first_instruction,
               .profile_path = job.profile_path,
-              .machine = job.machine};
+              .machine = job.machine,
+              .memo = job.memo};
     task.program = TRY(map(job.program));
     task.metadata = TRY(map(job.metadata));
     task.extended_metadata = TRY(map(job.extended_metadata));
@@ -91,7 +101,7 @@ class JobServer {
 
     Backend::Ending ending = TRY(backend_->Run(task, mailbox().pause));
     if (const auto* paused = std::get_if<Paused>(&ending)) {
-      return Report{Report::Ending::kPaused, paused->next_instruction};
+      return Report{Report::Ending::kPaused, paused->next_instruction, paused->memo};
     }
     if (job.corrupt) TRY(CorruptFirstOutput(task));
     auto& [profile, wrote_profile_file] = std::get<Finished>(ending);

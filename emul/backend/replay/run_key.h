@@ -1,0 +1,41 @@
+// What a run is known by: all that decides its outputs and its profile, and nothing else.
+#pragma once
+
+#include "emul/backend/backend.h"
+#include "emul/backend/replay/digest.h"
+#include "model/tvn.h"
+
+namespace trinity::emul {
+
+// The parts of a task's segments that its model's header names. The rest is scratch or padding.
+struct Operands {
+  struct Tensor {
+    model::TensorInfo info;
+    MutableByteView bytes;
+  };
+
+  ByteView weights;
+  std::vector<Tensor> inputs;
+  std::vector<Tensor> outputs;
+};
+
+// Fails with EINVAL if the task has no header, or segments that are too small for it.
+Result<Operands> FindOperands(const Task& task);
+
+// Recordings store these bytes and are named after their digest, so neither the members nor the
+// way they are worked out may change.
+struct RunKey {
+  uint32_t tops = 0;
+  uint32_t num_inputs = 0;
+  Digest program{};
+  Digest weights{};
+  Digest tensors{};  // the places and shapes of the inputs and outputs
+  std::array<Digest, 16> inputs{};
+
+  bool operator==(const RunKey&) const = default;
+};
+
+// Must come before the run, which may overwrite its inputs.
+RunKey KeyOf(ByteView program, const Operands& operands, uint32_t tops);
+
+}  // namespace trinity::emul
