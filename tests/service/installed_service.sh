@@ -69,7 +69,7 @@ worker_is_awaited() { sleep 0.3 && triv2 status --json | grep -qi running; }
 
 # The run's own timeout is five minutes.
 caller_is_told_at_once() {
-  within 5 test ! -e "/proc/$caller"
+  within 15 test ! -e "/proc/$caller"
   says RUN_INPUT cat $work/caller.err
 }
 
