@@ -2,6 +2,7 @@
 
 #include <hwy/cache_control.h>
 #include <linux/futex.h>
+#include <pthread.h>
 #include <sched.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -10,6 +11,7 @@
 #include <chrono>
 #include <climits>
 #include <system_error>
+#include <utility>
 
 namespace trinity::sim {
 namespace {
@@ -82,12 +84,24 @@ void ThreadPool::StartHelpers() {
   }
 }
 
+// The scheduler likes to wake a thread on its waker's core, and moves it only after milliseconds.
+void ThreadPool::KeepHelpersOffThisCore() {
+  const int core = sched_getcpu();
+  if (core == std::exchange(caller_core_, core) || core < 0) return;
+  cpu_set_t others;
+  if (sched_getaffinity(0, sizeof others, &others) != 0) return;
+  if (CPU_COUNT(&others) > 1) CPU_CLR(core, &others);
+  for (std::thread& helper : helpers_)
+    pthread_setaffinity_np(helper.native_handle(), sizeof others, &others);
+}
+
 void ThreadPool::RunJob(const Job& job, size_t threads) {
   if (threads == 1 || job.count == 1) {
     for (size_t i = 0; i < job.count; ++i) job.call(job.task, i, shares_[0].scratch);
     return;
   }
   if (!started_) StartHelpers();
+  KeepHelpersOffThisCore();
   for (size_t i = 0; i < shares_.size(); ++i) {
     shares_[i].next.store(job.count * i / shares_.size(), std::memory_order_relaxed);
     shares_[i].end = job.count * (i + 1) / shares_.size();

@@ -83,6 +83,7 @@ class ThreadPool {
 
   void RunJob(const Job& job, size_t threads);
   void StartHelpers();
+  void KeepHelpersOffThisCore();
   void Work(size_t self);
   void Help(size_t self);
   uint32_t AwaitJob(uint32_t seen);
@@ -91,6 +92,7 @@ class ThreadPool {
   std::vector<Share> shares_;
   std::vector<std::thread> helpers_;
   bool started_ = false;
+  int caller_core_ = -1;
 
   alignas(64) Job job_{};
   std::atomic<uint32_t> generation_ = 0;  // counts jobs
