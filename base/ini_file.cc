@@ -14,7 +14,7 @@
 namespace trinity {
 namespace {
 
-constexpr uint64_t kMaxFileBytes = 64 << 10;
+constexpr uint64_t kMaxIniBytes = 64 << 10;
 
 // iniparser's error callback takes no context.
 thread_local std::string first_complaint;
@@ -68,7 +68,7 @@ std::string RewordComplaint(std::string complaint, const std::string& memfd_path
 }  // namespace
 
 Result<std::vector<IniEntry>> ReadIniFile(const std::string& path) {
-  const Bytes bytes = TRY(ReadFile(path, kMaxFileBytes));
+  const Bytes bytes = TRY(ReadFile(path, kMaxIniBytes));
   std::string_view text = AsText(bytes);
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   TRY(RefuseWhatWouldBeMisread(path, text));

@@ -13,7 +13,6 @@ using Info = trinity_emul_counter_info;
 using profile::SampleBatch;
 using profile::SampleReader;
 
-constexpr int kJsonVersion = 1;
 constexpr uint32_t kDefaultPeriodUs = 1'000'000;
 // Even at the shortest period, the ring holds eight times this.
 constexpr std::chrono::milliseconds kPollInterval{50};

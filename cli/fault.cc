@@ -84,7 +84,7 @@ class Fault : public Command {
                       {"calls", +rule.calls},
                       {"injected", +rule.injected}});
     }
-    PrintJson({{"rules", list}});
+    PrintJson({{"version", kJsonVersion}, {"rules", list}});
   }
 
   static void PrintAsTable(std::span<const trinity_emul_fault> rules) {

@@ -11,7 +11,6 @@
 namespace trinity::cli {
 namespace {
 
-constexpr int kJsonVersion = 1;
 constexpr size_t kBusiestLayers = 5;
 
 void PrintOutput(size_t index, const OutputReport& output) {

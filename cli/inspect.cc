@@ -13,8 +13,6 @@ namespace {
 
 using model::Side;
 
-constexpr int kJsonVersion = 1;
-
 struct Step {
   model::Workload work;
   std::string layer;  // empty if not known

@@ -7,6 +7,9 @@
 
 namespace trinity::cli {
 
+// The "version" of an output. Members may be added under it, but never changed.
+inline constexpr int kJsonVersion = 1;
+
 // Members keep the order in which they were added.
 using Json = nlohmann::ordered_json;
 

@@ -8,7 +8,7 @@
 namespace trinity::cli {
 namespace {
 
-constexpr uint64_t kMaxFileBytes = uint64_t{16} << 20;
+constexpr uint64_t kMaxLabelsBytes = uint64_t{16} << 20;
 
 std::vector<std::string_view> SplitLines(std::string_view text) {
   std::vector<std::string_view> lines;
@@ -23,7 +23,7 @@ std::vector<std::string_view> SplitLines(std::string_view text) {
 }  // namespace
 
 Result<LabelsFile> LabelsFile::Read(const std::string& path) {
-  const Bytes bytes = TRY(ReadFile(path, kMaxFileBytes));
+  const Bytes bytes = TRY(ReadFile(path, kMaxLabelsBytes));
   std::string_view text = AsText(bytes);
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   if (text.find('\0') != std::string_view::npos) {

@@ -140,7 +140,8 @@ class StatusCommand : public Command {
     for (;; std::this_thread::sleep_for(kWatchPeriod)) {
       const Json devices = TRY(DescribeDevices());
       if (json_) {
-        fmt::print("{}", JsonText({{"devices", devices}}, watch_ ? kOneLine : 2));
+        fmt::print("{}", JsonText({{"version", kJsonVersion}, {"devices", devices}},
+                                  watch_ ? kOneLine : 2));
       } else {
         if (watch_) fmt::print("{}", isatty(STDOUT_FILENO) != 0 ? "\x1b[H\x1b[2J" : "\n");
         PrintTables(devices);

@@ -10,6 +10,9 @@ set(CMAKE_C_STANDARD 11)
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# The scripts ask for unity builds, in which the compiler and clang-tidy read the libraries' headers
+# once for a target and not for each file.
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 16)
 # The static libraries also end up inside libnpu-engine.so, which exports its API alone.
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
@@ -25,8 +28,9 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
 if(TRINITY_WERROR)
   add_compile_options(-Werror)
 endif()
+# Optimising instrumented code takes longer than the tests save by it; emul/sim is the exception.
 if(TRINITY_SANITIZE)
-  add_compile_options(-fsanitize=${TRINITY_SANITIZE} -fno-sanitize-recover=all -O1 -g1)
+  add_compile_options(-fsanitize=${TRINITY_SANITIZE} -fno-sanitize-recover=all -O0 -g1)
   add_link_options(-fsanitize=${TRINITY_SANITIZE})
 endif()
 

@@ -8,7 +8,7 @@
 namespace trinity::emul {
 namespace {
 
-uint32_t Milliseconds(Clock::duration span) {
+uint32_t WholeMilliseconds(Clock::duration span) {
   return std::chrono::duration_cast<std::chrono::milliseconds>(span).count();
 }
 
@@ -21,8 +21,8 @@ trinity_ioctl_stat_req DescribeRequest(const RequestRecord& record) {
           .model_id = record.model_id,
           .priority = record.priority,
           .status = record.status,
-          .sched_time = high ? 0 : Milliseconds(dispatched - record.queued),
-          .infer_time = Milliseconds(ended - dispatched)};
+          .sched_time = high ? 0 : WholeMilliseconds(dispatched - record.queued),
+          .infer_time = WholeMilliseconds(ended - dispatched)};
 }
 
 }  // namespace

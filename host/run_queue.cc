@@ -10,13 +10,14 @@
 #include "base/log.h"
 
 namespace trinity::host {
-namespace {
 
-struct Entry {
+struct QueuedRun {
   Run run;
   Callback callback;
   bool droppable;
 };
+
+namespace {
 
 // Lets the application reuse its input buffers at once. Device buffers are shared on purpose.
 void CopyInputs(Run& run) {
@@ -49,7 +50,7 @@ void BlockProcessSignals() {
 struct RunQueue::State {
   std::mutex mutex;
   std::condition_variable changed;
-  std::list<Entry> waiting;
+  std::list<QueuedRun> waiting;
   int running = 0;    // the id of the run on the device, or 0
   int notifying = 0;  // the id of the run whose callback is in progress, or 0
   bool closed = false;
@@ -59,7 +60,7 @@ struct RunQueue::State {
   bool InCallback() const { return std::this_thread::get_id() == thread_id; }
   bool IsUnfinished(int id) const {
     return running == id ||
-           std::ranges::any_of(waiting, [&](const Entry& each) { return each.run.id == id; });
+           std::ranges::any_of(waiting, [&](const QueuedRun& each) { return each.run.id == id; });
   }
 };
 
@@ -71,11 +72,11 @@ Status RunQueue::Push(Run run, Callback callback, std::optional<npu_async_mode> 
   CopyInputs(run);
   State& state = *state_;
   std::unique_lock lock(state.mutex);
-  if (mode == NPUASYNC_DROP_NEW && std::ranges::any_of(state.waiting, &Entry::droppable)) {
+  if (mode == NPUASYNC_DROP_NEW && std::ranges::any_of(state.waiting, &QueuedRun::droppable)) {
     return Fail(EBUSY, "NPUASYNC_DROP_NEW dropped this input, as an earlier one is still waiting");
   }
   if (mode == NPUASYNC_DROP_OLD) {
-    state.waiting.remove_if([](const Entry& each) { return each.droppable; });
+    state.waiting.remove_if([](const QueuedRun& each) { return each.droppable; });
   }
   const auto has_room = [&] { return state.closed || state.waiting.size() < kMaxQueuedRuns; };
   if (!has_room() && state.InCallback()) {
@@ -87,7 +88,7 @@ Status RunQueue::Push(Run run, Callback callback, std::optional<npu_async_mode> 
     state.thread = std::thread(Work, state_);
     state.thread_id = state.thread.get_id();
   }
-  const auto first_lower = std::ranges::find_if(state.waiting, [&](const Entry& each) {
+  const auto first_lower = std::ranges::find_if(state.waiting, [&](const QueuedRun& each) {
     return each.run.constraint.priority < run.constraint.priority;
   });
   state.waiting.insert(first_lower, {std::move(run), callback, mode.has_value()});
@@ -127,7 +128,7 @@ void RunQueue::Work(const std::shared_ptr<State>& state) {
   while (true) {
     state->changed.wait(lock, [&] { return state->closed || !state->waiting.empty(); });
     if (state->waiting.empty()) return;
-    Entry entry = std::move(state->waiting.front());
+    QueuedRun entry = std::move(state->waiting.front());
     state->waiting.pop_front();
     const int id = state->running = entry.run.id;
     state->changed.notify_all();

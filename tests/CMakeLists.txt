@@ -11,6 +11,8 @@ trinity_library(test_support
 target_compile_definitions(trinity_test_support PRIVATE
   TRINITY_SOURCE_DIR="${PROJECT_SOURCE_DIR}" TRINITY_BUILD_DIR="${PROJECT_BINARY_DIR}")
 
+set_source_files_properties(support/main.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
 # trinity_test(NAME SOURCES file... [USES target...] [MANUAL]) builds tests/NAME_test and, unless
 # MANUAL, has CTest run it. Status 77 is a skip; see support/test_data.h.
 function(trinity_test name)

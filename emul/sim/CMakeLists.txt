@@ -4,5 +4,10 @@ trinity_library(sim
   SOURCES copy.cc kernels.cc reference.cc simulator.cc thread_pool.cc tiling.cc
   USES trinity_model)
 target_link_libraries(trinity_sim PRIVATE hwy::hwy)
+# Highway compiles kernels.cc by including it once for each instruction set.
+set_source_files_properties(kernels.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+if(TRINITY_SANITIZE)
+  target_compile_options(trinity_sim PRIVATE -O1)
+endif()
 # Results may not depend on whether the host can fuse a multiplication with an addition.
 target_compile_options(trinity_sim PRIVATE -ffp-contract=off)

@@ -103,10 +103,10 @@ Options ReadOptionsOf(const tflite::Operator& op) {
 
 Options ReadOptions(const tflite::Operator& op) {
   using namespace tflite;
-  return ReadOptionsOf<Convolution, Depthwise, Pool, FullyConnected, Softmax, Concatenation, Add,
-                       ResizeBilinear, Reshape, SpaceToDepth, Mul, Reducer, Sub, Squeeze,
-                       StridedSlice, TransposedConvolution, Pack, Unpack, ResizeNearest, LeakyRelu,
-                       MirrorPad, DepthToSpace>(op);
+  return ReadOptionsOf<tflite::Convolution, Depthwise, tflite::Pool, FullyConnected,
+                       tflite::Softmax, Concatenation, Add, ResizeBilinear, Reshape, SpaceToDepth,
+                       Mul, Reducer, Sub, Squeeze, StridedSlice, TransposedConvolution, Pack,
+                       Unpack, ResizeNearest, LeakyRelu, MirrorPad, DepthToSpace>(op);
 }
 
 class GraphReader {

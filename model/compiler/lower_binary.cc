@@ -154,7 +154,7 @@ Status LowerBinary(const Node& node, Kind kind) {
 }
 
 template <Kind kKind>
-Status Lower(const Node& node) {
+Status LowerBinary(const Node& node) {
   return LowerBinary(node, kKind);
 }
 
@@ -162,13 +162,13 @@ Status Lower(const Node& node) {
 
 std::span<const Lowering> BinaryLowerings() {
   static constexpr std::array kLowerings{
-      Lowering{"ADD", Opcode::kAdd, Lower<Kind::kAdd>},
-      Lowering{"SUB", Opcode::kAdd, Lower<Kind::kSubtract>},
-      Lowering{"MUL", Opcode::kMultiply, Lower<Kind::kMultiply>},
-      Lowering{"SQUARED_DIFFERENCE", Opcode::kPower, Lower<Kind::kSquaredDifference>},
-      Lowering{"PRELU", Opcode::kPrelu, Lower<Kind::kPrelu>},
-      Lowering{"MAXIMUM", Opcode::kGreater, Lower<Kind::kMaximum>},
-      Lowering{"MINIMUM", Opcode::kGreater, Lower<Kind::kMinimum>},
+      Lowering{"ADD", Opcode::kAdd, LowerBinary<Kind::kAdd>},
+      Lowering{"SUB", Opcode::kAdd, LowerBinary<Kind::kSubtract>},
+      Lowering{"MUL", Opcode::kMultiply, LowerBinary<Kind::kMultiply>},
+      Lowering{"SQUARED_DIFFERENCE", Opcode::kPower, LowerBinary<Kind::kSquaredDifference>},
+      Lowering{"PRELU", Opcode::kPrelu, LowerBinary<Kind::kPrelu>},
+      Lowering{"MAXIMUM", Opcode::kGreater, LowerBinary<Kind::kMaximum>},
+      Lowering{"MINIMUM", Opcode::kGreater, LowerBinary<Kind::kMinimum>},
   };
   return kLowerings;
 }

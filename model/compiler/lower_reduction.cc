@@ -82,7 +82,7 @@ Status LowerReduction(const Node& node, Reduce::Kind kind, bool mean) {
 }
 
 template <Reduce::Kind kKind, bool kMean = false>
-Status Lower(const Node& node) {
+Status LowerReduction(const Node& node) {
   return LowerReduction(node, kKind, kMean);
 }
 
@@ -146,10 +146,10 @@ std::span<const Lowering> ReductionLowerings() {
   static constexpr std::array kLowerings{
       Lowering{"AVERAGE_POOL_2D", Opcode::kAveragePool, LowerPool<Pool::Kind::kAverage>},
       Lowering{"MAX_POOL_2D", Opcode::kMaxPool, LowerPool<Pool::Kind::kMaximum>},
-      Lowering{"MEAN", Opcode::kReduceMean, Lower<kSum, true>},
-      Lowering{"SUM", Opcode::kReduceMean, Lower<kSum>},
-      Lowering{"REDUCE_MAX", Opcode::kMaxPool, Lower<kMaximum>},
-      Lowering{"REDUCE_MIN", Opcode::kMaxPool, Lower<kMinimum>},
+      Lowering{"MEAN", Opcode::kReduceMean, LowerReduction<kSum, true>},
+      Lowering{"SUM", Opcode::kReduceMean, LowerReduction<kSum>},
+      Lowering{"REDUCE_MAX", Opcode::kMaxPool, LowerReduction<kMaximum>},
+      Lowering{"REDUCE_MIN", Opcode::kMaxPool, LowerReduction<kMinimum>},
       Lowering{"ARG_MAX", Opcode::kArgMax, LowerPosition<kArgMax>},
       Lowering{"ARG_MIN", Opcode::kArgMax, LowerPosition<kArgMin>},
       Lowering{"SOFTMAX", Opcode::kSoftmax, LowerSoftmax},

@@ -104,7 +104,7 @@ Status LowerTable(const Node& node, Function function, float low, float high) {
 }
 
 template <Function kFunction>
-Status Lower(const Node& node) {
+Status LowerUnary(const Node& node) {
   return LowerTable(node, kFunction, -INFINITY, INFINITY);
 }
 
@@ -117,7 +117,7 @@ Status LowerRelu(const Node& node) { return LowerTable(node, Identity, 0, INFINI
 
 Status LowerQuantize(const Node& node) {
   const Value input = TRY(node.Input(0));
-  if (input.type != ElementType::kFloat32) return Lower<Requantize>(node);
+  if (input.type != ElementType::kFloat32) return LowerUnary<Requantize>(node);
   const Value output = TRY(node.QuantizedOutput(input.shape));
   if (const auto& before = input.quantized; before != nullptr && before->type == output.type &&
                                             before->scale == output.scale &&
@@ -145,11 +145,11 @@ std::span<const Lowering> UnaryLowerings() {
       Lowering{"RELU6", Opcode::kRelu, LowerLimitedRelu<0, 6>},
       Lowering{"RELU_0_TO_1", Opcode::kRelu, LowerLimitedRelu<0, 1>},
       Lowering{"RELU_N1_TO_1", Opcode::kRelu, LowerLimitedRelu<-1, 1>},
-      Lowering{"LEAKY_RELU", Opcode::kPrelu, Lower<LeakyRelu>},
-      Lowering{"HARD_SWISH", Opcode::kRelu, Lower<HardSwish>},
-      Lowering{"LOGISTIC", Opcode::kSigmoid, Lower<Logistic>},
-      Lowering{"TANH", Opcode::kTanh, Lower<Tanh>},
-      Lowering{"RSQRT", Opcode::kRsqrt, Lower<Rsqrt>},
+      Lowering{"LEAKY_RELU", Opcode::kPrelu, LowerUnary<LeakyRelu>},
+      Lowering{"HARD_SWISH", Opcode::kRelu, LowerUnary<HardSwish>},
+      Lowering{"LOGISTIC", Opcode::kSigmoid, LowerUnary<Logistic>},
+      Lowering{"TANH", Opcode::kTanh, LowerUnary<Tanh>},
+      Lowering{"RSQRT", Opcode::kRsqrt, LowerUnary<Rsqrt>},
   };
   return kLowerings;
 }
