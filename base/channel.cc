@@ -50,8 +50,9 @@ Result<std::vector<UniqueFd>> Channel::Receive(MutableByteView message) const {
   std::vector<UniqueFd> descriptors;
   if (cmsghdr* rights = CMSG_FIRSTHDR(&header)) {
     ByteView rest(reinterpret_cast<std::byte*>(CMSG_DATA(rights)), rights->cmsg_len - CMSG_LEN(0));
-    for (; !rest.empty(); rest = rest.subspan(sizeof(int)))
+    for (; !rest.empty(); rest = rest.subspan(sizeof(int))) {
       descriptors.emplace_back(Load<int>(rest));
+    }
   }
   if (std::cmp_not_equal(count, message.size()) ||
       (header.msg_flags & (MSG_TRUNC | MSG_CTRUNC)) != 0) {

@@ -42,8 +42,9 @@ void CloseWatcher::RecoverFromOverflow() {
   if (!info) return;
   auto closed = std::exchange(callbacks_, {});
   for (std::string word; info >> word;) {
-    if (word.starts_with("wd:"))
+    if (word.starts_with("wd:")) {
       callbacks_.insert(closed.extract(std::stoi(word.substr(3), nullptr, 16)));
+    }
   }
   for (const auto& [watch, callback] : closed) callback();
 }

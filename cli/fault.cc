@@ -70,8 +70,9 @@ class Fault : public Command {
       ids.push_back(*id);
     }
     if (ids.empty()) ids = {0};
-    for (uint32_t id : ids)
+    for (uint32_t id : ids) {
       TRY(Change(node, TRINITY_IOCTL_EMUL_FAULT_CLEAR, &id, "EMUL_FAULT_CLEAR"));
+    }
     return {};
   }
 

@@ -79,8 +79,9 @@ Result<Identity> CallingThread::Identify() {
 
 Caller::State CallingThread::CheckState() const {
   const Result<ThreadStatus> status = ThreadStatus::Read(tid_);
-  if (!status)
+  if (!status) {
     return status.error().code == ENOENT ? Caller::State::kGone : Caller::State::kWaiting;
+  }
   // The kernel marks every thread of a dying process with SIGKILL, whatever signal is the cause.
   const uint64_t pending = status->Number("SigPnd", 16) | status->Number("ShdPnd", 16);
   if ((pending & uint64_t{1} << (SIGKILL - 1)) != 0) return Caller::State::kGone;

@@ -137,11 +137,13 @@ void Stats::ListNewest(const Identity& reader, trinity_emul_activity& activity) 
   MarkDeadApps();
   std::vector<std::pair<const RequestRecord*, pid_t>> visible;
   for (auto app = apps_.rbegin(); app != apps_.rend(); ++app) {
-    if (activity.num_apps < TRINITY_EMUL_LIST_MAX)
+    if (activity.num_apps < TRINITY_EMUL_LIST_MAX) {
       activity.apps[activity.num_apps++] = app->Describe();
+    }
     if (!reader.MaySee(app->who.uid)) continue;
-    for (const RequestRecord& record : app->requests)
+    for (const RequestRecord& record : app->requests) {
       visible.emplace_back(&record, app->who.app_id);
+    }
   }
   std::ranges::sort(visible, std::greater(), [](const auto& item) {
     return std::pair(item.first->active(), item.first->queued);

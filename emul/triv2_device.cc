@@ -167,8 +167,9 @@ Status Triv2Device::StatRequests(const Client& client, trinity_ioctl_stat_reqs& 
 Result<std::shared_ptr<profile::StoredProfile>> Triv2Device::FindUnreadProfile(const Client& client,
                                                                                int32_t req_id) {
   auto profile = TRY(common_.profiles.Find(req_id, client, index_));
-  if (!profile->records)
+  if (!profile->records) {
     return Fail(ENOENT, "the profile has been read, and profile.consume is on");
+  }
   return profile;
 }
 

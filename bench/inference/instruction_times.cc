@@ -1,6 +1,6 @@
 // usage: instruction_times MODEL.tflite THREADS
-// Prints the time that the simulator spends on each instruction of a model: the first decile of half
-// a second of runs, which a busy machine disturbs less than the median.
+// Prints the time that the simulator spends on each instruction of a model: the first decile of
+// half a second of runs, which a busy machine disturbs less than the median.
 #include <chrono>
 
 #include "base/file.h"
@@ -54,7 +54,7 @@ Status Measure(const std::string& path, unsigned threads) {
   constexpr size_t kPage = 4096;  // the device's segments start at pages too
   std::vector<Bytes> memory(tvn.meta.segment_num);
   std::vector<MutableByteView> segments;
-  for (size_t i = 0; Bytes& bytes : memory) {
+  for (size_t i = 0; Bytes & bytes : memory) {
     bytes.resize(tvn.meta.segment_size[i++] + kPage);
     const size_t skip = -reinterpret_cast<uintptr_t>(bytes.data()) % kPage;
     segments.push_back(std::span(bytes).subspan(skip));

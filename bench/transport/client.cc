@@ -38,8 +38,9 @@ Status TimeVersion(const std::string& node) {
   const UniqueFd fd(open(node.c_str(), O_RDWR));
   return PrintMedianMicroseconds([&]() -> Status {
     uint32_t version = 0;
-    if (ioctl(fd.get(), TRINITY_IOCTL_GET_VERSION, &version) == 0 && version == 0x03020000)
+    if (ioctl(fd.get(), TRINITY_IOCTL_GET_VERSION, &version) == 0 && version == 0x03020000) {
       return {};
+    }
     return FailErrno("GET_VERSION on {}", node);
   });
 }

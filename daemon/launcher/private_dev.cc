@@ -52,8 +52,9 @@ Status Populate(const fs::path& old_dev, uint32_t device_count) {
       TRY(Bind(entry, target));
     }
   }
-  for (uint32_t index = 0; index < device_count; ++index)
+  for (uint32_t index = 0; index < device_count; ++index) {
     TRY(Bind(old_dev / "null", NodePath(index)));
+  }
   fs::create_symlink("triv2-0", "/dev/triv2");
   return {};
 }

@@ -77,8 +77,9 @@ void Server::OnPathCall(Trap& trap, const PathCall& call) {
   // Nodes of a daemon or of hardware stay hidden, so that a program sees one set of devices.
   if (*number >= emulator_.device_count()) return trap.Refuse(ENOENT);
   if (const Status answered = AnswerForNode(trap, call, *number); !answered) {
-    if (!answered.error().reason.empty())
+    if (!answered.error().reason.empty()) {
       log::Error("triv2-{}: {}", *number, answered.error().reason);
+    }
     trap.Refuse(answered.error().code);
   }
 }

@@ -96,8 +96,9 @@ class JobServer {
     task.program = TRY(map(job.program));
     task.metadata = TRY(map(job.metadata));
     task.extended_metadata = TRY(map(job.extended_metadata));
-    for (uint32_t i = 0; i < job.num_segments; ++i)
+    for (uint32_t i = 0; i < job.num_segments; ++i) {
       task.segments.push_back(TRY(map(job.segments[i])));
+    }
 
     Backend::Ending ending = TRY(backend_->Run(task, mailbox().pause));
     if (const auto* paused = std::get_if<Paused>(&ending)) {

@@ -91,8 +91,9 @@ void ThreadPool::KeepHelpersOffThisCore() {
   cpu_set_t others;
   if (sched_getaffinity(0, sizeof others, &others) != 0) return;
   if (CPU_COUNT(&others) > 1) CPU_CLR(core, &others);
-  for (std::thread& helper : helpers_)
+  for (std::thread& helper : helpers_) {
     pthread_setaffinity_np(helper.native_handle(), sizeof others, &others);
+  }
 }
 
 void ThreadPool::RunJob(const Job& job, size_t threads) {

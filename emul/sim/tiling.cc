@@ -89,8 +89,9 @@ bool ShrinkToFit(Tiling& tiling) {
   while (true) {
     tiling.separate_rows = tiling.tile_rows * op.rows.taps < Span(op.rows, tiling.tile_rows);
     const size_t pixels = kMaxStagedNumbers / NumbersPerColumn(tiling);
-    if (tiling.StagedColumns(tiling.tile_columns) <= pixels / tiling.StagedRows(tiling.tile_rows))
+    if (tiling.StagedColumns(tiling.tile_columns) <= pixels / tiling.StagedRows(tiling.tile_rows)) {
       break;
+    }
     size_t& size = tiling.tile_rows > 1 ? tiling.tile_rows : tiling.tile_columns;
     if (size == 1) return false;
     size /= 2;
@@ -175,8 +176,9 @@ std::optional<Tiling> PlanQuads(const Convolution& op, size_t block_channels,
   }
   Convolution quads = op;
   for (Slide* slide : {&quads.rows, &quads.columns}) {
-    if (slide->taps != 3 || slide->stride != 1 || slide->dilation != 1 || slide->output < 6)
+    if (slide->taps != 3 || slide->stride != 1 || slide->dilation != 1 || slide->output < 6) {
       return std::nullopt;
+    }
     *slide = {slide->input, (slide->output + 1) / 2, 4, 2, 1, slide->padding};
   }
   return Plan(quads, block_channels, pool, kQuadsPerTile);

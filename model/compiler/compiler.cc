@@ -196,8 +196,9 @@ class Compiler {
 
   Bytes Package(const LinkedProgram& program) {
     SetField(meta_.name, options_.name);
-    if (options_.triv2_layout)
+    if (options_.triv2_layout) {
       meta_.npu_version = uint64_t{options_.tops} << NPU_VERSION_TOPS_SHIFT;
+    }
     meta_.segment_num = program.segment_sizes.size();
     std::ranges::copy(program.segment_sizes, meta_.segment_size);
     meta_.weight_seg_idx = kWeightSegment;

@@ -89,8 +89,9 @@ void ReadFields(const Table* table, Options& options) {
   if constexpr (requires { t.beta(); }) options.factor = t.beta();
   if constexpr (requires { t.alpha(); }) options.factor = t.alpha();
   if constexpr (requires { t.keep_dims(); }) options.keep_dims = t.keep_dims();
-  if constexpr (requires { t.weights_format(); })
+  if constexpr (requires { t.weights_format(); }) {
     options.shuffled_weights = t.weights_format() != 0;
+  }
   if constexpr (requires { t.repeats_edge(); }) options.repeats_edge = t.repeats_edge() != 0;
 }
 
@@ -255,8 +256,9 @@ Result<Graph> ReadGraph(ByteView file) {
   }
   if (file.size() > kMaxTfliteBytes) return Fail(EFBIG, "the .tflite file exceeds 2 GiB");
   flatbuffers::Verifier verifier(reinterpret_cast<const uint8_t*>(file.data()), file.size());
-  if (!tflite::VerifyModelBuffer(verifier))
+  if (!tflite::VerifyModelBuffer(verifier)) {
     return Damaged("it is cut short, or its tables are bad");
+  }
   return GraphReader(file).Read();
 }
 

@@ -87,8 +87,9 @@ Result<Value> Padded(const Node& node, const Value& input, const Dims& margins,
   for (size_t i = 0; i < shape.size(); ++i) shape[i] += margins[2 * i] + margins[2 * i + 1];
   Value output = TRY(NewValue(node.builder, input, shape));
   View inside = View::Dense(shape);
-  for (size_t i = 0; i < shape.size(); ++i)
+  for (size_t i = 0; i < shape.size(); ++i) {
     inside = inside.Sliced(i, margins[2 * i], input.shape[i]);
+  }
   if (shape != input.shape) TRY(EmitFill(node.builder, Opcode::kPad, filler, output));
   TRY(EmitCopy(node.builder, Opcode::kPad, input, View::Dense(input.shape), output, inside));
   return output;

@@ -126,8 +126,9 @@ Status LowerSoftmax(const Node& node) {
   const Value input = TRY(node.QuantizedInput(0));
   const Value output = TRY(node.QuantizedOutput(input.shape));
   const double step = double{node.options().factor} * input.scale * 0x1p26;
-  if (input.rank() == 0 || !(step > 1))
+  if (input.rank() == 0 || !(step > 1)) {
     return Unfit("its input is a scalar, or its beta too small");
+  }
   const Scale scale = ScaleOf(step);
   std::array<int32_t, 256> exponentials{};
   for (int32_t distance = 0; distance <= std::min((31 << 26) >> scale.shift, 255); ++distance) {

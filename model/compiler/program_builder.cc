@@ -108,8 +108,9 @@ Status ProgramBuilder::PlaceScratch() {
     }
     ForEachOperand(instruction, [&](Address operand) {
       const Buffer& buffer = buffers_[operand.segment];
-      if (buffer.place->segment == segment && buffer.last_use == i)
+      if (buffer.place->segment == segment && buffer.last_use == i) {
         taken.erase(buffer.place->offset);
+      }
     });
   }
   if (size > 0) program_.segment_sizes.push_back(size);

@@ -18,8 +18,9 @@ TEST_CASE("every last close is reported, even more at once than inotify can queu
   int closed = 0;
   UniqueFd kept = Must(CreateMemfd("kept"));
   Must(watcher.Watch(kept.get(), [&] { closed = -1; }));
-  for (int i = 0; i < count; ++i)
+  for (int i = 0; i < count; ++i) {
     Must(watcher.Watch(Must(CreateMemfd("brief")).get(), [&] { ++closed; }));
+  }
   watcher.Drain();
   CHECK(closed == count);
   kept = {};

@@ -125,8 +125,9 @@ TEST_CASE("a traced caller can allocate under the launcher, and is pointed there
   Fork traced(
       [&] { return ptrace(PTRACE_TRACEME, 0, 0, 0) == 0 ? TryAllocate(device, 4096) : -1; });
   CHECK(traced.Wait() == (UsesCuse() ? EPERM : 0));
-  if (UsesCuse())
+  if (UsesCuse()) {
     CHECK(Eventually([&] { return emulator.Log().find("triv2 run") != std::string::npos; }));
+  }
 }
 
 TEST_CASE("FPGA_MEMCPY copies whole words out of a buffer, however many") {

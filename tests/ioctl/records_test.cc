@@ -199,9 +199,10 @@ TEST_CASE("no run fails for want of a record, and busy applications spare a quie
   REQUIRE(quiet.Run() == 0);
   const RawJob busy(device, TextBytes("any"), {4096});
   for (int app = 0; app < 40; ++app) {
+    const int runs = app < 5 ? 32 : 1;
     CHECK(Fork([&] {
             int errors = 0;
-            for (int run = 0; run < (app < 5 ? 32 : 1); ++run) errors += busy.Run();
+            for (int run = 0; run < runs; ++run) errors += busy.Run();
             return errors;
           }).Wait() == 0);
   }

@@ -59,6 +59,7 @@ void WriteProfile(const Script& script, const std::string& path) {
     raise(SIGSEGV);
   }
   if (script.action == Script::kExit) _exit(3);
-  if (script.action != Script::kWriteNoProfile)
+  if (script.action != Script::kWriteNoProfile) {
     test::WriteProfile(script, prof_path + std::string(".rec"));
+  }
 }

@@ -69,8 +69,9 @@ TEST_CASE(
   });
   for (int run = 0; run < 300; ++run) {
     const int error = job.Run();
-    if (error != 0 && error != ECANCELED && error != EBADF && error != EINVAL)
+    if (error != 0 && error != ECANCELED && error != EBADF && error != EINVAL) {
       FAIL(ErrnoName(error));
+    }
   }
   kill(vandal.pid(), SIGKILL);
   CHECK(vandal.Wait() == 128 + SIGKILL);

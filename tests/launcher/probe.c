@@ -63,7 +63,8 @@ static void use_buffers(void) {
   const int descriptors[] = {buffer, open(path, O_RDONLY), STDIN_FILENO, 999};
   for (size_t i = 0; i < sizeof descriptors / sizeof *descriptors; i++) {
     hwmem.dbuf_fd = descriptors[i];
-    printf("%s ", ioctl(device, TRINITY_IOCTL_HWMEM_DEALLOC, &hwmem) ? strerrorname_np(errno) : "ok");
+    printf("%s ",
+           ioctl(device, TRINITY_IOCTL_HWMEM_DEALLOC, &hwmem) ? strerrorname_np(errno) : "ok");
   }
 }
 
@@ -82,7 +83,9 @@ static int run_without(long number, char** command) {
 }
 
 int main(int argc, char** argv) {
-  if (argc > 3 && strcmp(argv[1], "without") == 0) return run_without(strtol(argv[2], NULL, 10), argv + 3);
+  if (argc > 3 && strcmp(argv[1], "without") == 0) {
+    return run_without(strtol(argv[2], NULL, 10), argv + 3);
+  }
   if (argc != 2) return 99;
   if (strcmp(argv[1], "version") == 0) open_node("/dev/triv2-0");
   if (strcmp(argv[1], "inherited") == 0) report_version(3);

@@ -67,8 +67,9 @@ TEST_CASE("The TRIV2 layout pads channels to whole groups, except in input pictu
 TEST_CASE("A layer table reads back whole, ignores what follows, and is refused if cut short") {
   const LayerTable table{.layers = {{7, "stem"}, {9, ""}}, .origins = {{0, {9, 7}}, {1, {}}}};
   Bytes bytes = EncodeLayerTable(table);
-  for (size_t size = 0; size < bytes.size(); ++size)
+  for (size_t size = 0; size < bytes.size(); ++size) {
     MustFail(DecodeLayerTable(ByteView(bytes).first(size)));
+  }
   bytes.resize(4096);
   CHECK(Must(DecodeLayerTable(bytes)) == table);
   MustFail(DecodeLayerTable(Damage{12, UINT32_MAX, ""}.AppliedTo(bytes)));

@@ -56,8 +56,9 @@ TEST_CASE("Vector kernels equal the reference, whatever their operands hold") {
       RandomOperations random(seed + Catch::rngSeed() * rounds);
       const Operation operation = random.Make(index);
       const Memory memory(operation, random, seed % 5 == 0);
-      if (seed % 4 != 0)
+      if (seed % 4 != 0) {
         random.MakePlausible(operation, memory.segments[kInput], memory.segments[kWeights]);
+      }
       CheckAgainstReference(operation, memory, seed % 3 == 0 ? one_thread : three_threads);
     }
   }
@@ -153,8 +154,9 @@ TEST_CASE("A damaged instruction is refused, or runs as the reference does") {
     }
     const Workload work = WorkloadsOf(*program)[0];
     if (std::max({std::ranges::max(SpansOf(operation)), work.macs / 8,
-                  work.output_shape.elements()}) > 20000)
+                  work.output_shape.elements()}) > 20000) {
       continue;
+    }
     CheckAgainstReference(operation, Memory(operation, random, seed % 2 == 0), pool);
     ++ran;
   }

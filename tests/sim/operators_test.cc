@@ -35,8 +35,9 @@ Case TakeCase(ByteView& file) {
   for (uint32_t i = 0; i < meta.output_seg_num; ++i) {
     const Bytes dims = TakeField(file);
     std::vector<uint32_t>& shape = next.shapes.emplace_back();
-    for (size_t at = 0; at < dims.size(); at += 4)
+    for (size_t at = 0; at < dims.size(); at += 4) {
       shape.push_back(Load<uint32_t>(ByteView(dims).subspan(at)));
+    }
     next.outputs.push_back(TakeField(file));
   }
   return next;
@@ -77,8 +78,9 @@ TEST_CASE("Each operator gives the reference's shapes") {
     CAPTURE(each.name);
     const auto layers = Must(Compile(each.tflite, {.keep_layers = true})).layers;
     const size_t first = layers.size() - each.shapes.size();
-    for (size_t i = 0; i < each.shapes.size(); ++i)
+    for (size_t i = 0; i < each.shapes.size(); ++i) {
       CHECK(layers[first + i].shape == each.shapes[i]);
+    }
   }
 }
 
@@ -100,8 +102,9 @@ TEST_CASE("A damaged model is refused, or becomes a program that stays in its se
       const size_t word = random() % damaged.size() / 4 * 4;
       if (round == 0) damaged.resize(word + 1);
       damaged[word] = std::byte{kBytes[random() % kBytes.size()]};
-      if (round % 5 == 1)
+      if (round % 5 == 1) {
         std::fill_n(&damaged[word], std::min<size_t>(4, damaged.size() - word), damaged[word]);
+      }
       const auto compiled =
           Compile(damaged, {.qasymm8_edges = round % 4 == 2, .triv2_layout = round % 4 == 3});
       if (!compiled) {

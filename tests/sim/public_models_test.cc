@@ -22,8 +22,9 @@ Bytes CaseFile(const std::string& folder, const char* side, size_t index) {
 }
 
 void RunCase(const LoadedModel& loaded, const std::string& folder, unsigned threads) {
-  for (size_t i = 0; i < loaded.inputs.size(); ++i)
+  for (size_t i = 0; i < loaded.inputs.size(); ++i) {
     loaded.SetInput(i, CaseFile(folder, "input", i));
+  }
   sim::Simulator simulator(threads);
   loaded.Run(simulator);
 }
@@ -40,8 +41,9 @@ std::vector<std::string> DescribeLayers(const model::Compiled& compiled, ByteVie
   std::vector<std::string> lines;
   for (const model::LayerOutput& layer : compiled.layers) {
     std::string shape;
-    for (const uint32_t size : layer.shape)
+    for (const uint32_t size : layer.shape) {
       shape += (shape.empty() ? "" : "x") + std::to_string(size);
+    }
     std::string sum;
     std::getline(sums, sum);
     lines.push_back(fmt::format("{} {} {} {} {} {:.64}", layer.tensor_index, layer.operator_index,

@@ -62,8 +62,9 @@ Convolution RandomOperations::AnyConvolution() {
   }
   if (UpTo(4) == 1) {
     // The form that has kernels of its own.
-    for (Slide* slide : {&op.rows, &op.columns})
+    for (Slide* slide : {&op.rows, &op.columns}) {
       *slide = {slide->input, slide->input + UpTo(6), 3, 1, 1, UpTo(3) - 1};
+    }
     op.input_channels = 2 * UpTo(12);
   }
   if (UpTo(3) == 1) op.output_channels = RoundUp(op.output_channels, 8);

@@ -34,8 +34,9 @@ RawJob::RawJob(const RawDevice& device, ByteView code, const std::vector<uint64_
       table(device.Allocate(4096)),
       device_(device) {
   segments.reserve(segment_sizes.size());
-  for (const uint64_t size : segment_sizes)
+  for (const uint64_t size : segment_sizes) {
     segments.push_back(device.Allocate(std::max(size, 1UL)));
+  }
   const RawBuffer metadata = header.empty() ? RawBuffer() : device.Allocate(header.size(), header);
   const auto model = device.Get(TRINITY_IOCTL_REGISTER_MODEL,
                                 trinity_ioctl_model{.dbuf_fd = program.fd.get(),

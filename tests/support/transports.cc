@@ -77,8 +77,9 @@ EmulatorUnderTest::EmulatorUnderTest(std::vector<std::string> settings) {
   settings.insert(settings.begin(), "debug.log_dir={dir}");
   std::vector<std::string> flags;
   for (std::string& setting : settings) {
-    if (const size_t at = setting.find("{dir}"); at != std::string::npos)
+    if (const size_t at = setting.find("{dir}"); at != std::string::npos) {
       setting.replace(at, 5, dir_);
+    }
     flags.insert(flags.end(), {"--set", setting});
   }
   UsesCuse() ? StartDaemon(flags) : RunCaseUnderLauncher(flags);

@@ -69,8 +69,9 @@ TEST_CASE("queued signals all arrive, in order, while their thread allocates") {
     while (error == 0 && next_expected < kSignals) error = AllocateCarefully(device.fd());
     return error;
   });
-  for (int i = 0; i < kSignals; ++i, usleep(200))
+  for (int i = 0; i < kSignals; ++i, usleep(200)) {
     REQUIRE(sigqueue(client.pid(), SIGRTMIN, {i}) == 0);
+  }
   CHECK(client.Wait() == 0);
 }
 

@@ -42,8 +42,9 @@ struct Differences {
     if (tensors) parts.emplace_back("the tensors' shapes or places");
     if (weights) parts.emplace_back("the weights");
     for (const size_t index : inputs) parts.push_back(fmt::format("input {}", index));
-    if (other_tops != 0)
+    if (other_tops != 0) {
       parts.push_back(fmt::format("the device (recorded on {} TOPS)", other_tops));
+    }
     if (parts.empty()) return "the file's name, which must stay as it was recorded";
     return fmt::format("{}", fmt::join(parts, ", "));
   }

@@ -43,8 +43,9 @@ class ConvolutionTask {
     const Patch target = Patch::Of(op_, at_.output, tile_, block);
     const bool ragged = block.channels != kVectors * kLanes;
     const Patch patch = ragged ? Patch::Spare(spare_, target.rows, target.columns) : target;
-    if (op_.depthwise != 0)
+    if (op_.depthwise != 0) {
       StagePairs<kVectors>(tiling_, tile_, at_.input, block.first_channel, staged_);
+    }
     WithFinisher(block, op_.output, [&](const auto& finish) {
       if (op_.depthwise == 0) return Convolve<false, kVectors>(patch, finish);
 

@@ -22,8 +22,9 @@ struct Window {
   template <class Visit>
   HWY_INLINE void ForEach(Reader<>& reader, const Visit& visit) const {
     for (size_t y = 0; y < rows; ++y) {
-      for (size_t x = 0; x < columns; ++x)
+      for (size_t x = 0; x < columns; ++x) {
         visit(reader.At(start + y * row_bytes + x * pixel_bytes));
+      }
     }
   }
 };

@@ -32,8 +32,9 @@ class RowResizer {
     const auto tap =
         LoadAt<model::ResizeTap>(at_.weights, row % op_.output_rows).Within(op_.input_rows);
     const size_t top = row / op_.output_rows * op_.input_rows;
-    if (upper_.source != top + tap.first && lower_.source == top + tap.first)
+    if (upper_.source != top + tap.first && lower_.source == top + tap.first) {
       std::swap(upper_, lower_);
+    }
     if (upper_.source != top + tap.first) Spread(top + tap.first, upper_);
     if (lower_.source != top + tap.second) Spread(top + tap.second, lower_);
     const int32_t* upper = upper_.numbers;

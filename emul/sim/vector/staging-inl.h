@@ -20,8 +20,9 @@ static_assert(model::kPanelChannels % kBlockChannels == 0);
 template <size_t kVectors>
 HWY_INLINE void StorePairs(I16 first, I16 second, int16_t* place) {
   hn::Store(hn::InterleaveLower(kI16, first, second), kI16, place);
-  if (kVectors == 2)
+  if (kVectors == 2) {
     hn::Store(hn::InterleaveUpper(kI16, first, second), kI16, place + kBlockChannels);
+  }
 }
 
 // `weights` is the block's part of the panel's first row.
@@ -50,8 +51,9 @@ HWY_INLINE void StageZeros(size_t count, int16_t* staged) {
 HWY_INLINE void StageBytes(const ShortDecoder& decode, Reader<kBlockChannels>& reader,
                            const uint8_t* source, size_t count, int16_t* staged) {
   size_t i = 0;
-  for (; i + kBlockChannels <= count; i += kBlockChannels)
+  for (; i + kBlockChannels <= count; i += kBlockChannels) {
     hn::StoreU(decode(source + i), kI16, staged + i);
+  }
   if (i < count) hn::StoreU(decode(reader.At(source + i)), kI16, staged + i);
 }
 

@@ -41,8 +41,9 @@ template <size_t kVectors, class Visit>
 HWY_INLINE void InGroups(size_t count, const Visit& visit) {
   constexpr size_t kMost = kVectors == 2 ? 6 : 8;
   size_t first = 0;
-  for (; first + kMost <= count; first += kMost)
+  for (; first + kMost <= count; first += kMost) {
     visit(std::integral_constant<size_t, kMost>{}, first);
+  }
   for (; first + 2 <= count; first += 2) visit(std::integral_constant<size_t, 2>{}, first);
   if (first < count) visit(std::integral_constant<size_t, 1>{}, first);
 }
