@@ -14,8 +14,8 @@ import tempfile
 import time
 from pathlib import Path
 
-import numpy as np  # type: ignore
-import tensorflow as tf  # type: ignore
+import numpy as np
+import tensorflow as tf
 
 TRIV2 = Path(__file__).resolve().parents[2] / "build/bin/triv2"
 ROUND_MS = 250

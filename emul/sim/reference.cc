@@ -213,7 +213,8 @@ int32_t Interpolate(const Resize& op, const std::array<int32_t, 4>& corners, con
   sum = std::fma(weighed(0), 1 - column.fraction, sum);
   sum = std::fma(weighed(2), column.fraction, sum);
   sum = std::fma(weighed(3), column.fraction, sum);
-  return static_cast<int32_t>(sum + 0.5F);
+  const float raised = sum + 0.5F;  // not lround: this addition may itself round
+  return static_cast<int32_t>(raised);
 }
 
 void Run(const Resize& op, const Operands& at) {

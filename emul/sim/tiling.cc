@@ -19,8 +19,11 @@ constexpr size_t kMostPixels = 384;
 constexpr size_t kDepthwisePixels = 256;
 constexpr size_t kQuadsPerTile = 48;
 constexpr size_t kTallRows = 8;
-// With fewer pixels each, threads divide the channels instead.
+// With fewer pixels each, threads divide the channels instead. That is a last resort if they would
+// then write to the same cache lines.
 constexpr size_t kPixelsPerThread = 48;
+constexpr size_t kPixelsPerThreadIfNarrow = 8;
+constexpr size_t kCacheLine = 64;
 
 bool IsIdentity(const Slide& slide) {
   return slide.taps == 1 && slide.stride == 1 && slide.padding == 0 && slide.input == slide.output;
@@ -72,10 +75,11 @@ void ChooseTiles(Tiling& tiling, size_t pixels) {
 
   // Threads want equal shares. Cutting the picture keeps each half in one core's cache.
   const size_t threads = tiling.threads;
-  size_t& cuts = op.rows.output >= 4 * threads ? tiling.row_tiles : tiling.column_tiles;
+  size_t& cuts = op.rows.output >= 2 * threads ? tiling.row_tiles : tiling.column_tiles;
   const size_t all_pixels = size_t{op.rows.output} * op.columns.output;
-  if (all_pixels >= threads * kPixelsPerThread &&
-      tiling.row_tiles * tiling.column_tiles % threads != 0) {
+  const bool narrow = op.output_channels <= threads * kCacheLine;
+  const size_t least = narrow ? kPixelsPerThreadIfNarrow : kPixelsPerThread;
+  if (all_pixels >= threads * least && tiling.row_tiles * tiling.column_tiles % threads != 0) {
     cuts = RoundUp(cuts, threads);
   }
   // Whole groups of six columns suit the inner loop.
