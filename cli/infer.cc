@@ -70,7 +70,8 @@ class Infer : public Command {
     }
     const std::optional<PixelRange> range = TRY(ParsePixelRange(pixel_range_));
     // Before any file is read: this may start the command afresh, and an input may be a pipe.
-    InferReport report{model_path_, TRY(EnsureEmulator(settings_)), repeat_};
+    const std::string device = TRY(EnsureEmulator(settings_));
+    InferReport report{model_path_, device, repeat_};
 
     const bool dumping = !dump_dir_.empty();
     const model::Compiled compiled = TRY(LoadModel(model_path_, dumping));

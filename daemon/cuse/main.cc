@@ -56,6 +56,7 @@ Status Serve(const SettingsFlags& flags) {
   Status outcome;
   SideThreads threads(loop);
   std::vector<std::unique_ptr<CuseNode>> nodes;
+  nodes.reserve(settings.device_count);
   for (uint32_t index = 0; index < settings.device_count; ++index) {
     nodes.push_back(
         TRY(CuseNode::Create(loop, threads, runtime.emulator->device(index), [&, index] {

@@ -149,10 +149,11 @@ class GraphReader {
   }
 
   Result<Tensor> ReadTensor(const tflite::Tensor& source, size_t index) const {
+    const ByteView data = TRY(ReadBuffer(source.buffer()));
     Tensor tensor{.name = NameIn(source.name()),
                   .type = ElementType{source.type()},
                   .shape = DimsIn(source.shape()),
-                  .data = TRY(ReadBuffer(source.buffer()))};
+                  .data = data};
     if (const tflite::Quantization* quantization = source.quantization()) {
       tensor.scales = BytesIn(quantization->scales());
       tensor.zero_points = BytesIn(quantization->zero_points());

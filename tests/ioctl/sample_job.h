@@ -15,10 +15,10 @@ class SampleJob : public RawJob {
 
   int FirstByteOf(SampleSegment segment) const { return segments[segment].As<uint8_t>(); }
 
-  // Any instruction writes to the scratch segment.
+  // Until the first step has run, all bytes of the scratch segment are alike.
   bool HasBegun() const {
-    return std::ranges::any_of(segments[kSampleScratch].mapping.bytes(),
-                               [](std::byte byte) { return byte != std::byte{0}; });
+    const ByteView scratch = segments[kSampleScratch].mapping.bytes();
+    return std::memcmp(scratch.data(), &scratch[1], scratch.size() - 1) != 0;
   }
 
  private:

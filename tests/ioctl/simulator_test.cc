@@ -91,7 +91,7 @@ TEST_CASE("a segment that is too small for the program fails the run") {
 TEST_CASE("HIGH preempts a run between instructions") {
   ON_EMULATOR("main.num_threads=1");
   const RawDevice device;
-  SampleJob endless(device, SlowModel(8000, 1000));
+  SampleJob endless(device, SlowModel(8000, 100));
   endless.input.output_mode = TRINITY_OUTPUT_HW;
   SampleJob urgent(device, CountingModel(3));
   urgent.input.priority = TRINITY_REQ_PRIORITY_HIGH;
@@ -105,7 +105,7 @@ TEST_CASE("HIGH preempts a run between instructions") {
 TEST_CASE("a run that is preempted again and again carries on to the right result") {
   ON_EMULATOR("main.num_threads=1");
   const RawDevice device;
-  const SampleJob slow(device, SlowModel(100, 10));
+  const SampleJob slow(device, SlowModel(100, 2));
   SampleJob urgent(device, CountingModel(3));
   urgent.input.priority = TRINITY_REQ_PRIORITY_HIGH;
   auto result = std::async(std::launch::async, [&] { return slow.Run(); });
