@@ -10,11 +10,14 @@
 #include <algorithm>
 #include <chrono>
 #include <climits>
+
 #include <system_error>
 #include <utility>
 
 namespace trinity::sim {
 namespace {
+
+using Clock = std::chrono::steady_clock;
 
 // Flags in `inside_`.
 constexpr uint32_t kOpen = 1U << 31;          // helpers may enter the job
@@ -26,6 +29,13 @@ constexpr uint64_t kCyclesPerThread = 6000;
 // Longer than most waits inside a run, and far shorter than a scheduler's time slice.
 constexpr std::chrono::microseconds kSpinTime{200};
 
+// A helper that loses its core in mid-task holds the caller up for a time slice, and on a busy
+// machine that would happen in most instructions. So after such a stall the caller works alone, for
+// this many times as long.
+constexpr int kSoloFactor = 40;
+constexpr std::chrono::microseconds kShortestStall{700};
+constexpr std::chrono::milliseconds kLongestSolo{250};
+
 // std::atomic::wait would spin and yield again before it sleeps.
 void SleepWhile(std::atomic<uint32_t>& word, uint32_t value) {
   syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, value, nullptr);
@@ -35,7 +45,18 @@ void WakeAll(std::atomic<uint32_t>& word) {
   syscall(SYS_futex, &word, FUTEX_WAKE_PRIVATE, INT_MAX);
 }
 
-// Returns false if the time ran out first.
+// Lets the helpers run wherever the caller may, except on `avoided_core` if that is not negative.
+void Place(std::vector<std::thread>& helpers, int avoided_core) {
+  cpu_set_t cores;
+  if (sched_getaffinity(0, sizeof cores, &cores) != 0) return;
+  if (avoided_core >= 0 && CPU_COUNT(&cores) > 1) CPU_CLR(avoided_core, &cores);
+  for (std::thread& helper : helpers) {
+    pthread_setaffinity_np(helper.native_handle(), sizeof cores, &cores);
+  }
+}
+
+// Returns false if the time ran out first. It never yields: on a busy machine that would give the
+// core away for a whole time slice, in every instruction.
 template <class Done>
 bool SpinUntil(const Done& done) {
   const auto burst = [&] {
@@ -46,9 +67,8 @@ bool SpinUntil(const Done& done) {
     return false;
   };
   if (burst()) return true;
-  const auto deadline = std::chrono::steady_clock::now() + kSpinTime;
-  while (std::chrono::steady_clock::now() < deadline) {
-    sched_yield();  // the thread that we wait for may want this very core
+  const auto deadline = Clock::now() + kSpinTime;
+  while (Clock::now() < deadline) {
     if (burst()) return true;
   }
   return false;
@@ -87,17 +107,13 @@ void ThreadPool::StartHelpers() {
 // The scheduler likes to wake a thread on its waker's core, and moves it only after milliseconds.
 void ThreadPool::KeepHelpersOffThisCore() {
   const int core = sched_getcpu();
-  if (core == std::exchange(caller_core_, core) || core < 0) return;
-  cpu_set_t others;
-  if (sched_getaffinity(0, sizeof others, &others) != 0) return;
-  if (CPU_COUNT(&others) > 1) CPU_CLR(core, &others);
-  for (std::thread& helper : helpers_) {
-    pthread_setaffinity_np(helper.native_handle(), sizeof others, &others);
-  }
+  if (core != std::exchange(caller_core_, core)) Place(helpers_, core);
 }
 
 void ThreadPool::RunJob(const Job& job, size_t threads) {
-  if (threads == 1 || job.count == 1) {
+  const bool shared = threads > 1 && job.count > 1;
+  const Clock::time_point start = shared ? Clock::now() : Clock::time_point();
+  if (!shared || start < solo_until_) {
     for (size_t i = 0; i < job.count; ++i) job.call(job.task, i, shares_[0].scratch);
     return;
   }
@@ -113,7 +129,13 @@ void ThreadPool::RunJob(const Job& job, size_t threads) {
   ++generation_;
   if (sleepers_ != 0) WakeAll(generation_);
   Work(0);
+  const Clock::time_point worked = Clock::now();
   AwaitHelpers();
+  const Clock::time_point end = Clock::now();
+  // A helper that keeps its core ends within about the time of the caller's own share.
+  if (const auto stall = (end - worked) - (worked - start); stall > kShortestStall) {
+    solo_until_ = end + std::min<Clock::duration>(kSoloFactor * stall, kLongestSolo);
+  }
 }
 
 void ThreadPool::Work(size_t self) {

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <thread>
@@ -93,6 +94,7 @@ class ThreadPool {
   std::vector<std::thread> helpers_;
   bool started_ = false;
   int caller_core_ = -1;
+  std::chrono::steady_clock::time_point solo_until_;
 
   alignas(64) Job job_{};
   std::atomic<uint32_t> generation_ = 0;  // counts jobs
