@@ -36,14 +36,14 @@ Result<pid_t> SpawnProcess(const std::vector<std::string>& command,
   posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
   posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
 
-  // In a session of its own, a Ctrl-C that the application handles does not cost it a run.
+  // In a process group of its own, a Ctrl-C that the application handles does not cost it a run.
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   const Cleanup destroy_attributes([&] { posix_spawnattr_destroy(&attributes); });
   sigset_t none;
   sigemptyset(&none);
   posix_spawnattr_setsigmask(&attributes, &none);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
 
   pid_t pid = 0;
   errno =

@@ -7,7 +7,8 @@ target_link_libraries(trinity_sim PRIVATE hwy::hwy)
 # Highway compiles kernels.cc by including it once for each instruction set.
 set_source_files_properties(kernels.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(TRINITY_SANITIZE)
-  target_compile_options(trinity_sim PRIVATE -O1)
+  # Tracking the scope of every inlined vector takes minutes to compile.
+  target_compile_options(trinity_sim PRIVATE -O1 -fno-sanitize-address-use-after-scope)
 endif()
 # Results may not depend on whether the host can fuse a multiplication with an addition.
 target_compile_options(trinity_sim PRIVATE -ffp-contract=off)

@@ -153,7 +153,7 @@ TEST_CASE("A request without data, and what needs other kernel modules, is refus
 }
 
 TEST_CASE("A run past its timeout fails, and the next one is right") {
-  Npu npu(SlowModel(2000, 100));
+  Npu npu(SlowModel(2000, kMegaMacsPerMs));
   Bytes input(64);
   output_buffers outputs{};
   const int id = npu.Request(Only(Mapped(input)), &outputs);

@@ -91,7 +91,7 @@ TEST_CASE("a segment that is too small for the program fails the run") {
 TEST_CASE("HIGH preempts a run between instructions") {
   ON_EMULATOR("main.num_threads=1");
   const RawDevice device;
-  SampleJob endless(device, SlowModel(8000, 100));
+  SampleJob endless(device, SlowModel(8000, 4 * kMegaMacsPerMs));
   endless.input.output_mode = TRINITY_OUTPUT_HW;
   SampleJob urgent(device, CountingModel(3));
   urgent.input.priority = TRINITY_REQ_PRIORITY_HIGH;

@@ -15,8 +15,14 @@ enum SampleSegment : uint8_t { kSampleWeights, kSampleScratch, kSampleInput, kSa
 // bytes that each step applies.
 Bytes CountingModel(uint32_t steps, uint32_t bytes = 64);
 
-// Each step follows a convolution of `mega_macs` million multiplications, up to 65,536. In a
-// release build, 100 of those take about a millisecond.
+// Roughly what one thread computes, for tests that need a run to last.
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+inline constexpr uint32_t kMegaMacsPerMs = 1;
+#else
+inline constexpr uint32_t kMegaMacsPerMs = 100;
+#endif
+
+// Each step follows a convolution of `mega_macs` million multiplications, up to 65,536.
 Bytes SlowModel(uint32_t steps, uint32_t mega_macs, uint32_t bytes = 64);
 
 }  // namespace trinity::test

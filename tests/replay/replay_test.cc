@@ -72,9 +72,9 @@ TEST_CASE("a run that overwrites its input is recorded under the input that it w
 TEST_CASE("a run keeps its key when it is preempted, and resumes on another worker") {
   ON_EMULATOR("record.dir={dir}", "main.num_threads=1");
   const RawDevice device;
-  LocalRun run(SlowModel(100, 300));
+  LocalRun run(SlowModel(100, 10 * kMegaMacsPerMs));
   const DeviceRun slow(device, run);
-  DeviceRun urgent(device, LocalRun(SlowModel(8000, 1000)));
+  DeviceRun urgent(device, LocalRun(SlowModel(8000, 4 * kMegaMacsPerMs)));
   urgent.input.priority = TRINITY_REQ_PRIORITY_HIGH;
   urgent.input.timeout_ms = 200;
 

@@ -62,7 +62,7 @@ TEST_CASE("a user who has 1024 requests gets ENOMEM, and others do not", "[root]
 TEST_CASE("one user's endless HIGH request does not starve another's LOW one", "[root]") {
   ON_EMULATOR("main.num_threads=1");
   const RawDevice device;
-  SampleJob endless(device, SlowModel(8000, 100));
+  SampleJob endless(device, SlowModel(8000, 4 * kMegaMacsPerMs));
   endless.input.priority = TRINITY_REQ_PRIORITY_HIGH;
   Fork hog([&] { return endless.Run(); });
   REQUIRE(Eventually([&] { return endless.HasBegun(); }));
