@@ -5,82 +5,91 @@
 #include "base/text.h"
 
 namespace trinity {
+namespace {
+
+// By value: a reference to a member of a packed struct would be misaligned.
+template <class... Args>
+std::string Format(fmt::format_string<Args...> format, Args... args) {
+  return fmt::format(format, std::move(args)...);
+}
+
+}  // namespace
 
 std::string Describe(int32_t value) { return std::to_string(value); }
 std::string Describe(uint32_t value) { return Describe(uint64_t{value}); }
 
 // Large unsigned values are version words, sizes and model ids, which read best in hex.
 std::string Describe(uint64_t value) {
-  return value <= 0xff ? std::to_string(value) : fmt::format("{:#x}", value);
+  return value <= 0xff ? std::to_string(value) : Format("{:#x}", value);
 }
 
 std::string DescribeAllocation(const trinity_ioctl_hwmem& hwmem) {
-  return fmt::format("type={} size={}", hwmem.type, hwmem.size);
+  return Format("type={} size={}", hwmem.type, hwmem.size);
 }
 
 std::string DescribeDeallocation(const trinity_ioctl_hwmem& hwmem) {
-  return fmt::format("fd={}", hwmem.dbuf_fd);
+  return Format("fd={}", hwmem.dbuf_fd);
 }
 
 std::string Describe(const trinity_ioctl_model& model) {
-  return fmt::format("id={:#x} fd={} program={}+{} metadata_fd={} extended_fd={}", model.id,
-                     model.dbuf_fd, model.program_offset_addr, model.program_size,
-                     model.metadata_dbuf_fd, model.metadata_ext_dbuf_fd);
+  return Format("id={:#x} fd={} program={}+{} metadata_fd={} extended_fd={}", model.id,
+                model.dbuf_fd, model.program_offset_addr, model.program_size,
+                model.metadata_dbuf_fd, model.metadata_ext_dbuf_fd);
 }
 
 std::string Describe(const trinity_ioctl_input& input) {
-  return fmt::format(
+  return Format(
       "req_id={} model_id={:#x} table_fd={} segments={} timeout_ms={} priority={} output_mode={}",
       input.req_id, input.model_id, input.dbuf_fd, input.num_segments, input.timeout_ms,
       input.priority, input.output_mode);
 }
 
 std::string Describe(const trinity_ioctl_stat_app& app) {
-  return fmt::format("app_id={} status={} requests={} active={}", app.app_id, app.status,
-                     app.num_total_reqs, app.num_active_reqs);
+  return Format("app_id={} status={} requests={} active={}", app.app_id, app.status,
+                app.num_total_reqs, app.num_active_reqs);
 }
 
 std::string Describe(const trinity_ioctl_stat_apps& apps) {
-  return fmt::format("num_apps={}", apps.num_apps);
+  return Format("num_apps={}", apps.num_apps);
 }
 
 std::string Describe(const trinity_ioctl_stat_reqs& requests) {
-  return fmt::format("app_id={} num_reqs={}", requests.app_id, requests.num_reqs);
+  return Format("app_id={} num_reqs={}", requests.app_id, requests.num_reqs);
 }
 
 std::string Describe(const trinity_ioctl_profile_meta& meta) {
-  return fmt::format("req_id={} cycles={} ops={}", meta.req_id, meta.total_cycles, meta.total_ops);
+  return Format("req_id={} cycles={} ops={}", meta.req_id, meta.total_cycles, meta.total_ops);
 }
 
 std::string Describe(const trinity_ioctl_profile_buff& buff) {
-  return fmt::format("req_id={} range={}+{} to={}", buff.req_id, buff.profile_pos,
-                     buff.profile_size, buff.profile_buf);
+  return Format("req_id={} range={}+{} to={}", buff.req_id, buff.profile_pos, buff.profile_size,
+                buff.profile_buf);
 }
 
 std::string Describe(const trinity_ioctl_idu& idu) {
-  return fmt::format("fds={},{},{},{}", idu.dbuf_cp_data, idu.dbuf_cp_code, idu.dbuf_dsp_data,
-                     idu.dbuf_dsp_code);
+  return Format("fds={},{},{},{}", idu.dbuf_cp_data, idu.dbuf_cp_code, idu.dbuf_dsp_data,
+                idu.dbuf_dsp_code);
 }
 
 std::string Describe(const trinity_ioctl_fpga_memcpy& copy) {
-  return fmt::format("fd={} range={}+{} to={}", copy.dbuf_fd, copy.dbuf_off, copy.user_size,
-                     copy.user_addr);
+  return Format("fd={} range={}+{} to={}", copy.dbuf_fd, copy.dbuf_off, copy.user_size,
+                copy.user_addr);
 }
 
 std::string Describe(const trinity_emul_identity& identity) {
-  return fmt::format("backend={}", FieldText(identity.backend));
+  return Format("backend={}", FieldText(identity.backend));
 }
 
 std::string Describe(const trinity_emul_profile_path& path) {
-  return fmt::format("req_id={}", path.req_id);
+  return Format("req_id={}", path.req_id);
 }
 
 std::string Describe(const trinity_emul_status& status) {
-  return fmt::format("memory_used={} active={}", status.memory_used, status.num_active_reqs);
+  return Format("memory_used={} active={}", status.memory_used, status.num_active_reqs);
 }
 
 std::string Describe(const trinity_emul_activity& activity) {
-  return fmt::format("num_apps={} num_reqs={}", activity.num_apps, activity.num_reqs);
+  return Format("num_apps={} num_reqs={}", activity.num_apps, activity.num_reqs);
 }
 
 std::string Describe(const trinity_emul_setting& setting) {
@@ -88,37 +97,37 @@ std::string Describe(const trinity_emul_setting& setting) {
 }
 
 std::string Describe(const trinity_emul_fault& rule) {
-  return fmt::format("id={} command={:#x} action={}", rule.id, rule.command, rule.action);
+  return Format("id={} command={:#x} action={}", rule.id, rule.command, rule.action);
 }
 
 std::string Describe(const trinity_emul_faults& list) {
-  return fmt::format("num_rules={}", list.num_rules);
+  return Format("num_rules={}", list.num_rules);
 }
 
 std::string Describe(const trinity_emul_counter_info& info) {
-  return fmt::format("index={}", info.index);
+  return Format("index={}", info.index);
 }
 
 std::string Describe(const trinity_emul_counter_selection& selection) {
-  return fmt::format("num_counters={} period_us={}", selection.num_counters, selection.period_us);
+  return Format("num_counters={} period_us={}", selection.num_counters, selection.period_us);
 }
 
 std::string Describe(const trinity_emul_counter_status& status) {
-  return fmt::format("backend={} local_id={} global_id={}", FieldText(status.backend),
-                     status.local_id, status.global_id);
+  return Format("backend={} local_id={} global_id={}", FieldText(status.backend), status.local_id,
+                status.global_id);
 }
 
 std::string Describe(const trinity_emul_active_counters& active) {
-  return fmt::format("backend={} num_counters={}", FieldText(active.backend), active.num_counters);
+  return Format("backend={} num_counters={}", FieldText(active.backend), active.num_counters);
 }
 
 std::string Describe(const trinity_emul_counter_samples& samples) {
-  return fmt::format("cursor={} num_samples={} dropped={}", samples.cursor, samples.num_samples,
-                     samples.dropped);
+  return Format("cursor={} num_samples={} dropped={}", samples.cursor, samples.num_samples,
+                samples.dropped);
 }
 
 std::string Describe(const trinity_emul_cycle_counter& counter) {
-  return fmt::format("action={} cycles={}", counter.action, counter.cycles);
+  return Format("action={} cycles={}", counter.action, counter.cycles);
 }
 
 std::string Describe(const trinity_emul_trace_event& event) {
