@@ -71,16 +71,9 @@ TEST_CASE("other files and ioctls pass through") {
 }
 
 TEST_CASE("the command gets its arguments, descriptors, limits and signal mask untouched") {
-  const Words report{"sh",
-                     "-c",
-                     "printf '[%s]' \"$@\"; ls /proc/self/fd; ulimit -n; grep -E 'SigBlk|SigIgn' "
-                     "/proc/self/status",
-                     "sh",
-                     "",
-                     "--set",
-                     "--",
-                     "a b",
-                     "[x,y]"};
+  const std::string script =
+      "printf '[%s]' \"$@\"; ls /proc/self/fd; ulimit -n; grep -E 'Sig(Blk|Ign)' /proc/self/status";
+  const Words report{"sh", "-c", script, "sh", "", "--set", "--", "a b", "[x,y]"};
   CHECK(Run(Launcher(Join({"--"}, report))).out == Run(report).out);
 }
 
