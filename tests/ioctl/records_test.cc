@@ -200,11 +200,12 @@ TEST_CASE("no run fails for want of a record, and busy applications spare a quie
   const RawJob busy(device, TextBytes("any"), {4096});
   for (int app = 0; app < 40; ++app) {
     const int runs = app < 5 ? 32 : 1;
-    CHECK(Fork([&] {
-            int errors = 0;
-            for (int run = 0; run < runs; ++run) errors += busy.Run();
-            return errors;
-          }).Wait() == 0);
+    Fork client([&] {
+      int errors = 0;
+      for (int run = 0; run < runs; ++run) errors += busy.Run();
+      return errors;
+    });
+    CHECK(client.Wait() == 0);
   }
   CHECK(ProfileError(device, quiet.input.req_id) == 0);
   CHECK(device.Get<trinity_emul_activity>(TRINITY_IOCTL_EMUL_ACTIVITY).num_apps <= 32);

@@ -176,8 +176,9 @@ TEST_CASE("a running request outlasts its model, its descriptors and the closing
   CHECK(Deregister(device, job.input.model_id) == 0);
   job.program = {};
   // Replacing a descriptor closes it, and keeps its number from being reused meanwhile.
-  for (const int fd : {job.segments[0].fd.get(), device.fd()})
+  for (const int fd : {job.segments[0].fd.get(), device.fd()}) {
     REQUIRE(dup2(STDIN_FILENO, fd) == fd);
+  }
   CHECK(observer.Status().num_active_reqs == 1);
   CHECK(job.Release() == 0);
 }
