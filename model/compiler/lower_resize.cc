@@ -6,6 +6,9 @@
 namespace trinity::model {
 namespace {
 
+// Each row and column has a tap, so a tiny file could otherwise ask for gigabytes of them.
+constexpr int64_t kMaxResizedSide = 65536;
+
 // Input size over output size, along one axis.
 struct Ratio {
   int64_t input;
@@ -68,6 +71,9 @@ Status LowerResize(const Node& node) {
   if (size.size() == 4) size = {size[1], size[2]};
   if (node.Constant(1)) size = TRY(node.Integers(1));
   if (size.size() != 2) return Unfit("its size is not a height and a width");
+  if (std::max(size[0], size[1]) > kMaxResizedSide) {
+    return Unfit("it resizes to more than {} rows or columns", kMaxResizedSide);
+  }
   const Value output = TRY(node.Output({input.shape[0], size[0], size[1], input.shape[3]}));
   TRY(RequireSameType(input, output));
 
