@@ -7,19 +7,13 @@
 #include <charconv>
 #include <csignal>
 
-#include "base/file.h"
-
 namespace trinity {
 namespace {
 
 // The text of /proc/TID/status.
 class ThreadStatus {
  public:
-  static Result<ThreadStatus> Read(pid_t tid) {
-    if (tid <= 0) return Fail(EPERM, "the caller is outside our pid namespace");
-    // The list of groups is the only part that can be long.
-    return ThreadStatus(TRY(ReadFile(fmt::format("/proc/{}/status", tid), 1 << 20)));
-  }
+  explicit ThreadStatus(Bytes text) : text_(std::move(text)) {}
 
   // The first line. The kernel escapes any line break in it.
   std::string_view Name() const { return RestOfLine(AsText(text_).find('\t')); }
@@ -35,8 +29,6 @@ class ThreadStatus {
   }
 
  private:
-  explicit ThreadStatus(Bytes text) : text_(std::move(text)) {}
-
   std::string_view RestOfLine(size_t after) const {
     const std::string_view rest = AsText(text_).substr(after + 1);
     return rest.substr(0, rest.find('\n'));
@@ -44,6 +36,18 @@ class ThreadStatus {
 
   Bytes text_;
 };
+
+// The kernel writes the text afresh for each read from the start. A long list of groups can take it
+// past a page.
+Result<Bytes> ReadFromStart(const UniqueFd& file) {
+  for (Bytes text(4096);; text.resize(2 * text.size())) {
+    const ssize_t count = pread(file.get(), text.data(), text.size(), 0);
+    if (count < 0) return FailErrno("cannot read the caller's status");
+    if (std::cmp_equal(count, text.size())) continue;
+    text.resize(count);
+    return text;
+  }
+}
 
 // One call may move only part: up to a bad page, or 2 GiB.
 Status Transfer(decltype(&process_vm_readv) call, pid_t tid, uint64_t address, ByteView local) {
@@ -63,12 +67,24 @@ Status Transfer(decltype(&process_vm_readv) call, pid_t tid, uint64_t address, B
 CallingThread CallingThread::Again() const {
   CallingThread again(tid_);
   if (!pidfd_->fd || pidfd_->names_thread) again.pidfd_ = pidfd_;
+  again.status_file_ = status_file_;
   return again;
+}
+
+Result<Bytes> CallingThread::ReadStatus() const {
+  if (*status_file_) {
+    if (Result<Bytes> text = ReadFromStart(*status_file_)) return text;
+  }
+  if (tid_ <= 0) return Fail(EPERM, "the caller is outside our pid namespace");
+  const std::string path = fmt::format("/proc/{}/status", tid_);
+  *status_file_ = UniqueFd(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!*status_file_) return FailErrno("cannot open {}", path);
+  return ReadFromStart(*status_file_);
 }
 
 Result<Identity> CallingThread::Identify() {
   if (!identity_) {
-    const ThreadStatus status = TRY(ThreadStatus::Read(tid_));
+    const ThreadStatus status(TRY(ReadStatus()));
     const auto pid = static_cast<pid_t>(status.Number("Tgid"));
     const auto innermost_pid = static_cast<pid_t>(status.Number("NStgid"));
     identity_ = {pid, innermost_pid != 0 ? innermost_pid : pid,
@@ -78,14 +94,13 @@ Result<Identity> CallingThread::Identify() {
 }
 
 Caller::State CallingThread::CheckState() const {
-  const Result<ThreadStatus> status = ThreadStatus::Read(tid_);
-  if (!status) {
-    return status.error().code == ENOENT ? Caller::State::kGone : Caller::State::kWaiting;
-  }
+  Result<Bytes> text = ReadStatus();
+  if (!text) return text.error().code == ENOENT ? Caller::State::kGone : Caller::State::kWaiting;
+  const ThreadStatus status(std::move(*text));
   // The kernel marks every thread of a dying process with SIGKILL, whatever signal is the cause.
-  const uint64_t pending = status->Number("SigPnd", 16) | status->Number("ShdPnd", 16);
+  const uint64_t pending = status.Number("SigPnd", 16) | status.Number("ShdPnd", 16);
   if ((pending & uint64_t{1} << (SIGKILL - 1)) != 0) return Caller::State::kGone;
-  const bool signalled = (pending & ~status->Number("SigBlk", 16)) != 0;
+  const bool signalled = (pending & ~status.Number("SigBlk", 16)) != 0;
   return signalled ? Caller::State::kSignalled : Caller::State::kWaiting;
 }
 

@@ -14,7 +14,7 @@ class CallingThread {
 
   pid_t tid() const { return tid_; }
 
-  // For a later call with the same thread id: keeps the pidfd, which is slow to open, and forgets
+  // For a later call with the same thread id: keeps the files, which are slow to open, and forgets
   // the identity, which may have changed.
   CallingThread Again() const;
 
@@ -32,6 +32,7 @@ class CallingThread {
   Result<UniqueFd> CopyDescriptor(int fd);
 
  private:
+  Result<Bytes> ReadStatus() const;
   Status OpenPidfd();
 
   pid_t tid_;
@@ -41,6 +42,7 @@ class CallingThread {
     bool names_thread = false;  // so that it goes stale before the thread id is reused
   };
   std::shared_ptr<Pidfd> pidfd_ = std::make_shared<Pidfd>();
+  std::shared_ptr<UniqueFd> status_file_ = std::make_shared<UniqueFd>();  // stale once it has ended
 };
 
 // EINVAL unless `copy` is shared memory, open for reading and writing. `fd` is the caller's number

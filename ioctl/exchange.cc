@@ -6,16 +6,15 @@ namespace trinity {
 
 Exchange::Exchange(const Ioctl& ioctl, std::shared_ptr<OpenFile> file, std::shared_ptr<Call> call,
                    uint64_t address)
-    : ioctl_(ioctl),
-      file_(std::move(file)),
-      call_(std::move(call)),
-      address_(address),
-      start_(std::chrono::steady_clock::now()) {}
+    : ioctl_(ioctl), file_(std::move(file)), call_(std::move(call)), address_(address) {}
 
 void Exchange::Begin(Result<Bytes> argument) {
   device().instruments().CountIoctl();
-  // Once answered, the caller may be gone before its line is written. The Call remembers it.
-  if (log::Enabled(log::Level::kTrace) || device().instruments().tracing()) call_->Identify();
+  if (log::Enabled(log::Level::kTrace) || device().instruments().tracing()) {
+    start_ = std::chrono::steady_clock::now();
+    // Once answered, the caller may be gone before its line is written. The Call remembers it.
+    call_->Identify();
+  }
   if (argument) {
     argument_ = std::move(*argument);
     argument_.resize(ioctl_.Size(address_));
@@ -90,14 +89,16 @@ void Exchange::Log(const Result<int>& result) const {
   const log::Level level = is_news ? log::Level::kError : log::Level::kTrace;
   if (!log::Enabled(level)) return;
 
-  const std::chrono::duration<double, std::micro> took = std::chrono::steady_clock::now() - start_;
   const Identity who = call_->Identify().value_or(Identity{.name = "?"});
-  const std::string outcome =
+  std::string outcome =
       result ? fmt::format("{}", *result)
              : fmt::format("{}: {}", ErrnoName(result.error().code), result.error().reason);
-  log::At(level, "triv2-{} {}[{}] uid {}: {}({}) = {} ({:.0f} us)", device().index(), who.name,
-          who.pid, who.uid, ioctl_.name, argument_.empty() ? "" : ioctl_.describe(argument_),
-          outcome, took.count());
+  if (log::Enabled(log::Level::kTrace)) {
+    const auto took = std::chrono::steady_clock::now() - start_;
+    outcome += fmt::format(" ({} us)", took / std::chrono::microseconds(1));
+  }
+  log::At(level, "triv2-{} {}[{}] uid {}: {}({}) = {}", device().index(), who.name, who.pid,
+          who.uid, ioctl_.name, argument_.empty() ? "" : ioctl_.describe(argument_), outcome);
 }
 
 // Before the answer goes, so that the slice ends inside whatever event the caller has open.

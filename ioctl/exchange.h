@@ -41,7 +41,7 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   const std::shared_ptr<OpenFile> file_;
   const std::shared_ptr<Call> call_;
   const uint64_t address_;
-  const std::chrono::steady_clock::time_point start_;
+  std::chrono::steady_clock::time_point start_;  // read only while ioctls are traced
   Bytes argument_;
   RunFault fault_ = RunFault::kNone;
 };

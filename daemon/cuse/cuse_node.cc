@@ -61,7 +61,7 @@ Result<std::unique_ptr<CuseNode>> CuseNode::Create(EventLoop& loop, SideThreads&
   TRY(node->Connect());
   node->readable_ = loop.Watch(fuse_session_fd(node->session_),
                                [self = node.get(), on_lost = std::move(on_lost)](int) {
-                                 if (self->ServeRequests()) return;
+                                 if (self->ServeRequest()) return;
                                  self->readable_ = {};
                                  on_lost();
                                });
@@ -94,7 +94,7 @@ Status CuseNode::Connect() {
 
   // Opening the channel queued the kernel's greeting, and our answer to it makes the node. If that
   // fails, the only sign is that the connection is aborted.
-  TRY(ServeRequests());
+  TRY(ServeRequest());
   if (poll(&health, 1, 0) != 0) return Fail(EEXIST, "the kernel refused to make /dev/{}", name);
   return {};
 }
@@ -105,15 +105,11 @@ CuseNode::~CuseNode() {
   free(buffer_.mem);
 }
 
-// The next round of an ioctl is often there already, but the loop has others to serve too.
-Status CuseNode::ServeRequests() {
-  constexpr int kMostInOneTurn = 16;
-  for (int i = 0; i < kMostInOneTurn; ++i) {
-    const int size = fuse_session_receive_buf(session_, &buffer_);
-    if (size == -EAGAIN || size == -EINTR) break;
-    if (size <= 0) return Fail(EIO, "the kernel has ended the connection");
-    fuse_session_process_buf(session_, &buffer_);
-  }
+Status CuseNode::ServeRequest() {
+  const int size = fuse_session_receive_buf(session_, &buffer_);
+  if (size == -EAGAIN || size == -EINTR) return {};
+  if (size <= 0) return Fail(EIO, "the kernel has ended the connection");
+  fuse_session_process_buf(session_, &buffer_);
   return {};
 }
 

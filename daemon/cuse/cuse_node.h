@@ -25,7 +25,7 @@ class CuseNode {
   static const cuse_lowlevel_ops& Operations();
 
   Status Connect();
-  Status ServeRequests();
+  Status ServeRequest();
   void Open(fuse_req_t request, fuse_file_info* info);
   void Release(fuse_req_t request, uint64_t handle);
 

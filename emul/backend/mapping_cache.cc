@@ -7,15 +7,21 @@ constexpr std::chrono::milliseconds kIdleTime{1000};
 
 }  // namespace
 
-Result<std::shared_ptr<Mapping>> MappingCache::Map(const Slice& slice, int fd, uint64_t file_id) {
+std::shared_ptr<Mapping> MappingCache::Find(const Slice& slice, uint64_t file_id) {
   const std::scoped_lock lock(mutex_);
-  Entry& entry = entries_[slice.buffer_id];
-  if (!entry.mapping) {
-    entry.mapping = std::make_shared<Mapping>(TRY(Mapping::Create(fd, slice.buffer_size)));
-  }
+  const auto found = entries_.find(slice.buffer_id);
+  if (found == entries_.end()) return nullptr;
+  Entry& entry = found->second;
   entry.file_id = file_id;
   entry.last_use = std::chrono::steady_clock::now();
   return entry.mapping;
+}
+
+Result<std::shared_ptr<Mapping>> MappingCache::Add(const Slice& slice, int fd, uint64_t file_id) {
+  auto mapping = std::make_shared<Mapping>(TRY(Mapping::Create(fd, slice.buffer_size)));
+  const std::scoped_lock lock(mutex_);
+  entries_[slice.buffer_id] = {mapping, file_id, std::chrono::steady_clock::now()};
+  return mapping;
 }
 
 void MappingCache::Tend(const Channel& channel) {

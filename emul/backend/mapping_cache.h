@@ -15,7 +15,10 @@ namespace trinity::emul {
 // but a mapping keeps a buffer from being freed, so none is kept for long.
 class MappingCache {
  public:
-  Result<std::shared_ptr<Mapping>> Map(const Slice& slice, int fd, uint64_t file_id);
+  // Null if the slice's buffer is not mapped.
+  std::shared_ptr<Mapping> Find(const Slice& slice, uint64_t file_id);
+
+  Result<std::shared_ptr<Mapping>> Add(const Slice& slice, int fd, uint64_t file_id);
 
   // Drops what the device says to, and what lies idle. Meant for a thread of its own, so that
   // memory comes back during a long run too. Returns when the device has gone.

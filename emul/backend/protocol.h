@@ -1,8 +1,9 @@
 // How the device talks to a worker process.
 //
-// They share a mailbox. The device writes a Job there and sends the buffers' descriptors over the
-// job channel; the worker runs it, writes a Report and sends one byte back. Users' programs run in
-// the worker, so the device trusts nothing that it reads from the mailbox.
+// They share a mailbox. The device writes a Job there and sends a byte over the job channel, with
+// the profile's file if there is one. The worker runs it, writes a Report and replies. Passing the
+// buffers' descriptors costs more than a small run, so the worker asks for them only if it lacks a
+// mapping. Users' programs run in the worker, so the device trusts nothing that it gets from there.
 #pragma once
 
 #include <misc/trinity_emul.h>
@@ -21,9 +22,12 @@ inline constexpr int kJobChannelFd = 3;
 inline constexpr int kCacheChannelFd = 4;
 inline constexpr int kMailboxFd = 5;
 
+// What a worker sends over the job channel.
+enum class Reply : uint8_t { kReportIsReady, kNeedsBuffers };
+
 // Part of a buffer. With a size of 0 there is no buffer.
 struct Slice {
-  uint32_t descriptor;  // an index into those sent
+  uint32_t descriptor;  // an index into those that are sent on request
   uint64_t buffer_id;
   uint64_t buffer_size;
   uint64_t offset;
@@ -43,7 +47,7 @@ struct Job {
   Slice metadata;
   Slice extended_metadata;
   std::array<Slice, TRIV2_MAX_SEGMENTS> segments;
-  char profile_path[TRINITY_EMUL_PATH_MAX];  // unless empty, the last descriptor is this file
+  char profile_path[TRINITY_EMUL_PATH_MAX];  // empty if there is no file
 };
 
 struct Report {

@@ -35,14 +35,15 @@ void Runner::OnReadable(uid_t uid) {
     return;
   }
   Seat& seat = seats_[uid];
-  Result<Progress> progress = seat.worker->Collect();
+  std::optional<Result<Progress>> progress = seat.worker->Collect();
+  if (!progress) return;
   if (seat.worker->alive()) {
     seat.idle_timer = loop_.After(kWorkerIdleTime, [this, uid] { seats_.erase(uid); });
   } else {
     seats_.erase(uid);
   }
   busy_uid_.reset();
-  std::exchange(done_, nullptr)(std::move(progress));
+  std::exchange(done_, nullptr)(std::move(*progress));
 }
 
 void Runner::Pause() { seats_[*busy_uid_].worker->Pause(); }

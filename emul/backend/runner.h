@@ -16,7 +16,7 @@ class Runner {
   Runner(EventLoop& loop, const Settings& settings, uint32_t device)
       : loop_(loop), settings_(settings), device_(device) {}
 
-  // Unless this fails or Abort follows, `done` is called later.
+  // Unless this fails or Abort follows, `done` is called later. `work` must last until then.
   Status Start(const Work& work, Done done);
 
   void Pause();

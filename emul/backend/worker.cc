@@ -115,7 +115,7 @@ int Worker::KillAndReap() {
 }
 
 Status Worker::Start(const Work& work) {
-  std::vector<int> descriptors;
+  unsent_buffers_.clear();
   Job& job = mailbox().job;
   job.file_id = static_cast<uint64_t>(work.file);
   job.req_id = work.req_id;
@@ -123,33 +123,44 @@ Status Worker::Start(const Work& work) {
   job.first_instruction = work.first_instruction;
   job.memo = work.memo;
   job.machine = work.machine;
-  job.program = ToSlice(work.program, descriptors);
-  job.metadata = ToSlice(work.metadata, descriptors);
-  job.extended_metadata = ToSlice(work.extended_metadata, descriptors);
+  job.program = ToSlice(work.program, unsent_buffers_);
+  job.metadata = ToSlice(work.metadata, unsent_buffers_);
+  job.extended_metadata = ToSlice(work.extended_metadata, unsent_buffers_);
   job.num_segments = work.segments.size();
   for (size_t i = 0; i < work.segments.size(); ++i) {
-    job.segments[i] = ToSlice(work.segments[i], descriptors);
+    job.segments[i] = ToSlice(work.segments[i], unsent_buffers_);
   }
   const std::string profile_path = work.profile_file ? work.profile_file->path() : "";
   SetField(job.profile_path, profile_path);
-  if (!profile_path.empty()) descriptors.push_back(work.profile_file->fd());
-  job.num_descriptors = descriptors.size();
+  job.num_descriptors = unsent_buffers_.size();
   mailbox().pause = false;
+  if (profile_path.empty()) return jobs_.Send(BytesOf(std::byte{}));
+  return jobs_.Send(BytesOf(std::byte{}), std::array{work.profile_file->fd()});
+}
 
-  std::span<const int> unsent = descriptors;
-  do {
-    const size_t count = std::min(unsent.size(), Channel::kMaxDescriptors);
-    TRY(jobs_.Send(BytesOf(std::byte{}), unsent.first(count)));
-    unsent = unsent.subspan(count);
-  } while (!unsent.empty());
+Status Worker::SendBuffers() {
+  const std::vector<int> descriptors = std::exchange(unsent_buffers_, {});
+  for (std::span rest = descriptors; !rest.empty();) {
+    const size_t count = std::min(rest.size(), Channel::kMaxDescriptors);
+    TRY(jobs_.Send(BytesOf(std::byte{}), rest.first(count)));
+    rest = rest.subspan(count);
+  }
   return {};
 }
 
-Result<Progress> Worker::Collect() {
-  std::byte token{};
-  if (!jobs_.Receive(MutableBytesOf(token))) {
+std::optional<Result<Progress>> Worker::Collect() {
+  Reply reply{};
+  if (!jobs_.Receive(MutableBytesOf(reply))) {
     return Fail(ECANCELED, "the back end's worker {}", DescribeEnd(KillAndReap()));
   }
+  if (reply != Reply::kNeedsBuffers) return ReadReport();
+  const Status sent = SendBuffers();
+  if (sent) return std::nullopt;
+  KillAndReap();
+  return Fail(ECANCELED, "the back end's worker got no buffers: {}", sent.error().reason);
+}
+
+Result<Progress> Worker::ReadReport() const {
   const Report report = mailbox().report;
   if (report.ending == Report::Ending::kPaused) {
     return Progress{report.next_instruction, report.memo};

@@ -21,16 +21,17 @@ class Worker {
   Worker& operator=(const Worker&) = delete;
   ~Worker();
 
+  // `work` must last until the run has ended.
   Status Start(const Work& work);
 
   // Asks the run to stop after its current instruction, which not every back end can.
   void Pause() { mailbox().pause = true; }
 
-  // Readable once the run has ended or the process has died.
+  // Readable when the process has something to say, or has died.
   int fd() const { return jobs_.fd(); }
 
-  // What has become of the run. Fails with ECANCELED.
-  Result<Progress> Collect();
+  // What has become of the run; nothing if it goes on. Fails with ECANCELED.
+  std::optional<Result<Progress>> Collect();
 
   bool alive() const { return pid_ != 0; }
 
@@ -39,12 +40,15 @@ class Worker {
 
  private:
   Mailbox& mailbox() const { return *reinterpret_cast<Mailbox*>(mailbox_.bytes().data()); }
+  Status SendBuffers();
+  Result<Progress> ReadReport() const;
   int KillAndReap();
 
   pid_t pid_ = 0;
   Channel jobs_;
   Channel cache_;
   Mapping mailbox_;
+  std::vector<int> unsent_buffers_;  // of the current run
 };
 
 }  // namespace trinity::emul

@@ -48,6 +48,12 @@ std::unique_ptr<Backend> MakeBackend(const Settings& settings, uint32_t device) 
   return MakeRecorder(std::move(backend), settings.record_dir, settings.TopsOf(device));
 }
 
+[[noreturn]] void Exit(const Status& status) {
+  const bool failed = !status && status.error().code != EPIPE;
+  if (failed) log::Error("{}", status.error().reason);
+  _exit(failed ? 1 : 0);
+}
+
 class JobServer {
  public:
   JobServer(const Settings& settings, uint32_t device, Mapping mailbox)
@@ -61,32 +67,50 @@ class JobServer {
       _exit(0);
     }).detach();
     for (;;) {
-      Result<Report> report = Run(TRY(ReceiveDescriptors()));
+      Result<Report> report = Run(TRY(Receive()));
       mailbox().report = report.value_or(Report{.ending = Report::Ending::kFailed});
       if (!report) SetField(mailbox().report.complaint, report.error().reason);
-      TRY(jobs_.Send(BytesOf(std::byte{})));
+      TRY(jobs_.Send(BytesOf(Reply::kReportIsReady)));
     }
   }
 
  private:
   Mailbox& mailbox() const { return *reinterpret_cast<Mailbox*>(mapping_.bytes().data()); }
 
-  Result<std::vector<UniqueFd>> ReceiveDescriptors() const {
+  Result<std::vector<UniqueFd>> Receive() const {
+    std::byte token{};
+    return jobs_.Receive(MutableBytesOf(token));
+  }
+
+  Result<std::vector<UniqueFd>> AskForBuffers() const {
+    TRY(jobs_.Send(BytesOf(Reply::kNeedsBuffers)));
     std::vector<UniqueFd> descriptors;
-    do {
-      std::byte token{};
-      auto batch = TRY(jobs_.Receive(MutableBytesOf(token)));
-      std::ranges::move(batch, std::back_inserter(descriptors));
-    } while (descriptors.size() < mailbox().job.num_descriptors);
+    while (descriptors.size() < mailbox().job.num_descriptors) {
+      std::ranges::move(TRY(Receive()), std::back_inserter(descriptors));
+    }
     return descriptors;
   }
 
-  Result<Report> Run(const std::vector<UniqueFd>& descriptors) {
+  // `buffers` is empty until a slice of this job has needed them.
+  Result<std::shared_ptr<Mapping>> Map(const Slice& slice, std::vector<UniqueFd>& buffers) {
+    const uint64_t file_id = mailbox().job.file_id;
+    if (auto mapping = cache_.Find(slice, file_id)) return mapping;
+    if (buffers.empty()) {
+      auto received = AskForBuffers();
+      // What is still on its way would be taken for the next job.
+      if (!received) Exit(Failure(received.error()));
+      buffers = std::move(*received);
+    }
+    return cache_.Add(slice, buffers[slice.descriptor].get(), file_id);
+  }
+
+  Result<Report> Run(const std::vector<UniqueFd>& profile_file) {
     const Job& job = mailbox().job;
+    std::vector<UniqueFd> buffers;
     std::vector<std::shared_ptr<Mapping>> in_use;
     const auto map = [&](const Slice& slice) -> Result<MutableByteView> {
       if (slice.size == 0) return MutableByteView();
-      in_use.push_back(TRY(cache_.Map(slice, descriptors[slice.descriptor].get(), job.file_id)));
+      in_use.push_back(TRY(Map(slice, buffers)));
       return in_use.back()->bytes().subspan(slice.offset, slice.size);
     };
     Task task{.first_instruction = job.first_instruction,
@@ -110,7 +134,7 @@ class JobServer {
     profile.req_id = job.req_id;
     Report report = Publish(profile);
     if (!task.profile_path.empty() && !wrote_profile_file) {
-      const Status written = WriteAll(descriptors.back().get(), profile::EncodeRec(profile));
+      const Status written = WriteAll(profile_file.front().get(), profile::EncodeRec(profile));
       if (!written) SetField(report.complaint, written.error().reason);
     }
     return report;
@@ -132,12 +156,6 @@ class JobServer {
   const Channel jobs_{UniqueFd(kJobChannelFd)};
   MappingCache cache_;
 };
-
-[[noreturn]] void Exit(const Status& status) {
-  const bool failed = !status && status.error().code != EPIPE;
-  if (failed) log::Error("{}", status.error().reason);
-  _exit(failed ? 1 : 0);
-}
 
 Status Main(std::span<char*> arguments) {
   TRY(DropPrivileges());
