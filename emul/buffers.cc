@@ -15,9 +15,18 @@ Result<Buffers::Inode> Buffers::InodeOf(int fd) {
   return Inode(info.st_dev, info.st_ino);
 }
 
+// Memory cannot be taken back, so a user who has filled the device would otherwise shut out the
+// rest.
+bool Buffers::FitsEqualShare(uint32_t device, uid_t uid, uint64_t size) const {
+  const std::map<uid_t, uint64_t>& holders = bytes_of_user_[device];
+  const auto own = holders.find(uid);
+  if (own == holders.end()) return size <= limit_ / (holders.size() + 1);
+  return RangeFits(own->second, size, limit_ / holders.size());
+}
+
 Status Buffers::CheckRoom(uint32_t device, uid_t uid, uint64_t size) {
   const uint64_t used = UsageOf(device).bytes;
-  if (!RangeFits(used, size, limit_)) {
+  if (!RangeFits(used, size, limit_) && !FitsEqualShare(device, uid, size)) {
     return Fail(ENOMEM, "{} of the device's {} are in use; free some, or raise main.resv_mem_size",
                 FormatBytes(used), FormatBytes(limit_));
   }
@@ -39,9 +48,11 @@ Result<BufferMaker> Buffers::Reserve(uint32_t device, uid_t uid, uint64_t size) 
   Usage& usage = usage_[device];
   usage = {usage.bytes + size, usage.buffers + 1};
   ++buffers_of_user_[uid];
+  bytes_of_user_[device][uid] += size;
   on_usage_(device, usage.bytes);
   auto reservation = std::make_shared<Cleanup>([this, &usage, device, uid, size] {
     --buffers_of_user_[uid];
+    if ((bytes_of_user_[device][uid] -= size) == 0) bytes_of_user_[device].erase(uid);
     usage = {usage.bytes - size, usage.buffers - 1};
     on_usage_(device, usage.bytes);
   });

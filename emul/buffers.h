@@ -63,6 +63,7 @@ class Buffers {
 
   static Result<Inode> InodeOf(int fd);
   Status CheckRoom(uint32_t device, uid_t uid, uint64_t size);
+  bool FitsEqualShare(uint32_t device, uid_t uid, uint64_t size) const;
   Status Adopt(int memfd, uint64_t size, Cleanup reservation);
 
   const uint64_t limit_;
@@ -70,6 +71,7 @@ class Buffers {
   const OnUsage on_usage_;
   uint64_t next_id_ = 1;
   std::array<Usage, kMaxDevices> usage_{};
+  std::array<std::map<uid_t, uint64_t>, kMaxDevices> bytes_of_user_;  // only those who have some
   std::map<uid_t, uint32_t> buffers_of_user_;
   std::map<Inode, Entry> entries_;
   CloseWatcher watcher_;

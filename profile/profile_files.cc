@@ -31,21 +31,20 @@ std::string ParentOfPrivateFolder(bool shared) {
 
 }  // namespace
 
-ProfileFile::ProfileFile(ProfileFolder& folder, int32_t req_id, UniqueFd fd)
-    : folder_(folder), req_id_(req_id), fd_(std::move(fd)) {
-  folder_.newest_[req_id_] = this;
+ProfileFile::ProfileFile(ProfileFolder& folder, std::string path, uid_t reader, UniqueFd fd)
+    : folder_(folder), path_(std::move(path)), reader_(reader), fd_(std::move(fd)) {
+  folder_.newest_[path_] = this;
 }
 
 ProfileFile::~ProfileFile() {
-  const std::string own_path = path();
-  if (own_path.empty()) return;
-  folder_.newest_.erase(req_id_);
-  if (!kept() || !folder_.named_) unlink(own_path.c_str());
+  if (path().empty()) return;
+  folder_.newest_.erase(path_);
+  if (!kept() || !folder_.named_) unlink(path_.c_str());
 }
 
 std::string ProfileFile::path() const {
-  const auto newest = folder_.newest_.find(req_id_);
-  return newest != folder_.newest_.end() && newest->second == this ? folder_.PathOf(req_id_) : "";
+  const auto newest = folder_.newest_.find(path_);
+  return newest != folder_.newest_.end() && newest->second == this ? path_ : "";
 }
 
 ProfileFolder::ProfileFolder(std::string named_path, bool shared)
@@ -69,18 +68,25 @@ Status ProfileFolder::Prepare() {
 
 Result<std::unique_ptr<ProfileFile>> ProfileFolder::Create(int32_t req_id, uid_t reader) {
   TRY(Prepare());
-  const std::string path = PathOf(req_id);
-  unlink(path.c_str());
-  UniqueFd fd(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+  const std::string path = ChoosePath(req_id, reader);
+  const auto create = [&] {
+    return UniqueFd(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+  };
+  UniqueFd fd = create();
+  if (!fd && errno == EEXIST && unlink(path.c_str()) == 0) fd = create();
   if (!fd) return FailErrno("cannot create {}", path);
   if (const Status readable = LetRead(fd.get(), reader); !readable) {
     log::Error("uid {} will not be able to read {}: {}", reader, path, readable.error().reason);
   }
-  return std::make_unique<ProfileFile>(*this, req_id, std::move(fd));
+  return std::make_unique<ProfileFile>(*this, path, reader, std::move(fd));
 }
 
-std::string ProfileFolder::PathOf(int32_t req_id) const {
-  return fmt::format("{}/ne_profile.{}.rec", path_, req_id);
+// Callers pick their own ids, which must not let one remove another user's file.
+std::string ProfileFolder::ChoosePath(int32_t req_id, uid_t reader) const {
+  std::string usual = fmt::format("{}/ne_profile.{}.rec", path_, req_id);
+  const auto holder = newest_.find(usual);
+  if (holder == newest_.end() || holder->second->reader() == reader) return usual;
+  return fmt::format("{}/ne_profile.{}.uid{}.rec", path_, req_id, reader);
 }
 
 }  // namespace trinity::profile

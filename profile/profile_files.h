@@ -19,13 +19,15 @@ class ProfileFolder;
 // named.
 class ProfileFile {
  public:
-  ProfileFile(ProfileFolder& folder, int32_t req_id, UniqueFd fd);
+  ProfileFile(ProfileFolder& folder, std::string path, uid_t reader, UniqueFd fd);
   ProfileFile(const ProfileFile&) = delete;
   ProfileFile& operator=(const ProfileFile&) = delete;
   ~ProfileFile();
 
-  // Empty once a later request with the same id has taken the name.
+  // Empty once the same user's later request with that id has taken the name.
   std::string path() const;
+
+  uid_t reader() const { return reader_; }
 
   // For writing, until Keep.
   int fd() const { return fd_.get(); }
@@ -36,7 +38,8 @@ class ProfileFile {
 
  private:
   ProfileFolder& folder_;
-  int32_t req_id_;
+  std::string path_;
+  uid_t reader_;
   UniqueFd fd_;
 };
 
@@ -56,13 +59,13 @@ class ProfileFolder {
  private:
   friend class ProfileFile;
 
-  std::string PathOf(int32_t req_id) const;
+  std::string ChoosePath(int32_t req_id, uid_t reader) const;
 
   std::string path_;
   const bool named_;
   const bool shared_;
   Cleanup removal_;
-  std::unordered_map<int32_t, const ProfileFile*> newest_;
+  std::unordered_map<std::string, const ProfileFile*> newest_;  // by path
 };
 
 }  // namespace trinity::profile

@@ -60,6 +60,19 @@ TEST_CASE("a profile file is readable by its caller and by no other user", "[roo
   CHECK(As(kBob, read) == EACCES);
 }
 
+TEST_CASE("picking another user's request id does not cost them their profile file", "[root]") {
+  ON_EMULATOR("device.backend=null", "main.prefix_profile={dir}");
+  const RawDevice device;
+  const auto run_and_find = [&](const std::string& name) {
+    RawJob job(device, TextBytes("any"), {4096});
+    job.input.req_id = 7;
+    return job.Run() == 0 && ProfilePath(device, 7) == emulator.dir() + name ? 0 : 1;
+  };
+  CHECK(run_and_find("/ne_profile.7.rec") == 0);
+  CHECK(As(kBob, [&] { return run_and_find(fmt::format("/ne_profile.7.uid{}.rec", kBob)); }) == 0);
+  CHECK(ProfilePath(device, 7) == emulator.dir() + "/ne_profile.7.rec");
+}
+
 TEST_CASE("a worker has no capabilities and serves one user", "[root]") {
   ON_SCRIPTED_EMULATOR();
   const RawDevice device;

@@ -37,6 +37,25 @@ TEST_CASE("a user who has 8192 buffers gets ENOMEM, and others do not", "[root]"
   CHECK(Eventually([&] { return device.Status().num_buffers <= 1; }));
 }
 
+TEST_CASE("a user who has filled the memory leaves each other user an equal share", "[root]") {
+  ON_EMULATOR("main.resv_mem_size=96K");
+  const RawDevice device;
+  // The page lasts as long as the process that allocated it.
+  const auto allocate_page = [&] {
+    return device.Send(TRINITY_IOCTL_HWMEM_ALLOC, trinity_ioctl_hwmem{.size = 4096});
+  };
+  const auto count_pages = [&] {
+    int pages = 0;
+    while (pages < 100 && allocate_page() == 0) ++pages;
+    return pages;
+  };
+  CHECK(count_pages() == 24);
+  CHECK(As(kAlice, count_pages) == 12);
+  CHECK(Eventually([&] { return device.Status().num_buffers == 24; }));
+  CHECK(As(kBob, count_pages) == 12);
+  CHECK(allocate_page() == ENOMEM);
+}
+
 TEST_CASE("a user who has 4096 models gets ENOMEM, and others do not", "[root]") {
   ON_EMULATOR("device.backend=null");
   const RawDevice device;
