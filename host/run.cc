@@ -1,5 +1,7 @@
 #include "host/run.h"
 
+#include <chrono>
+
 #include "host/c_values.h"
 
 namespace trinity::host {
@@ -53,12 +55,16 @@ void FillTable(const Segments& segments, MutableByteView table) {
   }
 }
 
-std::string Explain(int code, const npu_constraint& constraint) {
+// The driver gives ECANCELED for a timeout and for a failed run alike, so only the time tells.
+std::string Explain(int code, const npu_constraint& constraint, std::chrono::milliseconds took) {
+  if (code == ECANCELED && std::cmp_less(took.count(), constraint.timeout_ms)) {
+    return fmt::format("; the run failed after {} ms, and the device's log says why", took.count());
+  }
   if (code == ECANCELED) {
     return fmt::format(
-        "; the run exceeded its timeout_ms of {} (device.timeout_scale stretches that), or the "
-        "device refused the program, and its log says why",
-        constraint.timeout_ms);
+        "; the run took {} ms against its timeout_ms of {} (device.timeout_scale stretches that), "
+        "and the device's log has the cause",
+        took.count(), constraint.timeout_ms);
   }
   return code == EFAULT ? "; the device has no firmware, which `triv2 control load` restores" : "";
 }
@@ -74,10 +80,13 @@ Status RunInput(const Run& run, const Segments& segments, const DeviceBuffer& ta
                               .num_segments = static_cast<uint32_t>(segments.size()),
                               .input_mode = input_mode,
                               .output_mode = output_mode};
+  const auto start = std::chrono::steady_clock::now();
   const auto done = run.model->node()->Ioctl(TRINITY_IOCTL_RUN_INPUT, &request, "RUN_INPUT");
   if (done) return {};
+  const auto took =
+      std::chrono::floor<std::chrono::milliseconds>(std::chrono::steady_clock::now() - start);
   return Fail(done.error().code, "request {}: {}{}", run.id, done.error().reason,
-              Explain(done.error().code, run.constraint));
+              Explain(done.error().code, run.constraint, took));
 }
 
 output_buffers AllocateOutputs(const std::vector<Operand>& outputs, const Segments& segments) {

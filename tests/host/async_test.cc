@@ -112,7 +112,7 @@ TEST_CASE("A run that fails calls back with no outputs") {
   const int id = queue.Async("star", NPUASYNC_WAIT);
   const CapturedLog log;
   CHECK(queue.Finish() == Results{{id, {}}});
-  CHECK_THAT(log.Text(), Mentions("refused the program"));
+  CHECK_THAT(log.Text(), Mentions("the run failed after"));
 }
 
 TEST_CASE("Removing a non-blocking request waits for its outputs") {
