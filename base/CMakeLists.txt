@@ -10,6 +10,7 @@ trinity_library(base
   USES fmt::fmt tl::expected Threads::Threads)
 target_include_directories(trinity_base SYSTEM PRIVATE ${INIPARSER_INCLUDE_DIR})
 target_link_libraries(trinity_base PRIVATE spdlog::spdlog PkgConfig::SYSTEMD ${INIPARSER_LIBRARY})
+file(RELATIVE_PATH data_from_bin ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_DATADIR})
 target_compile_definitions(trinity_base
   PUBLIC TRINITY_RELEASE="${PROJECT_VERSION}"
-  PRIVATE TRINITY_DATA_DIR="${CMAKE_INSTALL_FULL_DATADIR}")
+  PRIVATE TRINITY_DATA_FROM_BIN="${data_from_bin}")

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <filesystem>
 
 namespace trinity {
 
@@ -51,6 +52,12 @@ Result<UniqueFd> CreateMemfd(const char* name) {
   UniqueFd fd(memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING));
   if (!fd) return FailErrno("cannot create a memfd");
   return fd;
+}
+
+std::string BesideProgram(std::string_view relative) {
+  std::error_code ignored;
+  const auto folder = std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path();
+  return (folder / relative).lexically_normal();
 }
 
 std::string DescriptorPath(int fd) { return fmt::format("/proc/self/fd/{}", fd); }

@@ -19,6 +19,9 @@ Status WriteAll(int fd, ByteView bytes);
 // An empty, close-on-exec memfd that can be sealed.
 Result<UniqueFd> CreateMemfd(const char* name);
 
+// A path that starts from the running program's folder, so that an installation can be moved.
+std::string BesideProgram(std::string_view relative);
+
 // The name under which one of our own descriptors can be opened afresh or watched.
 std::string DescriptorPath(int fd);
 

@@ -9,6 +9,7 @@
 #include <filesystem>
 #include <span>
 
+#include "base/file.h"
 #include "base/ini_file.h"
 #include "base/text.h"
 
@@ -187,7 +188,7 @@ Status CheckTogether(const Settings& settings) {
 std::string_view BackendName(BackendKind kind) { return kBackendNames[static_cast<size_t>(kind)]; }
 
 Result<Settings> LoadSettings(const SettingsFlags& flags) {
-  Settings settings{.prefix_share = TRINITY_DATA_DIR};
+  Settings settings;
   if (!flags.config_file.empty()) {
     const auto entries = TRY(ReadIniFile(flags.config_file));
     for (const auto& [key, value] : entries) TRY(Set(settings, flags.config_file, key, value));
@@ -201,6 +202,7 @@ Result<Settings> LoadSettings(const SettingsFlags& flags) {
     if (equals == Text::npos) return Fail(EINVAL, "--set {}: write SECTION.KEY=VALUE", assignment);
     TRY(Set(settings, "--set", assignment.substr(0, equals), assignment.substr(equals + 1)));
   }
+  if (settings.prefix_share.empty()) settings.prefix_share = BesideProgram(TRINITY_DATA_FROM_BIN);
   TRY(CheckTogether(settings));
   return settings;
 }

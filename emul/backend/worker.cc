@@ -5,7 +5,6 @@
 #include <sys/wait.h>
 
 #include <csignal>
-#include <filesystem>
 
 #include "base/argv.h"
 #include "base/file.h"
@@ -69,12 +68,8 @@ Slice ToSlice(const Region& region, std::vector<int>& descriptors) {
 }  // namespace
 
 Result<std::string> FindWorkerProgram() {
-  // Looked up once: after an upgrade the link names a deleted file.
-  static const std::string path = [] {
-    std::error_code ignored;
-    const auto folder = std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path();
-    return (folder / TRINITY_WORKER_FROM_BIN).lexically_normal().string();
-  }();
+  // Looked up once: after an upgrade the running program is a deleted file.
+  static const std::string path = BesideProgram(TRINITY_WORKER_FROM_BIN);
   if (access(path.c_str(), X_OK) != 0) {
     return FailErrno("the installation is incomplete: cannot run {}", path);
   }

@@ -40,7 +40,7 @@ void Install(const TempDir& prefix) {
 }
 
 TEST_CASE("the settings file shows every setting with its default") {
-  const std::string shipped = BuildPath("systemd/trinity-cuse.ini");
+  const std::string shipped = SourcePath("systemd/trinity-cuse.ini");
   std::string uncommented;
   for (const std::string& line : Split(FileText(shipped), '\n')) {
     const bool is_setting = line.starts_with('#') && !line.starts_with("# ");
