@@ -18,7 +18,8 @@ MutableByteView BytesIn(const generic_buffer& buffer) {
 }
 
 Result<model::Compiled> ToTvn(const std::string& path, Bytes file, bool keep_layers) {
-  if (model::IsTflite(file)) {
+  // Whatever is no .tvn file gets the complaint that suits its name.
+  if (model::IsTflite(file) || (Lowercase(path).ends_with(".tflite") && !model::ParseTvn(file))) {
     const std::string name = path.substr(path.rfind('/') + 1);
     return model::Compile(file, {.name = name, .keep_layers = keep_layers});
   }
@@ -51,7 +52,11 @@ Result<std::vector<Input>> ReadInputs(const npubin_meta& meta, std::span<const s
   }
   std::vector<Input> inputs;
   for (const model::TensorInfo& tensor : model::TensorsOf(meta, Side::kInput)) {
-    inputs.push_back(TRY(ReadInput(paths[inputs.size()], tensor, range)));
+    const std::string& path = paths[inputs.size()];
+    const Input& input = inputs.emplace_back(TRY(ReadInput(path, tensor, range)));
+    if (!input.warning.empty()) {
+      fmt::print(stderr, "triv2: warning: {}: {}\n", Printable(path), input.warning);
+    }
   }
   return inputs;
 }
@@ -60,6 +65,11 @@ Result<Inference> Inference::Prepare(uint32_t device, ByteView tvn_file,
                                      std::span<const Input> inputs) {
   Inference inference;
   inference.handle_ = TRY(host::Handle::Open(device, host::OutputOwner::kCaller));
+  const DeviceNode& node = inference.handle_->node();
+  if (TRY(node.Query<trinity_emul_status>(TRINITY_IOCTL_EMUL_STATUS, "EMUL_STATUS")).suspended !=
+      0) {
+    fmt::print(stderr, "triv2: the device is suspended; waiting for `triv2 control resume`\n");
+  }
   inference.model_id_ = TRY(inference.handle_->Register(tvn_file));
   TRY(inference.handle_->SetConstraint(inference.model_id_, {kTimeoutMs, default_priority}));
 

@@ -1,6 +1,7 @@
 #include "cli/input_file.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -45,6 +46,26 @@ Result<Input> Decode(const std::string& path, Bytes file, const model::TensorInf
               model::DenseSize(tensor));
 }
 
+// Quantizing saturates in silence, so pixels of 0 to 255 where -1 to 1 is meant would give a
+// confident, wrong answer.
+std::string WarnOfSaturation(const Input& input, const model::TensorInfo& tensor) {
+  const data_type type = input.format.type;
+  const bool real = type == DATA_TYPE_FLOAT32 || type == DATA_TYPE_FLOAT64;
+  if (!real || model::ElementSize(tensor.type) != 1 || tensor.scale <= 0) return "";
+  const double step = tensor.scale;
+  const double lowest = step * ((tensor.type == DATA_TYPE_INT8 ? -128.0 : 0.0) - tensor.zero_point);
+  const double highest = lowest + (255 * step);
+  uint64_t outside = 0;
+  for (ByteView rest = input.bytes; !rest.empty(); rest = rest.subspan(model::ElementSize(type))) {
+    const double value = type == DATA_TYPE_FLOAT32 ? Load<float>(rest) : Load<double>(rest);
+    if (std::isnan(value) || value < lowest - (2 * step) || value > highest + (2 * step)) ++outside;
+  }
+  const uint64_t percent = 100 * outside / model::ElementCount(tensor);
+  if (percent < 10) return "";
+  return fmt::format("{}% of its values lie outside the input's range of {:.4g} to {:.4g}", percent,
+                     lowest, highest);
+}
+
 }  // namespace
 
 Result<Input> ReadInput(const std::string& path, const model::TensorInfo& tensor,
@@ -52,6 +73,7 @@ Result<Input> ReadInput(const std::string& path, const model::TensorInfo& tensor
   Bytes file = TRY(ReadFile(path, std::max(kMaxFileBytes, model::DenseSize(tensor))));
   Result<Input> input = Decode(path, std::move(file), tensor, range);
   if (!input) return Fail(input.error().code, "{}: {}", path, input.error().reason);
+  input->warning = WarnOfSaturation(*input, tensor);
   return input;
 }
 

@@ -12,6 +12,7 @@ namespace trinity::cli {
 struct Input {
   Bytes bytes;
   tensor_data_info format;
+  std::string warning;  // if the values look unfit for the tensor
 };
 
 // The real values that black and white stand for.

@@ -82,6 +82,11 @@ Result<data_type> ChooseType(Text header, const model::TensorInfo& tensor) {
   const Text code = TRY(ValueOf(header, "'descr'", ",}"));
   const auto* known = std::ranges::find(kTypeCodes, code, &TypeCode::code);
   const data_type stored = StorageType(tensor.type);
+  if (known != kTypeCodes.end() && known->type == DATA_TYPE_UINT8 && stored == DATA_TYPE_INT8) {
+    return Fail(EINVAL,
+                "its dtype is uint8, but the input's is int8; for pixels, save "
+                "(array.astype('int16') - 128).astype('int8'), or give the picture itself");
+  }
   if (known == kTypeCodes.end() || (known->type != stored && known->type < DATA_TYPE_FLOAT32)) {
     return Fail(EINVAL,
                 "its dtype is {}; use astype() for {}, the input's own type, or for float32 if the "

@@ -1,3 +1,4 @@
+#include <endian.h>
 #include <libexif/exif-data.h>
 #include <stb_image.h>
 #include <stb_image_resize.h>
@@ -20,9 +21,29 @@ struct Orientation {
   bool mirror_y = false;
 };
 
-Orientation ReadOrientation(const stbi_uc* file, int size) {
+// libexif finds the tags in a JPEG file itself, but knows nothing of PNG's chunks.
+Bytes ExifOfPng(ByteView file) {
+  constexpr size_t kSignatureBytes = 8;
+  constexpr size_t kFrameBytes = 12;  // length, type and checksum
+  for (ByteView rest = file.subspan(std::min(kSignatureBytes, file.size()));
+       rest.size() >= kFrameBytes;) {
+    const size_t length = be32toh(Load<uint32_t>(rest));
+    if (length > rest.size() - kFrameBytes) break;
+    if (AsText(rest.subspan(4, 4)) == "eXIf") {
+      const std::string block = std::string("Exif\0\0", 6).append(AsText(rest.subspan(8, length)));
+      return {TextBytes(block).begin(), TextBytes(block).end()};
+    }
+    rest = rest.subspan(kFrameBytes + length);
+  }
+  return {};
+}
+
+Orientation ReadOrientation(ByteView file) {
+  const Bytes block = AsText(file).starts_with("\x89PNG") ? ExifOfPng(file) : Bytes();
+  const ByteView tags = block.empty() ? file : block;
   const std::unique_ptr<ExifData, decltype(&exif_data_unref)> exif(
-      exif_data_new_from_data(file, size), exif_data_unref);
+      exif_data_new_from_data(reinterpret_cast<const unsigned char*>(tags.data()), tags.size()),
+      exif_data_unref);
   const ExifEntry* entry =
       exif ? exif_content_get_entry(exif->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION) : nullptr;
   if (entry == nullptr || entry->format != EXIF_FORMAT_SHORT || entry->size < 2) return {};
@@ -40,6 +61,18 @@ struct Size {
   bool operator==(const Size&) const = default;
 };
 
+// Drops the alpha that follows each pixel, in place. Under transparency there is often only black,
+// so the picture goes on white, as viewers show it.
+void FlattenOnWhite(stbi_uc* pixels, size_t count, size_t channels) {
+  for (size_t i = 0; i < count; ++i) {
+    const stbi_uc* pixel = &pixels[i * (channels + 1)];
+    const int alpha = pixel[channels];
+    for (size_t c = 0; c < channels; ++c) {
+      pixels[(i * channels) + c] = 255 - ((((255 - pixel[c]) * alpha) + 127) / 255);
+    }
+  }
+}
+
 Result<Bytes> DecodeAtSize(const stbi_uc* file, int file_size, Size wanted, int channels) {
   Size size;
   if (stbi_info_from_memory(file, file_size, &size.width, &size.height, nullptr) != 0 &&
@@ -47,13 +80,16 @@ Result<Bytes> DecodeAtSize(const stbi_uc* file, int file_size, Size wanted, int 
     return Fail(EFBIG, "it has {}x{} pixels, and the limit is {}; scale it down", size.width,
                 size.height, kMaxPixels);
   }
+  const bool flatten = channels != 4;
   const std::unique_ptr<stbi_uc, decltype(&stbi_image_free)> pixels(
-      stbi_load_from_memory(file, file_size, &size.width, &size.height, nullptr, channels),
+      stbi_load_from_memory(file, file_size, &size.width, &size.height, nullptr,
+                            channels + (flatten ? 1 : 0)),
       stbi_image_free);
   if (!pixels) {
     const char* reason = stbi_failure_reason();
     return Fail(EINVAL, "it is not a whole PNG or JPEG picture ({})", reason ? reason : "damaged");
   }
+  if (flatten) FlattenOnWhite(pixels.get(), size.pixels(), channels);
   Bytes result(wanted.pixels() * channels);
   auto* target = reinterpret_cast<stbi_uc*>(result.data());
   if (size == wanted) {
@@ -103,7 +139,7 @@ Result<Input> DecodePicture(ByteView file, const model::TensorInfo& tensor,
   }
   const auto* data = reinterpret_cast<const stbi_uc*>(file.data());
   const auto data_size = static_cast<int>(std::min<size_t>(file.size(), INT32_MAX));
-  const Orientation turn = ReadOrientation(data, data_size);
+  const Orientation turn = ReadOrientation(file);
   Size size{static_cast<int>(width), static_cast<int>(height)};
   if (turn.transposed) std::swap(size.width, size.height);
   const Bytes stored = TRY(DecodeAtSize(data, data_size, size, static_cast<int>(channels)));

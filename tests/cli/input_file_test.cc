@@ -39,14 +39,17 @@ std::string Png(int width, int height, int channels, const std::string& pixels) 
   return file;
 }
 
+std::string ExifTags(char orientation) {
+  return "MM\0*\0\0\0\x08\0\x01\x01\x12\0\x03\0\0\0\x01\0"s + orientation + "\0\0\0\0\0\0"s;
+}
+
 // Black, but for a white top left quarter.
 std::string JpegWithOrientation(char orientation) {
   std::string pixels(size_t{32} * 16, '\0');
   for (size_t y = 0; y < 8; ++y) pixels.replace(y * 32, 16, 16, '\xFF');
   std::string file;
   REQUIRE(stbi_write_jpg_to_func(Append, &file, 32, 16, 1, pixels.data(), 100) != 0);
-  return file.insert(2, "\xFF\xE1\0\x22"s + "Exif\0\0MM\0*\0\0\0\x08\0\x01"s +
-                            "\x01\x12\0\x03\0\0\0\x01\0"s + orientation + "\0\0\0\0\0\0"s);
+  return file.insert(2, "\xFF\xE1\0\x22"s + "Exif\0\0"s + ExifTags(orientation));
 }
 
 Result<Names> Labels(const std::string& contents, size_t count) {
@@ -75,7 +78,8 @@ TEST_CASE("A .npy file gives its type and layout") {
 TEST_CASE("An input that would be misread is refused with the cause") {
   const auto [name, contents, cause] = GENERATE(table<std::string, std::string, std::string>({
       {"a.bin", "short", "it has 5 bytes, but the input is 1x2x4x3 of int8, which takes 24"},
-      {"a.npy", Npy("|u1", "(24,)", 24), "its dtype is uint8; use astype() for int8"},
+      {"a.npy", Npy("|u1", "(24,)", 24), "for pixels, save (array.astype('int16') - 128)"},
+      {"a.npy", Npy("<i2", "(24,)", 48), "its dtype is int16; use astype() for int8"},
       {"a.npy", Npy(">f4", "(24,)", 96), "its dtype is '>f4'"},
       {"a.npy", Npy("|i1", "(4, 2, 3)", 24), "its shape is 4x2x3"},
       {"a.npy", Npy("|i1", "(2, 4, 3)", 24, "True"), "Fortran order"},
@@ -98,6 +102,28 @@ TEST_CASE("A picture takes the tensor's size and channels") {
   CHECK(input.format.type == DATA_TYPE_QASYMM8);
   CHECK_THAT(MustFail(Read("a.png", Png(8, 8, 4, rgba), {.dims = {1, 1, 1, 640}})).reason,
              Mentions("this one is 1x1x1x640"));
+}
+
+TEST_CASE("A transparent picture lies on white, unless the input has an alpha channel") {
+  const std::string rgba = "\0\0\0\0"s + "\0\x40\xFF\x80"s;
+  const std::string file = Png(2, 1, 4, rgba);
+  CHECK(AsText(Must(Read("a.png", file, {.dims = {1, 1, 2, 3}})).bytes) ==
+        "\xFF\xFF\xFF\x7F\x9F\xFF");
+  CHECK(AsText(Must(Read("a.png", file, {.dims = {1, 1, 2, 4}})).bytes) == rgba);
+}
+
+TEST_CASE("Real values that would saturate the input draw a warning") {
+  const std::string file = Png(4, 2, 1, "\0\0\0\0\0\0\xFF\xFF"s);
+  CHECK(Must(Read("a.png", file, kTensor, {{-128, 128}})).warning.empty());
+  CHECK(Must(Read("a.png", file, kTensor, {{0, 255}})).warning ==
+        "25% of its values lie outside the input's range of -128 to 127");
+}
+
+TEST_CASE("A PNG picture is turned as its EXIF chunk says") {
+  constexpr size_t kAfterHeader = 33;
+  const std::string file =
+      Png(2, 1, 1, "ab").insert(kAfterHeader, "\0\0\0\x1A"s + "eXIf" + ExifTags(2) + "crc!");
+  CHECK(AsText(Must(Read("a.png", file, {.dims = {1, 1, 2, 1}})).bytes) == "ba");
 }
 
 TEST_CASE("Pixels are 0 to 1 for a float input, unless a range is given") {
