@@ -39,6 +39,33 @@ Status WriteFile(const std::string& path, ByteView bytes) {
   return {};
 }
 
+Status WriteAtomically(const std::string& path, ByteView bytes) {
+  // Not a pid, which writers in different containers may share.
+  const std::string partial = std::filesystem::path(path).replace_filename(
+      fmt::format("{:08x}{:08x}.partial", arc4random(), arc4random()));
+  const UniqueFd fd(open(partial.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+  if (!fd) return FailErrno("cannot create {}", path);
+  struct stat old{};
+  if (stat(path.c_str(), &old) == 0) fchmod(fd.get(), old.st_mode & ACCESSPERMS);
+  Status written = WriteAll(fd.get(), bytes);
+  if (written && rename(partial.c_str(), path.c_str()) == 0) return {};
+  if (written) written = FailErrno("cannot replace it");
+  unlink(partial.c_str());
+  return Fail(written.error().code, "{}: {}", path, written.error().reason);
+}
+
+Status ReplaceFile(const std::string& path, ByteView bytes) {
+  struct statx old{};
+  if (statx(AT_FDCWD, path.c_str(), AT_SYMLINK_NOFOLLOW, STATX_TYPE, &old) != 0) {
+    return WriteAtomically(path, bytes);
+  }
+  const std::string folder = std::filesystem::path(path).replace_filename(".");
+  const bool replaceable = S_ISREG(old.stx_mode) &&
+                           (old.stx_attributes & STATX_ATTR_MOUNT_ROOT) == 0 &&
+                           access(path.c_str(), W_OK) == 0 && access(folder.c_str(), W_OK) == 0;
+  return replaceable ? WriteAtomically(path, bytes) : WriteFile(path, bytes);
+}
+
 Status WriteAll(int fd, ByteView bytes) {
   while (!bytes.empty()) {
     const ssize_t count = TEMP_FAILURE_RETRY(write(fd, bytes.data(), bytes.size()));

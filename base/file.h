@@ -14,6 +14,13 @@ Result<Bytes> ReadFile(const std::string& path, uint64_t max_bytes);
 // Creates or truncates a file. Errors name the path.
 Status WriteFile(const std::string& path, ByteView bytes);
 
+// Writes a `.partial` file beside `path` and renames it, so the file appears whole or not at all.
+Status WriteAtomically(const std::string& path, ByteView bytes);
+
+// For a path that the user named. A failure leaves a regular file as it was, if its folder is
+// writable; links, pipes and devices are written through.
+Status ReplaceFile(const std::string& path, ByteView bytes);
+
 Status WriteAll(int fd, ByteView bytes);
 
 // An empty, close-on-exec memfd that can be sealed.

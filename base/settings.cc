@@ -64,7 +64,10 @@ Result<std::string> ParseText(Text text) { return std::string(text); }
 // Absolute, because clients and workers are told these paths and have folders of their own.
 Result<std::string> ParsePath(Text text) {
   std::error_code error;
-  std::string path = text.empty() ? "" : std::filesystem::absolute(text, error).string();
+  // No shell expands a tilde in a file, or after `--set section.key=`.
+  const char* home = text.starts_with("~/") ? getenv("HOME") : nullptr;
+  std::string path = home != nullptr ? home + std::string(text.substr(1)) : std::string(text);
+  if (!path.empty()) path = std::filesystem::absolute(path, error);
   if (error) return Fail(EINVAL, "an absolute path");
   while (path.size() > 1 && path.ends_with('/')) path.pop_back();
   return path;
@@ -211,6 +214,14 @@ Result<std::string> ShowSetting(const Settings& settings, std::string_view key) 
   const auto* found = std::ranges::find(kKeys, key, &Key::name);
   if (found == kKeys.end()) return Fail(EINVAL, "there is no setting {}", key);
   return found->show(settings);
+}
+
+void UpdateVariables(const Settings& settings) {
+  for (const Key& key : kKeys) {
+    if (key.variable == nullptr || getenv(key.variable) == nullptr || IsLogSetting(key.name))
+      continue;
+    setenv(key.variable, key.show(settings).c_str(), 1);
+  }
 }
 
 std::vector<std::string> AsAssignments(const Settings& settings) {

@@ -64,6 +64,13 @@ Result<Settings> LoadSettings(const SettingsFlags& flags = {});
 // A setting's value, spelt so that equal values are equal text. EINVAL for an unknown key.
 Result<std::string> ShowSetting(const Settings& settings, std::string_view key);
 
+// Whether it concerns the log, of which each process has its own.
+inline bool IsLogSetting(std::string_view key) { return key.starts_with("debug."); }
+
+// Makes the device's variables that are set say what `settings` does. A child that inherits them
+// then agrees with us, from any folder and whatever flags overrode them.
+void UpdateVariables(const Settings& settings);
+
 // Assignments that would load as these settings.
 std::vector<std::string> AsAssignments(const Settings& settings);
 

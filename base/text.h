@@ -13,6 +13,12 @@ namespace trinity {
 // a terminal.
 std::string Printable(std::string_view text);
 
+// A layer's name for a terminal. TensorFlow's converter joins the names of all the nodes that it
+// fused, and the first is enough.
+inline std::string LayerText(std::string_view name) {
+  return Printable(name.substr(0, name.find(';')));
+}
+
 std::string_view Trim(std::string_view text);
 std::string Lowercase(std::string_view text);
 

@@ -21,6 +21,7 @@ add_executable(triv2
   inspect.cc
   layer_dump.cc
   main.cc
+  output_files.cc
   profile.cc
   profile_sources.cc
   run.cc

@@ -33,6 +33,9 @@ class Command {
   // The targets are members of the command, and are filled in before Run.
   virtual std::vector<Argument> Arguments() = 0;
 
+  // Whether all that follows the first positional argument belongs to another program.
+  virtual bool TakesCommand() const { return false; }
+
   // Returns the exit status. An error is printed, and the status is then 1.
   virtual Result<int> Run() = 0;
 };

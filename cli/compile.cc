@@ -1,4 +1,4 @@
-#include <sys/stat.h>
+#include <filesystem>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -10,11 +10,15 @@
 namespace trinity::cli {
 namespace {
 
-bool SameFile(const std::string& first, const std::string& second) {
-  struct stat a{};
-  struct stat b{};
-  return stat(first.c_str(), &a) == 0 && stat(second.c_str(), &b) == 0 && a.st_dev == b.st_dev &&
-         a.st_ino == b.st_ino;
+Status CheckTarget(const std::string& source, const std::string& target) {
+  std::error_code ignored;
+  if (std::filesystem::equivalent(source, target, ignored)) {
+    return Fail(EINVAL, "{} is the source model; name another output", target);
+  }
+  if (Lowercase(target).ends_with(".tflite") && std::filesystem::exists(target, ignored)) {
+    return Fail(EINVAL, "that would overwrite {}; the output is a .tvn file", target);
+  }
+  return {};
 }
 
 std::string Stem(const std::string& path) {
@@ -45,9 +49,7 @@ class Compile : public Command {
   }
 
   Result<int> Run() override {
-    if (SameFile(source_, target_)) {
-      return Fail(EINVAL, "{} is the source model; name another output", Printable(target_));
-    }
+    TRY(CheckTarget(source_, target_));
     const Bytes source = TRY(ReadFile(source_, model::kMaxTfliteBytes));
     const auto compiled = model::Compile(source, {.name = Stem(source_),
                                                   .qasymm8_edges = io_ == "qasymm8",
@@ -60,7 +62,7 @@ class Compile : public Command {
     }
     const model::Tvn tvn = TRY(model::ParseTvn(compiled->tvn));
     const size_t instructions = TRY(model::DecodeProgram(tvn.program)).size();
-    TRY(WriteFile(target_, compiled->tvn));
+    TRY(ReplaceFile(target_, compiled->tvn));
     fmt::print(stderr, "{}: {} instruction{}, {} of weights\n", Printable(target_), instructions,
                instructions == 1 ? "" : "s", FormatBytes(tvn.weights.size()));
     return 0;

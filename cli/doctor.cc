@@ -64,7 +64,7 @@ Finding ExplainMissingNode() {
   }
   return Broken("trinity-cuse.service is not running",
                 "run `sudo systemctl start trinity-cuse`; if that fails, "
-                "`journalctl -u trinity-cuse` says why");
+                "`sudo journalctl -u trinity-cuse` says why");
 }
 
 bool ListsMember(const group& owners, std::string_view name) {
@@ -110,7 +110,14 @@ Finding TryDevice(const DeviceNode& node) {
                   allocated.error().code == EPERM
                       ? "the daemon needs CAP_SYS_PTRACE, kernel.yama.ptrace_scope below 3, and "
                         "a caller that is not under a debugger"
-                      : "see `triv2 status` and `journalctl -u trinity-cuse`");
+                      : "see `triv2 status` and `sudo journalctl -u trinity-cuse`");
+  }
+  const auto status = node.Query<trinity_emul_status>(TRINITY_IOCTL_EMUL_STATUS, "EMUL_STATUS");
+  if (status && status->firmware_loaded == 0) {
+    return Broken("/dev/triv2-0 has no firmware, so runs fail", "run `triv2 control load`");
+  }
+  if (status && status->suspended != 0) {
+    return Broken("/dev/triv2-0 is suspended, so runs wait", "run `triv2 control resume`");
   }
   return Works(fmt::format("/dev/triv2-0 is served by trinity-cuse {}, back end {}",
                            FieldText(identity->release), FieldText(identity->backend)));

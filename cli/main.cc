@@ -21,11 +21,24 @@ std::vector<std::string> ShieldedAndReversed(int argc, char** argv) {
 
 std::string Unshield(const std::string& word) { return word.substr(0, word.find('\0')); }
 
+// CLI11 would read 010 as octal, and -1 as the highest number.
+std::string ToDecimal(const std::string& word) {
+  if (const std::optional<uint64_t> number = ParseUnsigned(word)) return std::to_string(*number);
+  throw CLI::ValidationError(fmt::format("\"{}\" is not a whole number", Printable(word)));
+}
+
+std::string ComplainOfSeparator(const std::string& value) {
+  return value == "--" ? "its value is missing" : "";
+}
+
 void Declare(CLI::App& app, const Argument& argument) {
   CLI::Option* option = std::visit(
       [&]<class T>(T* target) {
         if constexpr (std::is_same_v<T, bool>) {
           return app.add_flag(argument.names, *target, argument.help);
+        } else if constexpr (std::is_assignable_v<T&, uint32_t> &&
+                             !std::is_same_v<T, std::string>) {
+          return app.add_option(argument.names, *target, argument.help)->transform(ToDecimal);
         } else {
           return app.add_option(argument.names, *target, argument.help);
         }
@@ -33,11 +46,23 @@ void Declare(CLI::App& app, const Argument& argument) {
       argument.target);
   option->required(argument.required)->type_name(argument.value_name)->transform(Unshield);
   // A repeatable option would otherwise swallow the positional arguments after it.
-  if (option->nonpositional()) option->allow_extra_args(false);
+  if (option->nonpositional()) option->allow_extra_args(false)->check(ComplainOfSeparator);
   if (!argument.choices.empty()) option->check(CLI::IsMember(argument.choices));
 }
 
+// CLI11 would only say that one is required.
+bool CheckSubcommand(std::string_view word) {
+  std::string names;
+  for (const Subcommand& subcommand : kSubcommands) {
+    if (word == subcommand.name) return true;
+    names += fmt::format(" {}", subcommand.name);
+  }
+  fmt::print(stderr, "triv2: there is no subcommand \"{}\"; there are{}\n", Printable(word), names);
+  return false;
+}
+
 int Main(int argc, char** argv) {
+  if (argc > 1 && argv[1][0] != '-' && !CheckSubcommand(argv[1])) return kUsageStatus;
   CLI::App app("Runs, inspects and profiles programs on an emulated TRIV2.", "triv2");
   app.set_version_flag("--version", "triv2 " TRINITY_RELEASE);
   app.require_subcommand(1);
@@ -45,6 +70,7 @@ int Main(int argc, char** argv) {
   for (const Subcommand& subcommand : kSubcommands) {
     CLI::App* parser = app.add_subcommand(subcommand.name, subcommand.summary);
     commands[parser] = subcommand.make();
+    parser->positionals_at_end(commands[parser]->TakesCommand());
     for (const Argument& argument : commands[parser]->Arguments()) Declare(*parser, argument);
   }
   try {

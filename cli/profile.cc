@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "cli/commands.h"
 #include "cli/device_numbers.h"
+#include "cli/output_files.h"
 #include "cli/profile_sources.h"
 #include "profile/rec_file.h"
 #include "profile/report/formats.h"
@@ -68,9 +69,9 @@ class ProfileCommand : public Command {
     for (const Profile& each : profiles) reports.emplace_back(each, level);
 
     for (size_t i = 0; i < save_paths_.size(); ++i) {
-      TRY(WriteFile(save_paths_[i], EncodeRec(profiles[i])));
+      TRY(ReplaceFile(save_paths_[i], EncodeRec(profiles[i])));
     }
-    if (!html_path_.empty()) TRY(WriteFile(html_path_, TextBytes(HtmlReport(reports, Title()))));
+    if (!html_path_.empty()) TRY(ReplaceFile(html_path_, TextBytes(HtmlReport(reports, Title()))));
     if (!trace_path_.empty()) TRY(WriteTrace(trace_path_, profiles));
     const std::string text = compare_ ? Comparison(reports[0], reports[1]) : Listing(reports);
     if (const Status printed = WriteAll(STDOUT_FILENO, TextBytes(text)); !printed) {
@@ -90,18 +91,11 @@ class ProfileCommand : public Command {
     if (!save_paths_.empty() && save_paths_.size() != num_profiles) {
       return Fail(EINVAL, "give --save once for each of the {} profiles", num_profiles);
     }
-    // An option that is mistaken for a flag takes the next source as its file.
-    for (const std::string& path : {html_path_, trace_path_}) {
-      if (path.ends_with(".rec")) return Overwrites(path);
-    }
-    std::vector<std::string> outputs = save_paths_;
-    outputs.insert(outputs.end(), {html_path_, trace_path_});
-    const auto model = std::ranges::find_if(outputs, IsModelPath);
-    return model == outputs.end() ? Status() : Overwrites(*model);
-  }
-
-  static Status Overwrites(const std::string& path) {
-    return Fail(EINVAL, "that would overwrite {}; name the file to write after the option", path);
+    std::vector<OutputFile> outputs{{html_path_}, {trace_path_}};
+    for (const std::string& path : save_paths_) outputs.push_back({path, profile::RecSignature()});
+    // A stored profile needs no settings, and a run complains of bad ones itself.
+    const Settings settings = LoadSettings(settings_).value_or(Settings());
+    return CheckOutputFiles(outputs, {settings_.config_file, settings.machine_file});
   }
 
   std::string Title() const {

@@ -26,8 +26,8 @@ Result<Profile> ProfileOfRequest(uint32_t device, int32_t req_id) {
   TRY(found);
   if (file.path[0] == '\0') {
     return Fail(ENOENT,
-                "request {} left no .rec file: it did not finish, or "
-                "profile.write_files is off",
+                "request {} left no .rec file: it did not finish, profile.write_files is off, "
+                "or the file could not be written, as the device's log would say",
                 req_id);
   }
   Profile profile = TRY(profile::ReadRecFile(std::string(FieldText(file.path))));
@@ -48,10 +48,6 @@ Result<Profile> StoredProfile(const std::string& source, uint32_t device) {
 
 Result<std::vector<Profile>> RunModel(const std::vector<std::string>& sources,
                                       const std::vector<uint32_t>& devices) {
-  const uint32_t count = TRY(TRY(DeviceNode::Open(0)).Identify()).device_count;
-  if (const uint32_t last = std::ranges::max(devices); last >= count) {
-    return Fail(ENODEV, "there is no device {}; add --set device.count={}", last, last + 1);
-  }
   const model::Compiled compiled = TRY(LoadModel(sources.front()));
   // Cycles do not depend on the data, so zeros will do.
   std::vector<Input> inputs;

@@ -1,4 +1,5 @@
 #include "cli/commands.h"
+#include "cli/output_files.h"
 #include "daemon/launcher/launcher.h"
 #include "emul/faults/rule_text.h"
 
@@ -27,10 +28,14 @@ class RunCommand : public Command {
     };
   }
 
+  bool TakesCommand() const override { return true; }
+
   Result<int> Run() override {
     TRY(SpellOutRecordAndReplay());
     Settings settings = TRY(LoadSettings(flags_));
     TRY(AddFaults(settings));
+    TRY(CheckOutputFiles(std::array{OutputFile{options_.trace_path}},
+                         {options_.command.front(), flags_.config_file, settings.machine_file}));
     return launcher::Run(settings, options_);
   }
 

@@ -20,7 +20,9 @@ Result<std::unique_ptr<Emulator>> Emulator::Create(EventLoop& loop, const Settin
   if (!settings.prefix_profile.empty()) TRY(emulator->common_->profile_folder.Prepare());
   if (!settings.machine_file.empty()) {
     for (profile::Machine& machine : emulator->common_->machines) {
-      machine = TRY(profile::ReadMachineFile(settings.machine_file, machine));
+      const auto read = profile::ReadMachineFile(settings.machine_file, machine);
+      if (!read) return Fail(read.error().code, "device.machine: {}", read.error().reason);
+      machine = *read;
     }
   }
   return emulator;

@@ -34,7 +34,7 @@ Result<std::shared_ptr<Handle>> OpenWithTops(uint32_t index, uint32_t tops, Outp
   std::shared_ptr<Handle> handle = TRY(Handle::Open(index, owner));
   const auto has = TRY(handle->node().Query<uint32_t>(TRINITY_IOCTL_GET_TOPS, "GET_TOPS"));
   if (has < tops) {
-    return Fail(ENODEV, "no device has {} TOPS; {} has {}", tops, NodePath(index), has);
+    return Fail(ENODEV, "no device has {} TOPS or more", tops);
   }
   return handle;
 }

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <map>
 
 #include "base/file.h"
@@ -104,6 +105,8 @@ Status KeepFileIn(const std::string& folder, RunProfile& profile) {
   const std::string path = folder + profile.path.substr(profile.path.rfind('/'));
   if (path == profile.path) return {};
   const Bytes contents = TRY(ReadFile(profile.path, kMaxFileBytes));
+  std::error_code ignored;  // creating the file tells
+  std::filesystem::create_directories(folder, ignored);
   // The folder may be shared, so this follows no link, and lets nobody else read the file.
   unlink(path.c_str());
   const UniqueFd file(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));

@@ -22,9 +22,17 @@ Result<DeviceNode> DeviceNode::Open(uint32_t index) {
   UniqueFd fd(static_cast<int>(TEMP_FAILURE_RETRY(open(path.c_str(), O_RDWR | O_CLOEXEC))));
   if (fd) return DeviceNode(index, std::move(fd));
   Failure failure = FailErrno("cannot open {}", path);
-  failure.value().reason += failure.value().code == EACCES
-                                ? "; join the node's group (triv2), or use `triv2 run -- COMMAND`"
-                                : "; start trinity-cuse.service, or use `triv2 run -- COMMAND`";
+  Error& error = failure.value();
+  if (error.code == EACCES) {
+    error.reason += "; join the node's group (triv2), or use `triv2 run -- COMMAND`";
+  } else if (index >= kMaxDevices) {
+    error.reason += fmt::format("; devices are numbered from 0 to {}", kMaxDevices - 1);
+  } else if (error.code == ENOENT && !ListNodes().empty()) {
+    error.reason += fmt::format(
+        "; there is no device {} unless the emulator has --set device.count={}", index, index + 1);
+  } else {
+    error.reason += "; start trinity-cuse.service, or use `triv2 run -- COMMAND`";
+  }
   return failure;
 }
 

@@ -10,6 +10,9 @@ namespace trinity::profile {
 
 inline constexpr uint64_t kMaxRecBytes = uint64_t{64} << 20;
 
+// What our files start with.
+std::string_view RecSignature();
+
 Bytes EncodeRec(const Profile& profile);
 
 // Reads our own files and, in a build with TRINITY_VENDOR_PROFILE_DIR, mRPsim's. What it returns

@@ -127,7 +127,7 @@ Result<Profile> DecodeForeign([[maybe_unused]] ByteView bytes) {
               profile.error().reason);
 #else
   return Fail(EINVAL,
-              "not a .rec file of this emulator; to read mRPsim's, build with "
+              "not a .rec file of this emulator; if it is one of mRPsim's, build with "
               "-DTRINITY_VENDOR_PROFILE_DIR=<the folder of its triv2profile.h>");
 #endif
 }

@@ -96,6 +96,8 @@ void AppendSections(Bytes& out, const Profile& profile) {
 
 }  // namespace
 
+std::string_view RecSignature() { return TRIV2PROF_SIGNATURE; }
+
 Bytes EncodeRec(const Profile& profile) {
   Bytes out;
   Append(out, BytesOf(HeadOf(profile)));

@@ -11,6 +11,7 @@
 #include "daemon/launcher/server.h"
 #include "daemon/launcher/supervise.h"
 #include "daemon/startup.h"
+#include "emul/backend/worker.h"
 
 namespace trinity::launcher {
 namespace {
@@ -30,6 +31,7 @@ Result<int> Serve(const Settings& settings, const Options& options) {
     TRY(runtime.emulator->StartTrace(options.trace_path));
     setenv(TRINITY_EMUL_TRACING_VARIABLE, "1", 1);
   }
+  UpdateVariables(settings);
   Supervisor supervisor;
   Child child = TRY(ForkChild(
       [&]() -> Result<UniqueFd> {
@@ -77,6 +79,7 @@ Result<int> Run(const Settings& settings, const Options& options) {
 
 Status CheckLauncher() {
   if (FindOuterLauncher()) return {};
+  TRY(emul::FindWorkerProgram());
   const pid_t pid = TRY(ForkChild([] { return InstallFilter(/*trap_paths=*/false); }, [] {})).pid;
   waitpid(pid, nullptr, 0);
   return {};
@@ -84,7 +87,7 @@ Status CheckLauncher() {
 
 Status CheckSettingsAgree(const Settings& settings, const DeviceNode& node) {
   for (const std::string& key : settings.given) {
-    if (key.starts_with("debug.")) continue;  // each process has a log of its own
+    if (IsLogSetting(key)) continue;
     trinity_emul_setting theirs{};
     SetField(theirs.key, key);
     TRY(node.Ioctl(TRINITY_IOCTL_EMUL_SETTING, &theirs, "EMUL_SETTING"));

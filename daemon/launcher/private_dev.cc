@@ -81,9 +81,13 @@ Status EnterPrivateDev(uint32_t device_count) {
   });
 }
 
-std::optional<Placeholder> FindPlaceholder(const Trap& trap, int fd) {
+std::optional<Placeholder> FindPlaceholder(Trap& trap, int fd) {
+  // The links of a process that is not dumpable are hidden from us, but those of our copies are
+  // not.
+  const Result<UniqueFd> copy = trap.thread().CopyDescriptor(fd);
   std::error_code ignored;
-  const fs::path path = fs::read_symlink(trap.DescriptorPath(fd), ignored);
+  const fs::path path =
+      fs::read_symlink(copy ? DescriptorPath(copy->get()) : trap.DescriptorPath(fd), ignored);
   const std::optional<uint32_t> number = NodeNumber(path.filename().string());
   if (!number || path.parent_path() != "/dev") return std::nullopt;
   const Result<Bytes> info = ReadFile(trap.ProcPath(fmt::format("fdinfo/{}", fd)), 4096);

@@ -15,6 +15,6 @@ struct Placeholder {
   int flags;  // as given to open
 };
 
-std::optional<Placeholder> FindPlaceholder(const Trap& trap, int fd);
+std::optional<Placeholder> FindPlaceholder(Trap& trap, int fd);
 
 }  // namespace trinity::launcher

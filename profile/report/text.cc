@@ -77,7 +77,7 @@ std::string Rows(const Report& report) {
                totals.macs > 0 ? Percent(report.Utilisation(row)) : "-",
                FormatBytes(totals.dram_read), FormatBytes(totals.dram_write),
                FormatBytes(totals.sram_read + totals.sram_write), std::to_string(row.tiles),
-               std::string(row.Bound()), Printable(row.name)});
+               std::string(row.Bound()), LayerText(row.name)});
   }
   return table.Text();
 }
@@ -92,7 +92,7 @@ std::string Slowest(const Report& report) {
   table.Add({"#", "Share", "Slowest", "Why", "Name"});
   for (const size_t i : order) {
     table.Add({std::to_string(i), Percent(report.Share(rows[i].cycles)),
-               Printable(rows[i].operations), report.Reason(rows[i]), Printable(rows[i].name)});
+               Printable(rows[i].operations), report.Reason(rows[i]), LayerText(rows[i].name)});
   }
   return table.Text();
 }
@@ -120,7 +120,7 @@ std::vector<std::string> ChangeCells(const Change& change) {
           dram(before),
           dram(after),
           bound,
-          Printable(change.either().name)};
+          LayerText(change.either().name)};
 }
 
 }  // namespace

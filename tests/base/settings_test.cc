@@ -17,6 +17,11 @@ Result<Settings> LoadText(const std::string& text) {
   return LoadSettings({.config_file = dir.Write("my.ini", text)});
 }
 
+TEST_CASE("a path may start from the home folder") {
+  setenv("HOME", "/home/me", 1);
+  CHECK(Must(LoadText("[record]\ndir = ~/runs\n")).record_dir == "/home/me/runs");
+}
+
 TEST_CASE("flags win over the environment, which wins over the file") {
   const TempDir dir;
   SettingsFlags flags{dir.Write("a.ini", "[main]\nnum_threads = 3\n")};

@@ -37,6 +37,15 @@ TEST_CASE("a user without permission for the node is told of the group") {
   CHECK_THAT(outcome.err, Mentions("Permission denied; join the node's group"));
 }
 
+TEST_CASE("doctor names a control that keeps the device from running") {
+  ON_EMULATOR();
+  REQUIRE(RawDevice().Control(TRINITY_EMUL_RESET) == 0);
+  CHECK_THAT(Triv2({"doctor"}).out, Mentions("run `triv2 control load`"));
+  REQUIRE(RawDevice().Control(TRINITY_EMUL_LOAD) == 0);
+  REQUIRE(RawDevice().Control(TRINITY_EMUL_SUSPEND) == 0);
+  CHECK_THAT(Triv2({"doctor"}).out, Mentions("run `triv2 control resume`"));
+}
+
 TEST_CASE("a second daemon is refused, and the first keeps serving") {
   ON_EMULATOR();
   const Outcome second = Run({StagedPath("bin/trinity-cuse")});

@@ -112,6 +112,14 @@ TEST_CASE("an inner launcher uses the outer device, and refuses settings that co
   CHECK_THAT(conflict.err, Mentions("device.tops is \"2\" here, but \"8\""));
 }
 
+TEST_CASE("variables that an inner launcher inherits agree with the outer one") {
+  const TempDir dir;
+  const Outcome outcome =
+      Run(Join({"env", "-C", dir.path(), "NE_NUM_THREADS=1", "NE_PREFIX_SHARE=relative"},
+               Shell("cd /; $1 run -- $0 version", {"--set", "main.num_threads=2"})));
+  CHECK(outcome.out == kVersion);
+}
+
 TEST_CASE("each --fault adds a rule to those of the settings") {
   const Words flags{"--set", "fault.rules=GET_VERSION:EIO,nth=1", "--fault",
                     "get_version: EBUSY, nth=3"};
@@ -190,6 +198,7 @@ TEST_CASE("with --private-dev the nodes are really there, beside the system's ow
                 {"--private-dev", "--set", "device.count=2"}));
   CHECK(outcome.out ==
         "triv2\ntriv2-0\ntriv2-1\n" + Times(6, kVersion) + "ok EINVAL EINVAL EBADF 1\n");
+  CHECK(Run(Launcher({"--private-dev", "--", Probe(), "not-dumpable"})).out == kVersion);
 }
 
 TEST_CASE("without a device the tools name the way forward") {

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <filesystem>
 #include <sstream>
 
 #include "base/settings.h"
@@ -121,6 +122,14 @@ TEST_CASE("doctor knows when it runs under the launcher") {
   CHECK_THAT(OutputOf({triv2, "doctor"}), Mentions("launcher  works"));
   CHECK_THAT(OutputOf({triv2, "run", "--", triv2, "doctor", "--json"}),
              Mentions(R"("remedy": "run `triv2 doctor` outside it")"));
+}
+
+TEST_CASE("doctor notices that the worker program is missing") {
+  const TempDir folder;
+  std::filesystem::copy_file(BuildPath("bin/triv2"), folder / "triv2");
+
+  CHECK_THAT(Run({folder / "triv2", "doctor"}).out,
+             Mentions("launcher  does not work: the installation is incomplete"));
 }
 
 TEST_CASE("the package installs, serves, recovers and goes, under real systemd and udev") {

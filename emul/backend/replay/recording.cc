@@ -70,16 +70,7 @@ Status Recording::Save(const RecordedRun& run) const {
   if (mkdir(folder.c_str(), 0777) != 0 && errno != EEXIST) {
     return FailErrno("cannot create {}", folder);
   }
-  // Not a pid, which writers in different containers may share.
-  const std::string partial =
-      fmt::format("{}/{:08x}{:08x}.partial", folder, arc4random(), arc4random());
-  const std::string path = PathOf(run.key);
-  Status saved = WriteFile(partial, EncodeRun(run));
-  if (saved && rename(partial.c_str(), path.c_str()) != 0) {
-    saved = FailErrno("cannot create {}", path);
-  }
-  if (!saved) unlink(partial.c_str());
-  return saved;
+  return WriteAtomically(PathOf(run.key), EncodeRun(run));
 }
 
 std::string Recording::ExplainMiss(const RunKey& key) const {
