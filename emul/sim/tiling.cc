@@ -10,6 +10,8 @@ using model::Slide;
 
 constexpr size_t kMaxStagedNumbers = size_t{1} << 22;
 constexpr size_t kMaxDepth = size_t{1} << 19;
+// Staging takes every column that the windows span, also those that a stride or dilation skips.
+constexpr size_t kMaxStagedPerTap = 64;
 
 // A tile should stay in the first-level cache, yet have pixels enough to repay the widening of its
 // weights.
@@ -134,6 +136,9 @@ std::optional<Tiling> Plan(const Convolution& op, size_t block_channels, const T
                 .column_step = op.depthwise != 0 && op.columns.stride % 2 == 0 ? 2U : 1U};
   ChooseTiles(tiling, pixels);
   if (!ShrinkToFit(tiling)) return std::nullopt;
+  const size_t column_taps = tiling.tile_columns * op.columns.taps;
+  if (tiling.StagedColumns(tiling.tile_columns) > kMaxStagedPerTap * column_taps)
+    return std::nullopt;
   LayOutRuns(tiling);
   const size_t tiles = tiling.op.batch * tiling.row_tiles * tiling.column_tiles;
 

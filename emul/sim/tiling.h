@@ -64,7 +64,8 @@ struct Tiling {
   size_t weight_numbers() const { return run_offsets.size() * run_pairs * 2 * block_channels; }
 };
 
-// Gives nothing if even one pixel's window is too large to stage.
+// Gives nothing if even one pixel's window is too large to stage, or if the taps lie so far apart
+// that staging would be most of the work.
 std::optional<Tiling> PlanTiling(const model::Convolution& op, size_t block_channels,
                                  const ThreadPool& pool);
 

@@ -2,6 +2,7 @@
 #include "emul/sim/kernels.h"
 
 #include "emul/sim/thread_pool.h"
+#include "emul/sim/tiling.h"
 #include "tests/sim/loaded_model.h"
 #include "tests/sim/random_operations.h"
 #include "tests/support/catch.h"
@@ -162,6 +163,15 @@ TEST_CASE("A damaged instruction is refused, or runs as the reference does") {
   }
   CHECK(refused > 1000);
   CHECK(ran > 1000);
+}
+
+TEST_CASE("A stride far wider than the window is not staged, but a wide dilation in real use is") {
+  const sim::ThreadPool pool(1);
+  const auto is_staged = [&](const Slide& columns) {
+    return sim::PlanTiling({.columns = columns}, 16, pool).has_value();
+  };
+  CHECK_FALSE(is_staged({.input = 7, .output = 5, .taps = 2, .stride = 1 << 18}));
+  CHECK(is_staged({.input = 33, .output = 33, .taps = 3, .dilation = 36, .padding = 36}));
 }
 
 TEST_CASE("More threads than cores run each task exactly once, awake or from sleep") {
