@@ -218,9 +218,8 @@ Result<std::string> ShowSetting(const Settings& settings, std::string_view key) 
 
 void UpdateVariables(const Settings& settings) {
   for (const Key& key : kKeys) {
-    if (key.variable == nullptr || getenv(key.variable) == nullptr || IsLogSetting(key.name))
-      continue;
-    setenv(key.variable, key.show(settings).c_str(), 1);
+    const bool is_set = key.variable != nullptr && getenv(key.variable) != nullptr;
+    if (is_set && !IsLogSetting(key.name)) setenv(key.variable, key.show(settings).c_str(), 1);
   }
 }
 

@@ -66,8 +66,9 @@ Result<Inference> Inference::Prepare(uint32_t device, ByteView tvn_file,
   Inference inference;
   inference.handle_ = TRY(host::Handle::Open(device, host::OutputOwner::kCaller));
   const DeviceNode& node = inference.handle_->node();
-  if (TRY(node.Query<trinity_emul_status>(TRINITY_IOCTL_EMUL_STATUS, "EMUL_STATUS")).suspended !=
-      0) {
+  const auto status =
+      TRY(node.Query<trinity_emul_status>(TRINITY_IOCTL_EMUL_STATUS, "EMUL_STATUS"));
+  if (status.suspended != 0) {
     fmt::print(stderr, "triv2: the device is suspended; waiting for `triv2 control resume`\n");
   }
   inference.model_id_ = TRY(inference.handle_->Register(tvn_file));
