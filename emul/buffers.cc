@@ -52,7 +52,8 @@ Result<BufferMaker> Buffers::Reserve(uint32_t device, uid_t uid, uint64_t size) 
   on_usage_(device, usage.bytes);
   auto reservation = std::make_shared<Cleanup>([this, &usage, device, uid, size] {
     --buffers_of_user_[uid];
-    if ((bytes_of_user_[device][uid] -= size) == 0) bytes_of_user_[device].erase(uid);
+    bytes_of_user_[device][uid] -= size;
+    if (bytes_of_user_[device][uid] == 0) bytes_of_user_[device].erase(uid);
     usage = {usage.bytes - size, usage.buffers - 1};
     on_usage_(device, usage.bytes);
   });

@@ -136,9 +136,8 @@ std::optional<Tiling> Plan(const Convolution& op, size_t block_channels, const T
                 .column_step = op.depthwise != 0 && op.columns.stride % 2 == 0 ? 2U : 1U};
   ChooseTiles(tiling, pixels);
   if (!ShrinkToFit(tiling)) return std::nullopt;
-  const size_t column_taps = tiling.tile_columns * op.columns.taps;
-  if (tiling.StagedColumns(tiling.tile_columns) > kMaxStagedPerTap * column_taps)
-    return std::nullopt;
+  const size_t most_columns = kMaxStagedPerTap * tiling.tile_columns * op.columns.taps;
+  if (tiling.StagedColumns(tiling.tile_columns) > most_columns) return std::nullopt;
   LayOutRuns(tiling);
   const size_t tiles = tiling.op.batch * tiling.row_tiles * tiling.column_tiles;
 

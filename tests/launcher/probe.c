@@ -88,8 +88,9 @@ int main(int argc, char** argv) {
   }
   if (argc != 2) return 99;
   if (strcmp(argv[1], "version") == 0) open_node("/dev/triv2-0");
-  if (strcmp(argv[1], "not-dumpable") == 0 && prctl(PR_SET_DUMPABLE, 0) == 0)
+  if (strcmp(argv[1], "not-dumpable") == 0 && prctl(PR_SET_DUMPABLE, 0) == 0) {
     open_node("/dev/triv2-0");
+  }
   if (strcmp(argv[1], "inherited") == 0) report_version(3);
   if (strcmp(argv[1], "every-way") == 0) open_every_way();
   if (strcmp(argv[1], "other-files") == 0) use_other_files();
