@@ -6,7 +6,11 @@ namespace trinity {
 
 Exchange::Exchange(const Ioctl& ioctl, std::shared_ptr<OpenFile> file, std::shared_ptr<Call> call,
                    uint64_t address)
-    : ioctl_(ioctl), file_(std::move(file)), call_(std::move(call)), address_(address) {}
+    : ioctl_(ioctl),
+      device_(file->device()),
+      file_(std::move(file)),
+      call_(std::move(call)),
+      address_(address) {}
 
 void Exchange::Begin(Result<Bytes> argument) {
   device().instruments().CountIoctl();
@@ -72,6 +76,9 @@ void Exchange::FinishWithPayload(Result<Payload> payload) {
 void Exchange::FinishWithBuffer(Result<BufferMaker> maker, uint64_t zero_address) {
   if (!maker) return Refuse(maker.error());
   Trace(nullptr);
+  // A caller that is killed meanwhile cannot die until its file has been released, and the
+  // hand-over cannot end until the caller has died.
+  file_.reset();
   call_->GiveBuffer(std::move(*maker), zero_address,
                     [self = shared_from_this()](const Result<int>& result) { self->Log(result); });
 }

@@ -15,7 +15,7 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
 
   void Begin(Result<Bytes> argument);
 
-  Device& device() const { return file_->device(); }
+  Device& device() const { return device_; }
   uint32_t command() const { return ioctl_.command; }
   uint64_t address() const { return address_; }
   Result<Client> IdentifyClient() const;
@@ -38,7 +38,8 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   void Trace(const Error* error) const;
 
   const Ioctl ioctl_;
-  const std::shared_ptr<OpenFile> file_;
+  Device& device_;
+  std::shared_ptr<OpenFile> file_;  // null while a buffer is being given
   const std::shared_ptr<Call> call_;
   const uint64_t address_;
   std::chrono::steady_clock::time_point start_;  // read only while ioctls are traced

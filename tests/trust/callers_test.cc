@@ -101,6 +101,26 @@ TEST_CASE("stopping, continuing and killing a caller at any point does no harm")
   CHECK(Eventually([&] { return HoldsOnly(device, 3); }));
 }
 
+TEST_CASE("a caller that holds the last copy of its file can be killed while it allocates") {
+  ON_EMULATOR();
+  const RawDevice observer;
+  for (int round = 0; round < 40; ++round) {
+    const Watchdog watchdog;
+    Fork client([] {
+      const RawDevice device;
+      SetUpSignalState();
+      int error = 0;
+      while (error == 0) error = AllocateCarefully(device.fd());
+      return error;
+    });
+    REQUIRE(Eventually([&] { return observer.Status().num_open_files == 2; }));
+    usleep(170 * round);
+    kill(client.pid(), SIGKILL);
+    CHECK(client.Wait() == 128 + SIGKILL);
+    REQUIRE(Eventually([&] { return HoldsOnly(observer, 0); }));
+  }
+}
+
 TEST_CASE("fork, dup and exec while another thread allocates do no harm") {
   ON_EMULATOR();
   const RawDevice observer;

@@ -86,6 +86,7 @@ class Soak {
     }
     std::array<std::optional<Fork>, kClients> clients;
     while (tally_.requests() < requests) {
+      const Watchdog watchdog;
       const uint64_t before = tally_.requests();
       const bool progressed = Eventually([&] {
         for (std::optional<Fork>& client : clients) {
