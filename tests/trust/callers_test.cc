@@ -104,19 +104,22 @@ TEST_CASE("stopping, continuing and killing a caller at any point does no harm")
 TEST_CASE("a caller that holds the last copy of its file can be killed while it allocates") {
   ON_EMULATOR();
   const RawDevice observer;
-  for (int round = 0; round < 40; ++round) {
+  const auto allocate_for_ever = [] {
+    const RawDevice device;
+    SetUpSignalState();
+    int error = 0;
+    while (error == 0) error = AllocateCarefully(device.fd());
+    return error;
+  };
+  for (int round = 0; round < 20; ++round) {
     const Watchdog watchdog;
-    Fork client([] {
-      const RawDevice device;
-      SetUpSignalState();
-      int error = 0;
-      while (error == 0) error = AllocateCarefully(device.fd());
-      return error;
-    });
-    REQUIRE(Eventually([&] { return observer.Status().num_open_files == 2; }));
-    usleep(170 * round);
-    kill(client.pid(), SIGKILL);
-    CHECK(client.Wait() == 128 + SIGKILL);
+    // With so many, some are waiting for a processor in the middle of a hand-over.
+    std::array<std::optional<Fork>, 16> clients;
+    for (auto& client : clients) client.emplace(allocate_for_ever);
+    REQUIRE(Eventually([&] { return observer.Status().num_open_files == clients.size() + 1; }));
+    usleep(1000 * round);
+    for (auto& client : clients) kill(client->pid(), SIGKILL);
+    for (auto& client : clients) CHECK(client->Wait() == 128 + SIGKILL);
     REQUIRE(Eventually([&] { return HoldsOnly(observer, 0); }));
   }
 }
