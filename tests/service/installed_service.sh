@@ -168,9 +168,9 @@ an_upgrade_keeps_the_settings_and_restarts() {
 }
 
 purging_stops_the_service_and_removes_its_files() {
-  cp /usr/bin/triv2 $work
+  cp -r --parents /usr/bin/triv2 /usr/libexec/trinity-cuse $work
   dpkg --purge trinity-cuse
-  says "is not installed" $work/triv2 doctor
+  says "is not installed" $work/usr/bin/triv2 doctor
   for path in /dev/triv2-0 $settings /etc/systemd/system/*/trinity-cuse.service; do
     test ! -e "$path" -a ! -L "$path"
   done
