@@ -29,9 +29,11 @@ class Tracee {
     return Request(PTRACE_INTERRUPT, 0, 0);
   }
 
+  // Not by id: an exec in another of the caller's threads takes over the main thread's id, and a
+  // wait for that id is then never woken. This thread of ours has no other tracee, and no child.
   Result<int> WaitForStop() const {
     int status = 0;
-    if (TEMP_FAILURE_RETRY(waitpid(tid_, &status, __WALL)) < 0 || !WIFSTOPPED(status)) {
+    if (TEMP_FAILURE_RETRY(waitpid(-1, &status, __WALL | __WNOTHREAD)) < 0 || !WIFSTOPPED(status)) {
       return Fail(ESRCH, "the caller died; does a seccomp filter forbid it memfd_create?");
     }
     return status;
