@@ -154,6 +154,30 @@ TEST_CASE("fork, dup and exec while another thread allocates do no harm") {
   CHECK(Eventually([&] { return HoldsOnly(observer, 0); }));
 }
 
+TEST_CASE("an exec that replaces an allocating main thread leaves nothing behind") {
+  ON_EMULATOR();
+  const RawDevice observer;
+  for (int round = 0; round < 12; ++round) {
+    const Watchdog watchdog;
+    std::array<std::optional<Fork>, 16> clients;
+    for (int i = 0; auto& client : clients) {
+      client.emplace([delay_us = 20000 + (3100 * i++) + (700 * round)] {
+        const RawDevice device;
+        const std::jthread other([&] {
+          usleep(delay_us);
+          execl("/bin/true", "true", nullptr);
+        });
+        SetUpSignalState();
+        while (AllocateCarefully(device.fd()) == 0) {
+        }
+        return 1;
+      });
+    }
+    for (auto& client : clients) CHECK(client->Wait() == 0);
+  }
+  CHECK(Eventually([&] { return HoldsOnly(observer, 0); }));
+}
+
 TEST_CASE("after a double fork the orphan carries on with its parent's model and buffers") {
   ON_SCRIPTED_EMULATOR();
   const RawDevice device;
