@@ -80,7 +80,8 @@ class Scheduler {
          .tiles = static_cast<uint32_t>(std::min<uint64_t>(tiling.tiles, UINT32_MAX)),
          .output_shape = {shape.batch, shape.height, shape.width, shape.channels}});
     // A copy knows only its own piece of the tensor, which would pass for the layer's output.
-    if (work.kind == WorkKind::kDataMovement) profile_.instructions.back().output_shape = {};
+    const bool is_copy = work.kind == model::WorkKind::kDataMovement;
+    if (is_copy) profile_.instructions.back().output_shape = {};
   }
 
   profile::Profile Finish() && {
