@@ -2,7 +2,7 @@
 // log.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cerrno>
 #include <string>

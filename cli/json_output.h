@@ -1,7 +1,7 @@
 // What every `--json` flag prints.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 

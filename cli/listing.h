@@ -1,7 +1,7 @@
 // How shapes are written in listings and messages.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <span>
 #include <string>
