@@ -279,7 +279,7 @@ Result<Filter> SplitIntoPhases(const Filter& whole, const Phases& rows, const Ph
 Status LowerTransposedConvolution(const Node& node) {
   const Value input = TRY(node.QuantizedInput(2));
   const Filter filter = TRY(ReadFilter(node, FilterKind::kConvolution, input, 3));
-  const Dims shape = node.Constant(0) ? TRY(node.Integers(0)) : TRY(node.Declared()).shape;
+  const Dims shape = TRY(node.Integers(0));
   TRY(RequireRank(input, 4));
   TRY(CheckShape(shape, input.type));
   if (shape.size() != 4 || shape[0] != input.shape[0] || shape[3] != filter.channels() ||

@@ -67,9 +67,7 @@ bool IsShort(const ResizeTap& tap) { return std::trunc(tap.fraction * 128) == ta
 Status LowerResize(const Node& node) {
   const Value input = TRY(node.QuantizedInput(0));
   TRY(RequireRank(input, 4));
-  Dims size = TRY(node.Declared()).shape;
-  if (size.size() == 4) size = {size[1], size[2]};
-  if (node.Constant(1)) size = TRY(node.Integers(1));
+  const Dims size = TRY(node.Integers(1));
   if (size.size() != 2) return Unfit("its size is not a height and a width");
   if (std::max(size[0], size[1]) > kMaxResizedSide) {
     return Unfit("it resizes to more than {} rows or columns", kMaxResizedSide);
