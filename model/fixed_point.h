@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 
 namespace trinity::model {
@@ -12,6 +13,19 @@ struct Scale {
   int32_t multiplier = 0;  // not negative
   int32_t shift = 0;       // -31 to 31
 };
+
+// The nearest Scale to a factor that is not negative.
+inline Scale ScaleNear(double factor) {
+  // Beyond this the reference itself overflows. The comparison also catches NaN.
+  if (!(std::abs(factor) < 0x1p30)) return {INT32_MAX, 30};
+  int shift = 0;
+  int64_t multiplier = std::llround(std::frexp(factor, &shift) * 0x1p31);
+  if (multiplier == int64_t{1} << 31) {
+    multiplier /= 2;
+    ++shift;
+  }
+  return shift < -31 ? Scale{} : Scale{static_cast<int32_t>(multiplier), shift};
+}
 
 // a * b / 2^31, with ties rounded up.
 constexpr int32_t HighProduct(int32_t a, int32_t b) {
@@ -39,6 +53,24 @@ constexpr int32_t WrappingMultiply(int32_t a, int32_t b) {
 constexpr int32_t Rescale(int32_t value, Scale scale) {
   return RoundingShift(HighProduct(value << std::max(scale.shift, 0), scale.multiplier),
                        std::max(-scale.shift, 0));
+}
+
+// A scale cut down to a multiplier of 15 bits, so that it can multiply a sum of 48.
+struct ShortScale {
+  int32_t multiplier;
+  int32_t right_shift;  // 1 to 46
+
+  explicit constexpr ShortScale(Scale scale)
+      : multiplier(std::min((scale.multiplier >> 15) + 1, UINT16_MAX) >> 1),
+        right_shift(std::max(15 - scale.shift, 1)) {}
+};
+
+// value * scale for 64-bit sums. It rounds once, with ties up, and wraps.
+constexpr int32_t RescaleWide(int64_t value, Scale scale) {
+  const ShortScale factor(scale);
+  const uint64_t half = uint64_t{1} << (factor.right_shift - 1);
+  const uint64_t product = static_cast<uint64_t>(value) * factor.multiplier + half;
+  return static_cast<int32_t>(static_cast<int64_t>(product) >> factor.right_shift);
 }
 
 }  // namespace trinity::model

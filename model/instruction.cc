@@ -1,181 +1,11 @@
 #include "model/instruction.h"
 
-#include <cmath>
 #include <cstdlib>
+
+#include "model/rules.h"
 
 namespace trinity::model {
 namespace {
-
-constexpr uint64_t kMaxMacs = uint64_t{1} << 48;
-
-// Keeps the first rule that an operation breaks.
-class Rules {
- public:
-  void Require(bool holds, const char* fault) {
-    if (!holds && fault_ == nullptr) fault_ = fault;
-  }
-
-  template <class Kind>
-  void Known(Kind kind, Kind last) {
-    unknown_kind_ = kind > last;
-  }
-
-  // Returns the product, or 1 if that breaks the rule.
-  uint64_t Elements(std::initializer_list<uint64_t> dims) {
-    uint64_t product = 1;
-    for (const uint64_t dim : dims) {
-      product *= dim;
-      if (product == 0 || product > kMaxElements) {
-        Require(false, "a tensor is empty, or has 2^31 elements or more");
-        return 1;
-      }
-    }
-    return product;
-  }
-
-  void Flag(uint32_t flag) { Require(flag <= 1, "a flag is neither 0 nor 1"); }
-
-  void Check(const Coding& coding) {
-    Flag(coding.is_signed);
-    Require(coding.zero_point >= coding.lowest() && coding.zero_point <= coding.highest(),
-            "a zero point is outside its type");
-  }
-
-  void Check(const Encoding& output) {
-    Check(output.coding);
-    Require(output.coding.lowest() <= output.low && output.low <= output.high &&
-                output.high <= output.coding.highest(),
-            "the output's limits are crossed, or outside its type");
-  }
-
-  void Check(Scale scale) {
-    Require(scale.multiplier >= 0 && scale.shift >= -31 && scale.shift <= 31,
-            "a multiplier is negative, or shifts by more than 31 bits");
-  }
-
-  void Check(float scale) {
-    Require(std::isfinite(scale) && scale > 0, "a scale is not a positive number");
-  }
-
-  void Check(const Slide& slide) {
-    Require(slide.stride > 0 && slide.dilation > 0, "a stride or dilation is 0");
-    Require(uint64_t{slide.output} * slide.stride <= kMaxElements &&
-                uint64_t{slide.taps} * slide.dilation <= kMaxElements &&
-                slide.padding <= kMaxElements,
-            "a window reaches 2^31 positions or more");
-  }
-
-  void Check(const Copy& op) {
-    uint64_t bytes = 1;
-    for (const Copy::Axis& axis : op.axes) {
-      bytes = Elements({bytes, axis.count});
-      const uint64_t stride = std::max<int64_t>(std::llabs(axis.source_stride), axis.target_stride);
-      Require((axis.count - 1) * stride <= kMaxElements, "an axis reaches 2^31 bytes or more");
-    }
-  }
-
-  void Check(const Convolution& op) {
-    Check(op.rows);
-    Check(op.columns);
-    Check(op.input);
-    Check(op.output);
-    Check(Coding{1, op.weight_zero_point});
-    Flag(op.depthwise);
-    Require(op.depthwise == 0 || op.input_channels == op.output_channels,
-            "a depthwise convolution changes the number of channels");
-    Elements({op.batch, op.rows.input, op.columns.input, op.input_channels});
-    const uint64_t outputs =
-        Elements({op.batch, op.rows.output, op.columns.output, op.output_channels});
-    const uint64_t depth = Elements({op.rows.taps, op.columns.taps, op.channels_per_tap()});
-    Require(outputs * depth <= kMaxMacs, "a convolution has more than 2^48 multiplications");
-  }
-
-  void Check(const Pool& op) {
-    Known(op.kind, Pool::Kind::kAverage);
-    for (const Slide& slide : {op.rows, op.columns}) {
-      Check(slide);
-      Require(slide.dilation == 1 && slide.padding < slide.taps &&
-                  uint64_t{slide.output - 1} * slide.stride < uint64_t{slide.input} + slide.padding,
-              "a pooling window is dilated, or misses the input");
-    }
-    Check(op.output);
-    Require(op.output.coding.zero_point == 0, "a pool has a zero point");
-    Elements({op.rows.taps, op.columns.taps});
-    Elements({op.batch, op.rows.input, op.columns.input, op.channels});
-    Elements({op.batch, op.rows.output, op.columns.output, op.channels});
-  }
-
-  void Check(const Reduce& op) {
-    Known(op.kind, Reduce::Kind::kArgMin);
-    Elements({op.outer, op.count, op.inner});
-    Require(op.kind >= Reduce::Kind::kArgMax ? op.output_bytes == 4 || op.output_bytes == 8
-                                             : op.output_bytes == 1,
-            "a reduction's output has the wrong width");
-    Check(op.input);
-    Check(op.scale);
-    Check(op.output);
-  }
-
-  template <class Op>
-  void CheckPair(const Op& op) {
-    Elements({op.count});
-    for (const auto& input : {op.first, op.second}) {
-      Require(input.period > 0 && input.period <= op.count, "a period is 0, or exceeds the count");
-      Check(input.coding);
-    }
-    Check(op.output);
-  }
-
-  void Check(const Binary& op) {
-    Known(op.kind, Binary::Kind::kMinimum);
-    CheckPair(op);
-    for (const Scale scale : {op.first.scale, op.second.scale, op.scale}) Check(scale);
-    Require(op.headroom <= 22, "the headroom exceeds 22 bits");
-  }
-
-  void Check(const WeightedSum& op) {
-    CheckPair(op);
-    Require(op.shift <= 31, "a shift exceeds 31 bits");
-  }
-
-  void Check(const Lookup& op) { Elements({op.count}); }
-
-  void Check(const Quantize& op) {
-    Elements({op.count});
-    Check(op.scale);
-    Check(op.output);
-  }
-
-  void Check(const Dequantize& op) {
-    Elements({op.count});
-    Check(op.scale);
-    Check(op.input);
-  }
-
-  void Check(const Softmax& op) {
-    Elements({op.rows, op.depth});
-    Flag(op.input_is_signed);
-    Flag(op.output_is_signed);
-  }
-
-  void Check(const Resize& op) {
-    Known(op.kind, Resize::Kind::kFloat);
-    Elements({op.batch, op.input_rows, op.input_columns, op.channels});
-    Elements({op.batch, op.output_rows, op.output_columns, op.channels});
-    Flag(op.is_signed);
-    Require(op.kind != Resize::Kind::kFloat || op.is_signed == 0, "a float resize is signed");
-  }
-
-  Status Verdict() const {
-    if (unknown_kind_) return Fail(ENOEXEC, "its kind is unknown to this release");
-    if (fault_ != nullptr) return Fail(EINVAL, "{}", fault_);
-    return {};
-  }
-
- private:
-  const char* fault_ = nullptr;
-  bool unknown_kind_ = false;
-};
 
 Spans Measure(const Copy& op) {
   Spans spans{1, 0, 0, 1};
@@ -219,6 +49,103 @@ Spans Measure(const Resize& op) {
   return {planes * op.input_rows * op.input_columns, 0,
           (uint64_t{op.output_rows} + op.output_columns) * sizeof(ResizeTap),
           planes * op.output_rows * op.output_columns};
+}
+
+Spans Measure(const WideConvolution& op) {
+  const uint64_t inputs = uint64_t{op.batch} * op.rows.input * op.columns.input * op.input_channels;
+  const uint64_t pixels = uint64_t{op.batch} * op.rows.output * op.columns.output;
+  return {inputs * WidthOf(op.input.type), 0, op.panels() * op.panel_bytes(),
+          pixels * op.output_channels * WidthOf(op.output.coding.type)};
+}
+
+Spans Measure(const MatrixProduct& op) {
+  const auto bytes = [&](const MatrixProduct::Input& input, uint64_t lines) {
+    return input.matrices.period * lines * op.depth * WidthOf(input.coding.type);
+  };
+  return {bytes(op.first, op.rows), bytes(op.second, op.columns),
+          op.has_panels * DivideRoundingUp(op.columns, kPanelChannels) * sizeof(WidePanelHeader),
+          WidthOf(op.output.coding.type) * op.batch * op.rows * op.columns};
+}
+
+Spans Measure(const WidePool& op) {
+  const uint64_t bytes = sizeof(int16_t) * uint64_t{op.batch} * op.channels;
+  return {bytes * op.rows.input * op.columns.input, 0, 0,
+          bytes * op.rows.output * op.columns.output};
+}
+
+Spans Measure(const WideReduce& op) {
+  const uint64_t results = uint64_t{op.outer} * op.inner;
+  return {results * op.count * WidthOf(op.input.type), 0, 0,
+          results * WidthOf(op.output.coding.type)};
+}
+
+Spans Measure(const WideResize& op) {
+  const uint64_t bytes = WidthOf(op.type) * op.batch * op.channels;
+  return {bytes * op.input_rows * op.input_columns, 0,
+          (uint64_t{op.output_rows} + op.output_columns) * sizeof(ResizeTap),
+          bytes * op.output_rows * op.output_columns};
+}
+
+Spans Measure(const QuantizedBinary& op) {
+  return {op.first.elements.period * WidthOf(op.first.coding.type),
+          op.second.elements.period * WidthOf(op.second.coding.type), 0,
+          op.count * WidthOf(op.output.coding.type)};
+}
+
+Spans Measure(const PlainBinary& op) {
+  return {op.first.period * WidthOf(op.type), op.second.period * WidthOf(op.type), 0,
+          op.count * WidthOf(op.output_type())};
+}
+
+Spans OneForOne(uint64_t count, NumberType input, NumberType output) {
+  return {count * WidthOf(input), 0, 0, count * WidthOf(output)};
+}
+
+Spans Measure(const PlainUnary& op) {
+  return OneForOne(op.count, NumberType::kFloat32, NumberType::kFloat32);
+}
+
+Spans Measure(const Requantize& op) {
+  return OneForOne(op.count, op.input.type, op.output.coding.type);
+}
+
+Spans Measure(const Convert& op) { return OneForOne(op.count, op.input, op.output); }
+
+Spans Measure(const Curve& op) {
+  Spans spans = OneForOne(op.count, NumberType::kInt16, NumberType::kInt16);
+  if (op.kind == Curve::Kind::kTable) spans[kWeights] = kCurvePoints * sizeof(int16_t);
+  return spans;
+}
+
+Spans Measure(const Normalize& op) {
+  return OneForOne(uint64_t{op.rows} * op.depth, op.input.type, op.output);
+}
+
+Spans Measure(const Choose& op) {
+  const uint64_t width = WidthOf(op.type);
+  return {op.first.period * width, op.second.period * width, op.condition.period, op.count * width};
+}
+
+Spans Measure(const IndexedCopy& op) {
+  const uint64_t bytes = uint64_t{op.batch} * op.outer * op.run;
+  return {bytes * op.choices(), WidthOf(op.index_type) * op.batch * op.count * op.rank, 0,
+          bytes * op.count};
+}
+
+Spans Measure(const TopPositions& op) {
+  return {WidthOf(op.type) * op.rows * op.depth, 0, 0,
+          WidthOf(NumberType::kInt32) * op.rows * op.count};
+}
+
+Spans Measure(const Lstm& op) {
+  return {uint64_t{op.batch} * op.steps * op.inputs, op.state_bytes(), op.weight_bytes(),
+          op.result_bytes() + op.state_bytes()};
+}
+
+Spans Measure(const Detect& op) {
+  const uint64_t column = WidthOf(NumberType::kFloat32) * op.boxes;
+  return {column * op.box_length, column * op.score_length, column * 4,
+          (op.slots() * 6 + 1) * sizeof(float)};
 }
 
 }  // namespace

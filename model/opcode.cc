@@ -1,71 +1,119 @@
 #include "model/opcode.h"
 
+#include <map>
+#include <string>
+
 namespace trinity::model {
+namespace {
+
+struct OpcodeStem {
+  Opcode opcode;
+  const char* name;
+};
+
+constexpr OpcodeStem kOpcodeStems[] = {
+    {Opcode::kRescale, "RESCALE"},
+    {Opcode::kRelu, "RELUN"},
+    {Opcode::kPrelu, "PRELU"},
+    {Opcode::kAdd, "ADD"},
+    {Opcode::kReduceMean, "REDUCE_MEAN"},
+    {Opcode::kMaxPool, "MAX_POOL"},
+    {Opcode::kAveragePool, "AVG_POOL"},
+    {Opcode::kConvolution, "CONV"},
+    {Opcode::kTransposedConvolution, "TCONV"},
+    {Opcode::kMultiply, "MUL"},
+    {Opcode::kDepthwise, "DCONV"},
+    {Opcode::kArgMax, "ARGMAX"},
+    {Opcode::kReshape, "RESHAPE"},
+    {Opcode::kTranspose, "TRANSPOSE"},
+    {Opcode::kConcatenate, "CONCAT"},
+    {Opcode::kPad, "PAD"},
+    {Opcode::kStridedSlice, "STRIDED_SLICE"},
+    {Opcode::kConvertFormat, "CONVERT_FORMAT"},
+    {Opcode::kSigmoid, "SIGMOID"},
+    {Opcode::kTanh, "TANH"},
+    {Opcode::kElu, "ELU"},
+    {Opcode::kFloor, "FLOOR"},
+    {Opcode::kRsqrt, "RSQRT"},
+    {Opcode::kSqrt, "SQRT"},
+    {Opcode::kSoftmax, "SOFTMAX"},
+    {Opcode::kDivide, "DIVIDE"},
+    {Opcode::kFloorDivide, "FLOORDIV"},
+    {Opcode::kLogicalOr, "LOGICAL_OR"},
+    {Opcode::kGreater, "GREATER"},
+    {Opcode::kGreaterEqual, "GREATER_EQUAL"},
+    {Opcode::kPower, "POW"},
+    {Opcode::kExp, "EXP"},
+    {Opcode::kNotEqual, "NOT_EQUAL"},
+    {Opcode::kBatchToSpace, "BATCH_TO_SPACE"},
+    {Opcode::kSpaceToBatch, "SPACE_TO_BATCH"},
+    {Opcode::kDepthToSpace, "DEPTH_TO_SPACE"},
+    {Opcode::kSpaceToDepth, "SPACE_TO_DEPTH"},
+    {Opcode::kResizeBilinear, "RESIZE_BILINEAR"},
+    {Opcode::kResizeNearest, "RESIZE_NEAREST_NEIGHBOR"},
+    {Opcode::kMatrixProduct, "MATMUL"},
+    {Opcode::kGather, "GATHER"},
+    {Opcode::kTopK, "TOP_K"},
+    {Opcode::kSelect, "SELECT"},
+    {Opcode::kCast, "CAST"},
+    {Opcode::kL2Normalize, "L2_NORM"},
+    {Opcode::kLogSoftmax, "LOG_SOFTMAX"},
+    {Opcode::kGelu, "GELU"},
+    {Opcode::kFunction, "FUNCTION"},
+    {Opcode::kReduceProduct, "REDUCE_PROD"},
+    {Opcode::kLstm, "LSTM"},
+    {Opcode::kSvdf, "SVDF"},
+    {Opcode::kDetect, "DETECT"},
+    {Opcode::kReadState, "READ_STATE"},
+    {Opcode::kWriteState, "WRITE_STATE"},
+};
+
+// The driver puts the form for 16 bits right after that for 8. The other offsets are ours.
+struct OpcodeForm {
+  NumberType type;
+  uint16_t offset;
+  const char* suffix;
+};
+
+constexpr OpcodeForm kOpcodeForms[] = {
+    {NumberType::kInt8, 0, "_I8"},         {NumberType::kInt16, 1, "_I16"},
+    {NumberType::kInt32, 0x100, "_I32"},   {NumberType::kInt64, 0x200, "_I64"},
+    {NumberType::kFloat32, 0x300, "_F32"},
+};
+
+bool HasForms(Opcode opcode) { return opcode != Opcode::kNarrow && opcode != Opcode::kWiden; }
+
+}  // namespace
+
+Opcode OpcodeFor(Opcode opcode, NumberType type) {
+  const Opcode base = BaseOf(opcode);
+  for (const OpcodeForm& form : kOpcodeForms) {
+    if (form.type == type && HasForms(base)) {
+      return static_cast<Opcode>(static_cast<uint16_t>(base) + form.offset);
+    }
+  }
+  return base;
+}
+
+Opcode BaseOf(Opcode opcode) {
+  return HasForms(opcode) ? static_cast<Opcode>(static_cast<uint16_t>(opcode) & 0xFE) : opcode;
+}
+
+bool IsPublished(Opcode opcode) { return opcode < Opcode::kMatrixProduct; }
 
 const char* OpcodeName(Opcode opcode) {
-  switch (opcode) {
-    case Opcode::kRescale:
-      return "RESCALE_I8";
-    case Opcode::kRelu:
-      return "RELUN_I8";
-    case Opcode::kPrelu:
-      return "PRELU_I8";
-    case Opcode::kAdd:
-      return "ADD_I8";
-    case Opcode::kReduceMean:
-      return "REDUCE_MEAN_I8";
-    case Opcode::kMaxPool:
-      return "MAX_POOL_I8";
-    case Opcode::kAveragePool:
-      return "AVG_POOL_I8";
-    case Opcode::kConvolution:
-      return "CONV_I8";
-    case Opcode::kTransposedConvolution:
-      return "TCONV_I8";
-    case Opcode::kMultiply:
-      return "MUL_I8";
-    case Opcode::kDepthwise:
-      return "DCONV_I8";
-    case Opcode::kArgMax:
-      return "ARGMAX_I8";
-    case Opcode::kReshape:
-      return "RESHAPE_I8";
-    case Opcode::kTranspose:
-      return "TRANSPOSE_I8";
-    case Opcode::kConcatenate:
-      return "CONCAT_I8";
-    case Opcode::kPad:
-      return "PAD_I8";
-    case Opcode::kStridedSlice:
-      return "STRIDED_SLICE_I8";
-    case Opcode::kConvertFormat:
-      return "CONVERT_FORMAT_I8";
-    case Opcode::kSigmoid:
-      return "SIGMOID_I8";
-    case Opcode::kTanh:
-      return "TANH_I8";
-    case Opcode::kRsqrt:
-      return "RSQRT_I8";
-    case Opcode::kSoftmax:
-      return "SOFTMAX_I8";
-    case Opcode::kGreater:
-      return "GREATER_I8";
-    case Opcode::kPower:
-      return "POW_I8";
-    case Opcode::kBatchToSpace:
-      return "BATCH_TO_SPACE_I8";
-    case Opcode::kSpaceToBatch:
-      return "SPACE_TO_BATCH_I8";
-    case Opcode::kDepthToSpace:
-      return "DEPTH_TO_SPACE_I8";
-    case Opcode::kSpaceToDepth:
-      return "SPACE_TO_DEPTH_I8";
-    case Opcode::kResizeBilinear:
-      return "RESIZE_BILINEAR_I8";
-    case Opcode::kResizeNearest:
-      return "RESIZE_NEAREST_NEIGHBOR_I8";
-  }
-  return nullptr;
+  static const std::map<Opcode, std::string> names = [] {
+    std::map<Opcode, std::string> all{{Opcode::kNarrow, "CONVERT_I16_I8"},
+                                      {Opcode::kWiden, "CONVERT_I8_I16"}};
+    for (const OpcodeStem& stem : kOpcodeStems) {
+      for (const OpcodeForm& form : kOpcodeForms) {
+        all.emplace(OpcodeFor(stem.opcode, form.type), std::string(stem.name) + form.suffix);
+      }
+    }
+    return all;
+  }();
+  const auto found = names.find(opcode);
+  return found != names.end() ? found->second.c_str() : nullptr;
 }
 
 }  // namespace trinity::model

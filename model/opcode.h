@@ -4,10 +4,15 @@
 
 #include <cstdint>
 
+#include "model/number_type.h"
+
 namespace trinity::model {
 
+// These are the forms for 8 bits, from which OpcodeFor makes the others.
 enum class Opcode : uint16_t {
   kRescale = 0x04,
+  kNarrow = 0x06,  // from 16 bits to 8; this and the next have no other forms
+  kWiden = 0x07,
   kRelu = 0x08,
   kPrelu = 0x0A,
   kAdd = 0x0C,
@@ -27,19 +32,54 @@ enum class Opcode : uint16_t {
   kConvertFormat = 0x4E,
   kSigmoid = 0x50,
   kTanh = 0x52,
+  kElu = 0x54,
+  kFloor = 0x56,
   kRsqrt = 0x58,
+  kSqrt = 0x5A,
   kSoftmax = 0x5C,
+  kDivide = 0x60,
+  kFloorDivide = 0x62,
+  kLogicalOr = 0x64,
   kGreater = 0x66,
+  kGreaterEqual = 0x68,
   kPower = 0x6A,
+  kExp = 0x6C,
+  kNotEqual = 0x6E,
   kBatchToSpace = 0x70,
   kSpaceToBatch = 0x72,
   kDepthToSpace = 0x74,
   kSpaceToDepth = 0x76,
   kResizeBilinear = 0x7C,
   kResizeNearest = 0x7E,
+
+  // The driver has none of the following.
+  kMatrixProduct = 0xC0,
+  kGather = 0xC2,
+  kTopK = 0xC4,
+  kSelect = 0xC6,
+  kCast = 0xC8,
+  kL2Normalize = 0xCA,
+  kLogSoftmax = 0xCC,
+  kGelu = 0xCE,
+  kFunction = 0xD0,  // any other of single elements, such as a logarithm
+  kReduceProduct = 0xD2,
+  kLstm = 0xD4,
+  kSvdf = 0xD6,
+  kDetect = 0xD8,
+  kReadState = 0xDA,
+  kWriteState = 0xDC,  // on every instruction whose output is in the state segment
 };
 
-// The driver's name, such as CONV_I8, or null if `opcode` is none of the above.
+// The form of `opcode` that works on `type`, such as CONV_I16 or ADD_F32.
+Opcode OpcodeFor(Opcode opcode, NumberType type);
+
+// The form of `opcode` for 8 bits.
+Opcode BaseOf(Opcode opcode);
+
+// Whether the driver lists `opcode` among the chip's. It lists only forms for 8 and 16 bits.
+bool IsPublished(Opcode opcode);
+
+// A name in the driver's style, such as CONV_I8, or null if `opcode` is no form of the above.
 const char* OpcodeName(Opcode opcode);
 
 }  // namespace trinity::model

@@ -123,6 +123,36 @@ Status CheckSections(const npubin_meta& meta) {
   return {};
 }
 
+// The last bytes of the header, in a model that has state.
+struct StateMark {
+  std::array<char, 8> signature{'O', 'P', 'E', 'N', 'S', 'T', 'A', 'T'};
+  uint32_t version = 1;
+  uint32_t segment = 0;
+};
+
+std::optional<StateMark> StateMarkOf(const npubin_meta& meta) {
+  const auto mark = Load<StateMark>(BytesOf(meta).last(sizeof(StateMark)));
+  return mark.signature == StateMark{}.signature ? std::optional(mark) : std::nullopt;
+}
+
+Status CheckState(const npubin_meta& meta) {
+  const std::optional<StateMark> mark = StateMarkOf(meta);
+  if (!mark) return {};
+  if (mark->version != StateMark{}.version) {
+    return Fail(EINVAL, "the model's state has version {}, which this release does not know",
+                mark->version);
+  }
+  bool taken = meta.weight_size > 0 && meta.weight_seg_idx == mark->segment;
+  for (const Side side : {Side::kInput, Side::kOutput}) {
+    for (const TensorInfo& tensor : TensorsOf(meta, side)) taken |= tensor.segment == mark->segment;
+  }
+  if (mark->segment >= meta.segment_num || taken) {
+    return Fail(EINVAL, "the model's state is in segment {}, which is missing or has another use",
+                mark->segment);
+  }
+  return {};
+}
+
 }  // namespace
 
 uint32_t ElementSize(data_type type) {
@@ -173,7 +203,8 @@ Status CheckHeader(const npubin_meta& meta) {
   }
   TRY(CheckSections(meta));
   TRY(CheckSide(meta, Side::kInput));
-  return CheckSide(meta, Side::kOutput);
+  TRY(CheckSide(meta, Side::kOutput));
+  return CheckState(meta);
 }
 
 std::vector<TensorInfo> TensorsOf(const npubin_meta& meta, Side side) {
@@ -210,6 +241,16 @@ void AddTensor(npubin_meta& meta, const TensorInfo& tensor) {
   members.zero_point[i] = tensor.zero_point;
   members.scale[i] = tensor.scale;
   members.layout[i] = tensor.layout;
+}
+
+std::optional<uint32_t> StateSegment(const npubin_meta& meta) {
+  const std::optional<StateMark> mark = StateMarkOf(meta);
+  return mark ? std::optional(mark->segment) : std::nullopt;
+}
+
+void SetStateSegment(npubin_meta& meta, uint32_t segment) {
+  const StateMark mark{.segment = segment};
+  std::ranges::copy(BytesOf(mark), MutableBytesOf(meta).last(sizeof mark).begin());
 }
 
 Result<npubin_meta> ParseHeader(ByteView bytes) {

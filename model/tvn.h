@@ -5,6 +5,7 @@
 #include <npubinfmt.h>
 
 #include <array>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -57,6 +58,12 @@ uint64_t ExtendedSize(const npubin_meta& meta);
 
 // Appends a tensor to its side of the header, which must have room for it.
 void AddTensor(npubin_meta& meta, const TensorInfo& tensor);
+
+// The segment in which a model keeps what it carries from one run to the next, if it has one. All
+// zeros there mean a fresh start. The mark is in the header's reserved bytes, and the header must
+// have passed CheckHeader.
+std::optional<uint32_t> StateSegment(const npubin_meta& meta);
+void SetStateSegment(npubin_meta& meta, uint32_t segment);
 
 // A checked header, and views of the file that it came from.
 struct Tvn {

@@ -51,7 +51,8 @@ struct Workload {
   uint32_t window_width = 1;
   uint32_t stride_height = 1;
   uint32_t stride_width = 1;
-  uint64_t macs = 0;  // of convolutions and matrices, padding included; otherwise 0
+  uint64_t macs = 0;    // of convolutions and matrices, padding included; otherwise 0
+  uint32_t passes = 1;  // over the same work, because the units take one byte of a number at a time
   std::array<Extent, 2> inputs;
   Extent weights;  // also biases, multipliers and tables
   Extent output;

@@ -18,10 +18,11 @@ using Clock = std::chrono::steady_clock;
 // In microseconds, for every instruction of every run.
 std::vector<double> samples;
 
-void RunTimed(const model::Operation& operation, const sim::Operands& at, sim::ThreadPool& pool) {
+Status RunTimed(const model::Operation& operation, const sim::Operands& at, sim::ThreadPool& pool) {
   const Clock::time_point start = Clock::now();
-  sim::AvailableKernels().front().run(operation, at, pool);
+  TRY(sim::AvailableKernels().front().run(operation, at, pool));
   samples.push_back(std::chrono::duration<double, std::micro>(Clock::now() - start).count());
+  return {};
 }
 
 double FirstDecileOf(size_t instruction, size_t instructions) {

@@ -1,7 +1,10 @@
 find_package(hwy REQUIRED)
 
 trinity_library(sim
-  SOURCES copy.cc kernels.cc reference.cc simulator.cc thread_pool.cc tiling.cc
+  SOURCES copy.cc kernels.cc simulator.cc thread_pool.cc tiling.cc
+          reference/bytes.cc reference/detection.cc reference/functions.cc reference/indexing.cc
+          reference/lstm.cc reference/numbers.cc reference/pairs.cc reference/products.cc
+          reference/reductions.cc reference/reference.cc reference/rows.cc reference/singles.cc
   USES trinity_model)
 target_link_libraries(trinity_sim PRIVATE hwy::hwy)
 # Highway compiles kernels.cc by including it once for each instruction set.

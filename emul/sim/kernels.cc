@@ -28,13 +28,21 @@ inline void Run(const model::Softmax& op, const Operands& at, ThreadPool& pool) 
       op.rows, 1, op.rows * (8 * uint64_t{op.depth} + 50), [&](size_t begin, size_t end, Scratch&) {
         model::Softmax part = op;
         part.rows = end - begin;
-        RunReference(
+        reference::Run(
             part, {at.input + begin * op.depth, nullptr, at.weights, at.output + begin * op.depth});
       });
 }
 
-void RunOperation(const model::Operation& operation, const Operands& at, ThreadPool& pool) {
-  std::visit([&](const auto& op) { Run(op, at, pool); }, operation);
+Status RunOperation(const model::Operation& operation, const Operands& at, ThreadPool& pool) {
+  const auto run = [&](const auto& op) -> Status {
+    if constexpr (requires { Run(op, at, pool); }) {
+      Run(op, at, pool);
+      return {};
+    } else {
+      return RunReference(operation, at);
+    }
+  };
+  return std::visit(run, operation);
 }
 
 }  // namespace trinity::sim::HWY_NAMESPACE
@@ -61,7 +69,7 @@ const std::vector<Kernels>& AvailableKernels() {
     if (__builtin_cpu_supports("sse4.2")) kernels.push_back({"SSE4", N_SSE4::RunOperation});
 #endif
     kernels.push_back({"reference", [](const model::Operation& operation, const Operands& at,
-                                       ThreadPool&) { RunReference(operation, at); }});
+                                       ThreadPool&) { return RunReference(operation, at); }});
     return kernels;
   }();
   return available;

@@ -22,13 +22,14 @@ struct Operands {
 
 struct Kernels {
   std::string_view name;  // of the instruction set
-  void (*run)(const model::Operation& operation, const Operands& operands, ThreadPool& pool);
+  Status (*run)(const model::Operation& operation, const Operands& operands, ThreadPool& pool);
 };
 
 // Those that this processor can run: the fastest first, and the reference last.
 const std::vector<Kernels>& AvailableKernels();
 
-void RunReference(const model::Operation& operation, const Operands& operands);
+// Like every `run`, this fails with EDOM if an operand has no result, as a bad index has none.
+Status RunReference(const model::Operation& operation, const Operands& operands);
 
 // Element `index` of an array at any alignment.
 template <Plain T>
@@ -36,6 +37,11 @@ T LoadAt(const uint8_t* array, size_t index) {
   T value;
   std::memcpy(&value, array + index * sizeof(T), sizeof(T));
   return value;
+}
+
+template <Plain T>
+void StoreAt(uint8_t* array, size_t index, T value) {
+  std::memcpy(array + index * sizeof(T), &value, sizeof(T));
 }
 
 // The taps of an undilated window that fall inside the input, as positions in it.

@@ -47,7 +47,12 @@ Result<size_t> Simulator::Run(const model::Program& program,
   size_t next = first;
   while (next < program.size()) {
     const model::Instruction& instruction = program[next++];
-    kernels_.run(instruction.operation, Locate(instruction, segments), *pool_);
+    const Status ran = kernels_.run(instruction.operation, Locate(instruction, segments), *pool_);
+    if (!ran) {
+      pool_->Rest();
+      return Fail(EINVAL, "instruction {} ({}): {}; check the model's inputs", next - 1,
+                  OpcodeName(instruction.opcode), ran.error().reason);
+    }
     if (pause.load(std::memory_order_relaxed)) break;
   }
   pool_->Rest();

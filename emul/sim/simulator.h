@@ -25,7 +25,8 @@ class Simulator {
   // Checks the program against the segments' sizes (EINVAL), then runs it from instruction `first`.
   // Looks at `pause` after each instruction. Returns the index of the next one, which is
   // program.size() at the end. All state between instructions is in the segments, and whatever
-  // they hold, or come to hold meanwhile, the run stays inside them.
+  // they hold, or come to hold meanwhile, the run stays inside them. It fails with EINVAL at an
+  // index that is out of range, or an integer divisor of zero.
   Result<size_t> Run(const model::Program& program, std::span<const MutableByteView> segments,
                      size_t first, const std::atomic<bool>& pause);
 

@@ -64,9 +64,7 @@ uint64_t HaloBytes(const Workload& work, uint64_t stripes) {
   return Times(borders, Times(rows, row_bytes));
 }
 
-}  // namespace
-
-uint64_t ComputeCycles(const Workload& work, const Machine& machine) {
+uint64_t CyclesPerPass(const Workload& work, const Machine& machine) {
   const uint64_t sweep = SweepCycles(work, work.output_shape, machine);
   switch (work.kind) {
     case WorkKind::kConvolution:
@@ -86,6 +84,12 @@ uint64_t ComputeCycles(const Workload& work, const Machine& machine) {
       break;
   }
   return sweep;
+}
+
+}  // namespace
+
+uint64_t ComputeCycles(const Workload& work, const Machine& machine) {
+  return Times(CyclesPerPass(work, machine), work.passes);
 }
 
 Tiling ChooseTiling(const Workload& work, uint64_t memory_bytes) {

@@ -97,7 +97,7 @@ inline void Run(const model::Convolution& op, const Operands& at, ThreadPool& po
     });
   }
   const std::optional<Tiling> tiling = PlanTiling(op, kBlockChannels, pool);
-  if (!tiling) return RunReference(op, at);
+  if (!tiling) return reference::Run(op, at);
   pool.Run(tiling->tasks(), tiling->threads, [&](size_t task, Scratch& scratch) {
     ConvolutionTask(*tiling, at, task, scratch).Run();
   });

@@ -11,6 +11,7 @@
 
 #include "emul/sim/copy.h"
 #include "emul/sim/kernels.h"
+#include "emul/sim/reference/reference.h"
 #include "emul/sim/thread_pool.h"
 
 HWY_BEFORE_NAMESPACE();

@@ -76,7 +76,7 @@ HWY_INLINE U8 PoolWindow(const model::Pool& op, const Window& window, Reader<>& 
 
 inline void Run(const model::Pool& op, const Operands& at, ThreadPool& pool) {
   const size_t taps = size_t{op.rows.taps} * op.columns.taps;
-  if (op.kind == model::Pool::Kind::kAverage && taps > kMaxFloatTaps) return RunReference(op, at);
+  if (op.kind == model::Pool::Kind::kAverage && taps > kMaxFloatTaps) return reference::Run(op, at);
   const size_t channels = op.channels;
   const size_t row_bytes = op.columns.input * channels;
   const size_t rows = size_t{op.batch} * op.rows.output;
@@ -174,7 +174,7 @@ inline void Run(const model::Reduce& op, const Operands& at, ThreadPool& pool) {
   const bool finds_position = op.kind >= model::Reduce::Kind::kArgMax;
   if (!finds_position && op.inner > 1) return ReduceAcrossPixels(op, at, pool);
   if (finds_position && op.inner == 1 && op.count <= 256) return FindInShortRows(op, at, pool);
-  RunReference(op, at);
+  reference::Run(op, at);
 }
 
 }  // namespace trinity::sim::HWY_NAMESPACE

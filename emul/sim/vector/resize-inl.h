@@ -135,7 +135,7 @@ inline void Run(const model::Resize& op, const Operands& at, ThreadPool& pool) {
   const size_t row_bytes = size_t{op.output_columns} * op.channels;
   if (op.kind == model::Resize::Kind::kNearest) return RunNearestResize(op, at, pool);
   const bool lacks_fusing = HWY_NATIVE_FMA == 0 && op.kind == model::Resize::Kind::kFloat;
-  if (row_bytes > kMaxRowBytes || lacks_fusing) return RunReference(op, at);
+  if (row_bytes > kMaxRowBytes || lacks_fusing) return reference::Run(op, at);
   const size_t rows = size_t{op.batch} * op.output_rows;
   pool.RunRanges(rows, 1, rows * row_bytes / 2, [&](size_t begin, size_t end, Scratch& scratch) {
     RowResizer resizer(op, at, scratch);
