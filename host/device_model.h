@@ -22,6 +22,13 @@ struct Workspace {
   std::vector<SharedBuffer> segments;  // each null until a run needs it
 };
 
+// What a model carries from one run to the next. A run works on a copy in its workspace, so one
+// that fails or is cut short changes nothing.
+struct ModelState {
+  std::mutex turn;  // held throughout a run, and guards `bytes`
+  Bytes bytes;      // empty until the first run
+};
+
 // Safe on any thread. It leaves the device when the last run that holds it has ended.
 class DeviceModel {
  public:
@@ -44,6 +51,10 @@ class DeviceModel {
   // Null if the model has none.
   const std::shared_ptr<const model::LayerTable>& layers() const { return layers_; }
 
+  // None if the model has no state.
+  std::optional<uint32_t> state_segment() const { return model::StateSegment(meta_); }
+  ModelState& state() { return state_; }
+
   // Whether the tensor has a segment to itself, so that any device buffer can be that segment.
   bool IsAloneInSegment(const model::TensorInfo& tensor) const;
 
@@ -64,6 +75,7 @@ class DeviceModel {
   Region header_;
   Region extended_;
   std::optional<uint64_t> driver_id_;
+  ModelState state_;
 
   std::mutex mutex_;
   std::vector<Workspace> idle_workspaces_;

@@ -5,6 +5,15 @@ namespace trinity::host {
 
 using model::Side;
 
+namespace {
+
+Result<output_buffers> ExecuteInTurn(const Run& run, RunQueue& queue) {
+  if (run.model->state_segment()) TRY(queue.AwaitRunsOf(*run.model));
+  return Execute(run);
+}
+
+}  // namespace
+
 Result<int> Handle::CreateRequest(uint32_t model_id) {
   TRY(CopyOfModel(model_id));
   const int req_id = TRY(NextRequestId());
@@ -65,7 +74,7 @@ Status Handle::Submit(int req_id, std::optional<npu_async_mode> drop_mode) {
 
   profiles_.Add(req_id, run.model->layers());
   if (!blocking) return queue_.Push(std::move(run), callback, drop_mode);
-  Result<output_buffers> outputs = Execute(run);
+  Result<output_buffers> outputs = ExecuteInTurn(run, queue_);
   lock.lock();
   request.running = false;
   lock.unlock();

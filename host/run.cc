@@ -1,5 +1,6 @@
 #include "host/run.h"
 
+#include <algorithm>
 #include <chrono>
 
 #include "host/c_values.h"
@@ -89,6 +90,30 @@ Status RunInput(const Run& run, const Segments& segments, const DeviceBuffer& ta
               Explain(done.error().code, run.constraint, took));
 }
 
+// Empty if the model has no state.
+MutableByteView StateIn(const Segments& segments, const DeviceModel& model) {
+  const std::optional<uint32_t> index = model.state_segment();
+  if (!index) return {};
+  return segments[*index].bytes.first(model.meta().segment_size[*index]);
+}
+
+Status RunOnce(const Run& run, const Segments& segments, const DeviceBuffer& table) {
+  const bool polling = run.constraint.notimode == NPU_POLLING;
+  return RunInput(run, segments, table, TRINITY_INPUT_CPU,
+                  polling ? TRINITY_OUTPUT_CPU_POLL : TRINITY_OUTPUT_CPU_INTR);
+}
+
+Status RunWithState(const Run& run, const Segments& segments, const DeviceBuffer& table) {
+  const MutableByteView segment = StateIn(segments, *run.model);
+  ModelState& state = run.model->state();
+  const std::scoped_lock turn(state.turn);
+  state.bytes.resize(segment.size());
+  std::ranges::copy(state.bytes, segment.begin());
+  TRY(RunOnce(run, segments, table));
+  std::ranges::copy(segment, state.bytes.begin());
+  return {};
+}
+
 output_buffers AllocateOutputs(const std::vector<Operand>& outputs, const Segments& segments) {
   std::vector<Malloced<std::byte>> memory;
   for (const Operand& output : outputs) {
@@ -125,9 +150,8 @@ Result<output_buffers> Execute(const Run& run) try {
     if (ServesAsSegment(*run.model, input)) continue;
     input.conversion.ToModel(input.region.bytes, StoredBytes(segments, input));
   }
-  const bool polling = run.constraint.notimode == NPU_POLLING;
-  TRY(RunInput(run, segments, *workspace.table, TRINITY_INPUT_CPU,
-               polling ? TRINITY_OUTPUT_CPU_POLL : TRINITY_OUTPUT_CPU_INTR));
+  TRY(run.model->state_segment() ? RunWithState(run, segments, *workspace.table)
+                                 : RunOnce(run, segments, *workspace.table));
   const output_buffers outputs = CollectOutputs(run, segments);
   run.model->ReturnWorkspace(std::move(workspace));
   return outputs;
@@ -138,6 +162,7 @@ Result<output_buffers> Execute(const Run& run) try {
 Result<Workspace> StartRepeating(const Run& run) {
   Workspace workspace = TRY(run.model->TakeWorkspace());
   const Segments segments = TRY(PlaceSegments(run, workspace));
+  std::ranges::fill(StateIn(segments, *run.model), std::byte{0});
   TRY(RunInput(run, segments, *workspace.table, TRINITY_INPUT_HW, TRINITY_OUTPUT_HW));
   return workspace;
 }

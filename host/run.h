@@ -15,10 +15,11 @@ struct Run {
 };
 
 // Blocks until the outputs are in place, and describes them. Any that it allocated are the
-// caller's to free.
+// caller's to free. Runs of a model with state take turns.
 Result<output_buffers> Execute(const Run& run);
 
 // Has the device repeat a run that has no operands. Keep the workspace until it has been stopped.
+// It starts from a fresh state of its own.
 Result<Workspace> StartRepeating(const Run& run);
 
 }  // namespace trinity::host

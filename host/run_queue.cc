@@ -15,6 +15,7 @@ struct QueuedRun {
   Run run;
   Callback callback;
   bool droppable;
+  uint64_t number;  // how many were pushed before it
 };
 
 namespace {
@@ -53,6 +54,9 @@ struct RunQueue::State {
   std::list<QueuedRun> waiting;
   int running = 0;    // the id of the run on the device, or 0
   int notifying = 0;  // the id of the run whose callback is in progress, or 0
+  const DeviceModel* running_model = nullptr;
+  uint64_t running_number = 0;
+  uint64_t pushed = 0;
   bool closed = false;
   std::thread thread;  // started by the first run
   std::thread::id thread_id;
@@ -61,6 +65,21 @@ struct RunQueue::State {
   bool IsUnfinished(int id) const {
     return running == id ||
            std::ranges::any_of(waiting, [&](const QueuedRun& each) { return each.run.id == id; });
+  }
+
+  bool HasRunBefore(uint64_t number, const DeviceModel& model) const {
+    return (running_model == &model && running_number < number) ||
+           std::ranges::any_of(waiting, [&](const QueuedRun& each) {
+             return each.run.model.get() == &model && each.number < number;
+           });
+  }
+
+  std::list<QueuedRun>::iterator PlaceFor(const Run& run) {
+    const auto lets_pass = [&](const QueuedRun& each) {
+      const bool shares_state = each.run.model == run.model && run.model->state_segment();
+      return !shares_state && each.run.constraint.priority < run.constraint.priority;
+    };
+    return std::find_if_not(waiting.rbegin(), waiting.rend(), lets_pass).base();
   }
 };
 
@@ -88,10 +107,8 @@ Status RunQueue::Push(Run run, Callback callback, std::optional<npu_async_mode> 
     state.thread = std::thread(Work, state_);
     state.thread_id = state.thread.get_id();
   }
-  const auto first_lower = std::ranges::find_if(state.waiting, [&](const QueuedRun& each) {
-    return each.run.constraint.priority < run.constraint.priority;
-  });
-  state.waiting.insert(first_lower, {std::move(run), callback, mode.has_value()});
+  const auto place = state.PlaceFor(run);
+  state.waiting.insert(place, {std::move(run), callback, mode.has_value(), state.pushed++});
   state.changed.notify_all();
   return {};
 }
@@ -109,6 +126,19 @@ Status RunQueue::Await(int id) {
   } else if (state.IsUnfinished(id)) {
     return Fail(EBUSY, "request {} has yet to run, and a callback cannot wait for that", id);
   }
+  return {};
+}
+
+Status RunQueue::AwaitRunsOf(const DeviceModel& model) {
+  State& state = *state_;
+  std::unique_lock lock(state.mutex);
+  const auto are_done = [&, pushed = state.pushed] { return !state.HasRunBefore(pushed, model); };
+  if (state.InCallback() && !are_done()) {
+    return Fail(EBUSY,
+                "the model has state and earlier runs of it are waiting, and a callback cannot "
+                "wait for those; submit this one as NPU_INFER_NON_BLOCKING");
+  }
+  state.changed.wait(lock, are_done);
   return {};
 }
 
@@ -131,12 +161,16 @@ void RunQueue::Work(const std::shared_ptr<State>& state) {
     QueuedRun entry = std::move(state->waiting.front());
     state->waiting.pop_front();
     const int id = state->running = entry.run.id;
+    state->running_model = entry.run.model.get();
+    state->running_number = entry.number;
     state->changed.notify_all();
 
     lock.unlock();
     output_buffers outputs = ExecuteOrLog(std::exchange(entry.run, {}));
     lock.lock();
     state->notifying = std::exchange(state->running, 0);
+    state->running_model = nullptr;
+    state->changed.notify_all();
 
     lock.unlock();
     if (entry.callback.function != nullptr) {

@@ -1,5 +1,6 @@
 // A handle's non-blocking runs. RUN_INPUT always blocks, so a thread takes them one at a time,
-// by priority and then in order, and calls back after each.
+// by priority and then in order, and calls back after each. The runs of a model with state stay in
+// order whatever their priorities, since their results depend on it.
 #pragma once
 
 #include <memory>
@@ -33,6 +34,10 @@ class RunQueue {
 
   // Waits for the request's run and its callback. Fails with EBUSY where that would never end.
   Status Await(int id);
+
+  // Waits for the model's runs that have been pushed so far, but not for their callbacks. Fails
+  // with EBUSY where that would never end.
+  Status AwaitRunsOf(const DeviceModel& model);
 
   // Refuses new runs, and waits for the others unless a callback is asking.
   void Close();

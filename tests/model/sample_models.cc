@@ -17,6 +17,20 @@ Convolution Busywork(uint32_t mega_macs) {
           .output_channels = 16};
 }
 
+// Its operands go at the end of the scratch segment, which grows.
+Instruction PlaceBusywork(uint32_t mega_macs, uint64_t& scratch) {
+  Instruction busywork{Opcode::kConvolution, Busywork(mega_macs)};
+  for (const Role role : kRoles) {
+    busywork.operands[role] = {kSampleScratch, static_cast<uint32_t>(scratch)};
+    scratch += SpansOf(busywork.operation)[role];
+  }
+  return busywork;
+}
+
+Instruction AddOne(Address source, Address target, uint32_t bytes) {
+  return {Opcode::kRescale, Lookup{bytes}, {source, {}, {kSampleWeights}, target}};
+}
+
 Bytes Package(const std::vector<Instruction>& instructions, uint32_t bytes, uint64_t scratch) {
   Bytes table(256);
   for (size_t i = 0; i < table.size(); ++i) table[i] = static_cast<std::byte>(i + 1);
@@ -40,25 +54,29 @@ Bytes Package(const std::vector<Instruction>& instructions, uint32_t bytes, uint
 Bytes CountingModel(uint32_t steps, uint32_t bytes) { return SlowModel(steps, 0, bytes); }
 
 Bytes SlowModel(uint32_t steps, uint32_t mega_macs, uint32_t bytes) {
-  Instruction busywork{Opcode::kConvolution, Busywork(mega_macs)};
   uint64_t scratch = uint64_t{2} * bytes;
-  if (mega_macs > 0) {
-    for (const Role role : kRoles) {
-      busywork.operands[role] = {kSampleScratch, static_cast<uint32_t>(scratch)};
-      scratch += SpansOf(busywork.operation)[role];
-    }
-  }
+  const Instruction busywork = mega_macs > 0 ? PlaceBusywork(mega_macs, scratch) : Instruction{};
   std::vector<Instruction> instructions;
   Address source{kSampleInput};
   for (uint32_t step = 1; step <= steps; ++step) {
     if (mega_macs > 0) instructions.push_back(busywork);
     const Address target =
         step == steps ? Address{kSampleOutput} : Address{kSampleScratch, step % 2 * bytes};
-    instructions.push_back(
-        {Opcode::kRescale, Lookup{bytes}, {source, {}, {kSampleWeights}, target}});
+    instructions.push_back(AddOne(source, target, bytes));
     source = target;
   }
   return Package(instructions, bytes, scratch);
+}
+
+Bytes EchoModel(uint32_t mega_macs, uint32_t bytes) {
+  std::vector instructions{AddOne({kSampleScratch}, {kSampleOutput}, bytes),
+                           AddOne({kSampleInput}, {kSampleScratch}, bytes)};
+  uint64_t scratch = bytes;
+  if (mega_macs > 0) instructions.push_back(PlaceBusywork(mega_macs, scratch));
+  const Bytes file = Package(instructions, bytes, scratch);
+  Tvn tvn = ParseTvn(file).value();
+  SetStateSegment(tvn.meta, kSampleScratch);
+  return EncodeTvn(tvn);
 }
 
 }  // namespace trinity::test

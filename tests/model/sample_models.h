@@ -25,4 +25,8 @@ inline constexpr uint32_t kMegaMacsPerMs = 100;
 // Each step follows a convolution of `mega_macs` million multiplications, up to 65,536.
 Bytes SlowModel(uint32_t steps, uint32_t mega_macs, uint32_t bytes = 64);
 
+// A model with state, which it keeps in kSampleScratch. Each output byte is that of the previous
+// run's input plus 2, or 1 at a fresh start. The convolution comes after the state has changed.
+Bytes EchoModel(uint32_t mega_macs = 0, uint32_t bytes = 64);
+
 }  // namespace trinity::test
