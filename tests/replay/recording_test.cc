@@ -204,6 +204,36 @@ TEST_CASE("triv2 run records an application's runs, and replays them") {
   CHECK_THAT(miss.err, Mentions("differs in input 0"));
 }
 
+TEST_CASE("runs with state replay in their recorded order, and in no other") {
+  const TempDir dir;
+  const std::string model = dir.Write("model.tvn", AsText(EchoModel(0, 4)));
+  const std::string input = dir.Write("input.bin", "abcd");
+  const auto last_of = [&](const char* flag, const char* runs) {
+    return Triv2({"run", flag, dir / "runs", "--", BuildPath("bin/triv2"), "infer", model, input,
+                  "--repeat", runs, "--output-dir", dir.path()});
+  };
+  REQUIRE(last_of("--record", "1").status == 0);
+  const Outcome miss = last_of("--replay", "2");
+  CHECK(miss.status == 1);
+  CHECK_THAT(miss.err, Mentions("differs in the state"));
+
+  REQUIRE(last_of("--record", "2").status == 0);
+  REQUIRE(last_of("--replay", "1").status == 0);
+  CHECK(FileBytes(dir / "output0.bin") == Bytes(4, std::byte{1}));
+  REQUIRE(last_of("--replay", "2").status == 0);
+  CHECK(AsText(FileBytes(dir / "output0.bin")) == "cdef");
+}
+
+TEST_CASE("a model with state and 16 inputs is refused") {
+  const TempDir dir;
+  LocalRun run(EchoModel());
+  while (run.header.input_seg_num < MAX_TENSORS) {
+    model::AddTensor(run.header, {.segment = kSampleInput});
+  }
+  CHECK_THAT(MustFail(Record(run, dir.path())).reason, Mentions("at most 15 inputs"));
+  CHECK(MustFail(run.Replay(dir.path())).code == ENOTSUP);
+}
+
 TEST_CASE("settings that cannot record or replay are refused before the command starts") {
   const auto [flag, value, reason] = GENERATE(table<std::string, std::string, std::string>({
       {"--replay", "/dev/null", "replay.dir must be a folder"},

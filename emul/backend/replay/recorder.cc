@@ -29,7 +29,7 @@ class Recorder : public Backend {
 
  private:
   Status Save(const RunKey& key, const Operands& operands, const profile::Profile& profile) const {
-    RecordedRun run{.key = key, .profile = profile};
+    RecordedRun run{.key = key, .profile = profile, .state = operands.state};
     // Without these, recording a run again gives the same file.
     run.profile.device = 0;
     run.profile.req_id = 0;

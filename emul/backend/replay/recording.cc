@@ -32,16 +32,20 @@ struct Differences {
     for (size_t i = 0; i < wanted.num_inputs; ++i) {
       if (wanted.inputs[i] != recorded.inputs[i]) inputs.push_back(i);
     }
+    const size_t after = wanted.num_inputs;
+    state =
+        !tensors && after < wanted.inputs.size() && wanted.inputs[after] != recorded.inputs[after];
   }
 
   // A run of the same model is nearer than one that only shares an input.
-  auto Distance() const { return std::tuple(tensors, weights, inputs.size(), other_tops); }
+  auto Distance() const { return std::tuple(tensors, weights, inputs.size(), state, other_tops); }
 
   std::string Describe() const {
     std::vector<std::string> parts;
     if (tensors) parts.emplace_back("the tensors' shapes or places");
     if (weights) parts.emplace_back("the weights");
     for (const size_t index : inputs) parts.push_back(fmt::format("input {}", index));
+    if (state) parts.emplace_back("the state that earlier runs left");
     if (other_tops != 0) {
       parts.push_back(fmt::format("the device (recorded on {} TOPS)", other_tops));
     }
@@ -51,6 +55,7 @@ struct Differences {
 
   bool tensors;
   bool weights;
+  bool state;
   uint32_t other_tops;
   std::vector<size_t> inputs;
 };

@@ -8,9 +8,10 @@
 namespace trinity::emul {
 namespace {
 
-// The outputs, the largest profile, and as much again for the sections of later releases.
+// The outputs, the state, the largest profile, and as much again for the sections of later
+// releases.
 uint64_t MaxFileBytes(const Operands& operands) {
-  uint64_t bytes = profile::kMaxRecBytes;
+  uint64_t bytes = profile::kMaxRecBytes + operands.state.size();
   for (const Operands::Tensor& output : operands.outputs) bytes += output.bytes.size();
   return 2 * bytes;
 }
@@ -20,12 +21,14 @@ Result<profile::Profile> Replay(ByteView file, const RunKey& key, const Operands
   const auto same_size = [](ByteView recorded, const Operands::Tensor& output) {
     return recorded.size() == output.bytes.size();
   };
-  if (run.key != key || !std::ranges::equal(run.outputs, operands.outputs, same_size)) {
+  if (run.key != key || run.state.size() != operands.state.size() ||
+      !std::ranges::equal(run.outputs, operands.outputs, same_size)) {
     return Fail(EINVAL, "it holds another run than its name says; record this one again");
   }
   for (size_t i = 0; i < run.outputs.size(); ++i) {
     std::ranges::copy(run.outputs[i], operands.outputs[i].bytes.begin());
   }
+  std::ranges::copy(run.state, operands.state.begin());
   return std::move(run.profile);
 }
 

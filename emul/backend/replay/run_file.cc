@@ -9,7 +9,7 @@ constexpr RunHead kOurs;
 static_assert(sizeof(RunHead) == 324);
 
 struct Section {
-  enum Kind : uint64_t { kOutput = 1, kProfile = 2 };
+  enum Kind : uint64_t { kOutput = 1, kProfile = 2, kState = 3 };
 
   uint64_t kind;
   uint64_t size;
@@ -29,6 +29,7 @@ Status ReadSections(ByteView rest, RecordedRun& run) {
     rest = rest.subspan(sizeof(Section) + size);
     if (kind == Section::kOutput) run.outputs.push_back(contents);
     if (kind == Section::kProfile) rec = contents;
+    if (kind == Section::kState) run.state = contents;
     if (run.outputs.size() > MAX_TENSORS) return Damaged("it has too many outputs");
   }
   Result<profile::Profile> profile = profile::DecodeRec(rec);
@@ -44,6 +45,7 @@ Bytes EncodeRun(const RecordedRun& run) {
   const Bytes rec = profile::EncodeRec(run.profile);
   size_t size = sizeof head + sizeof(Section) + rec.size() + sizeof(Digest);
   for (const ByteView output : run.outputs) size += sizeof(Section) + output.size();
+  if (!run.state.empty()) size += sizeof(Section) + run.state.size();
 
   Bytes file(size);
   auto end = file.begin();
@@ -55,6 +57,7 @@ Bytes EncodeRun(const RecordedRun& run) {
   append(BytesOf(head));
   for (const ByteView output : run.outputs) append_section(Section::kOutput, output);
   append_section(Section::kProfile, rec);
+  if (!run.state.empty()) append_section(Section::kState, run.state);
   append(BytesOf(DigestOf({file.begin(), end})));
   return file;
 }

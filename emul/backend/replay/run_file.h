@@ -5,8 +5,8 @@
 //   Digest     of all that comes before it
 //
 // Kind 1 is an output, in the model's order and layout. Kind 2 is the profile, as a .rec file of
-// our own, whichever simulator it came from. Readers skip other kinds, so a later release can add
-// some without a new version.
+// our own, whichever simulator it came from. Kind 3 is the state after the run, if the model has
+// any. Readers skip other kinds, so a later release can add some without a new version.
 #pragma once
 
 #include "emul/backend/replay/run_key.h"
@@ -23,12 +23,13 @@ struct RecordedRun {
   RunKey key;
   std::vector<ByteView> outputs;
   profile::Profile profile;
+  ByteView state;
 };
 
 Bytes EncodeRun(const RecordedRun& run);
 
-// The outputs are views of `file`. Fails with EINVAL, and says whether the file is foreign, of
-// another version or damaged.
+// The outputs and the state are views of `file`. Fails with EINVAL, and says whether the file is
+// foreign, of another version or damaged.
 Result<RecordedRun> DecodeRun(ByteView file);
 
 // The key at the start of a file, the rest of which need not follow.

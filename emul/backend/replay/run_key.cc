@@ -77,6 +77,13 @@ Result<Operands> FindOperands(const Task& task) {
   operands.weights = TRY(Locate(task, header->weight_seg_idx, 0, header->weight_size));
   operands.inputs = TRY(LocateSide(task, *header, Side::kInput));
   operands.outputs = TRY(LocateSide(task, *header, Side::kOutput));
+  if (const std::optional<uint32_t> segment = model::StateSegment(*header)) {
+    if (operands.inputs.size() == RunKey{}.inputs.size()) {
+      return Fail(ENOTSUP, "record and replay take at most {} inputs in a model with state",
+                  operands.inputs.size() - 1);
+    }
+    operands.state = TRY(Locate(task, *segment, 0, header->segment_size[*segment]));
+  }
   return operands;
 }
 
@@ -87,6 +94,7 @@ RunKey KeyOf(ByteView program, const Operands& operands, uint32_t tops) {
              .weights = DigestOf(operands.weights),
              .tensors = DigestOfPlaces(operands)};
   std::ranges::transform(operands.inputs, key.inputs.begin(), DigestOfValues);
+  if (!operands.state.empty()) key.inputs[key.num_inputs] = DigestOf(operands.state);
   return key;
 }
 

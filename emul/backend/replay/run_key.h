@@ -17,9 +17,11 @@ struct Operands {
   ByteView weights;
   std::vector<Tensor> inputs;
   std::vector<Tensor> outputs;
+  MutableByteView state;  // empty if the model has none
 };
 
-// Fails with EINVAL if the task has no header, or segments that are too small for it.
+// Fails with EINVAL if the task has no header, or segments that are too small for it, and with
+// ENOTSUP if the key has no room for its state.
 Result<Operands> FindOperands(const Task& task);
 
 // Recordings store these bytes and are named after their digest, so neither the members nor the
@@ -29,13 +31,13 @@ struct RunKey {
   uint32_t num_inputs = 0;
   Digest program{};
   Digest weights{};
-  Digest tensors{};  // the places and shapes of the inputs and outputs
-  std::array<Digest, 16> inputs{};
+  Digest tensors{};                 // the places and shapes of the inputs and outputs
+  std::array<Digest, 16> inputs{};  // and after the last of them the state, if there is any
 
   bool operator==(const RunKey&) const = default;
 };
 
-// Must come before the run, which may overwrite its inputs.
+// Must come before the run, which may overwrite its inputs and its state.
 RunKey KeyOf(ByteView program, const Operands& operands, uint32_t tops);
 
 }  // namespace trinity::emul
