@@ -101,6 +101,10 @@ Spans OneForOne(uint64_t count, NumberType input, NumberType output) {
   return {count * WidthOf(input), 0, 0, count * WidthOf(output)};
 }
 
+Spans Measure(const RunningSum& op) {
+  return OneForOne(uint64_t{op.outer} * op.count * op.inner, op.type, op.type);
+}
+
 Spans Measure(const PlainUnary& op) {
   return OneForOne(op.count, NumberType::kFloat32, NumberType::kFloat32);
 }

@@ -28,7 +28,7 @@ using Operation =
     std::variant<Copy, Convolution, Pool, Reduce, Binary, WeightedSum, Lookup, Quantize, Dequantize,
                  Softmax, Resize, WideConvolution, MatrixProduct, WidePool, WideReduce, WideResize,
                  QuantizedBinary, PlainBinary, PlainUnary, Requantize, Convert, Curve, Normalize,
-                 Choose, IndexedCopy, TopPositions, Lstm, Detect>;
+                 Choose, IndexedCopy, TopPositions, Lstm, Detect, RunningSum>;
 
 template <class Op, class... Ops>
 concept OneOf = (std::is_same_v<Op, Ops> || ...);

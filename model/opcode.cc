@@ -66,6 +66,7 @@ constexpr OpcodeStem kOpcodeStems[] = {
     {Opcode::kDetect, "DETECT"},
     {Opcode::kReadState, "READ_STATE"},
     {Opcode::kWriteState, "WRITE_STATE"},
+    {Opcode::kRunningSum, "CUMSUM"},
 };
 
 // The driver puts the form for 16 bits right after that for 8. The other offsets are ours.

@@ -67,7 +67,8 @@ enum class Opcode : uint16_t {
   kSvdf = 0xD6,
   kDetect = 0xD8,
   kReadState = 0xDA,
-  kWriteState = 0xDC,  // on every instruction whose output is in the state segment
+  kWriteState = 0xDC,
+  kRunningSum = 0xDE,
 };
 
 // The form of `opcode` that works on `type`, such as CONV_I16 or ADD_F32.

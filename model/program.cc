@@ -171,15 +171,6 @@ Result<Program> DecodeProgram(ByteView bytes) {
   return program;
 }
 
-std::optional<uint32_t> StateSegment(const Program& program) {
-  for (size_t i = 0; i < program.size(); ++i) {
-    if (BaseOf(program[i].opcode) == Opcode::kWriteState) {
-      return program[i].operands[kOutput].segment;
-    }
-  }
-  return std::nullopt;
-}
-
 Bytes EncodeProgram(std::span<const Instruction> instructions) {
   Bytes bytes;
   const auto append = [&](ByteView more) {

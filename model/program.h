@@ -1,7 +1,6 @@
 // A program for the open simulator. model/instruction.h describes its instructions.
 #pragma once
 
-#include <optional>
 #include <vector>
 
 #include "base/bytes.h"
@@ -44,9 +43,6 @@ Result<Program> DecodeProgram(ByteView bytes);
 
 // Whether `bytes` starts with this project's signature. Such a program must not reach real silicon.
 bool IsOwnProgram(ByteView bytes);
-
-// The segment in which the program keeps state from one run to the next, if it has one.
-std::optional<uint32_t> StateSegment(const Program& program);
 
 // One for each instruction.
 std::vector<Workload> WorkloadsOf(const Program& program);

@@ -36,6 +36,7 @@ class Rules {
   void Check(const TopPositions& op);
   void Check(const Lstm& op);
   void Check(const Detect& op);
+  void Check(const RunningSum& op);
 
   Status Verdict() const;
 

@@ -123,6 +123,16 @@ struct WideReduce {
   WideEncoding output;
 };
 
+// Replaces each number of [outer][count][inner] by the sum of its line up to there.
+struct RunningSum {
+  NumberType type = NumberType::kFloat32;
+  uint32_t outer = 1;
+  uint32_t count = 1;
+  uint32_t inner = 1;
+  uint32_t exclusive = 0;  // if 1, a sum leaves out its own number
+  uint32_t backwards = 0;
+};
+
 // A bilinear Resize with the same weights: of int16 in 1024ths, or of float32.
 struct WideResize {
   NumberType type = NumberType::kInt16;

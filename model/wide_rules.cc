@@ -77,6 +77,13 @@ void Rules::Check(const WideReduce& op) {
           "a reduction's output has the wrong type");
 }
 
+void Rules::Check(const RunningSum& op) {
+  Check(op.type);
+  Elements({op.outer, op.count, op.inner});
+  Flag(op.exclusive);
+  Flag(op.backwards);
+}
+
 void Rules::Check(const WideResize& op) {
   Check(op.type);
   Require(op.type == NumberType::kInt16 || op.type == NumberType::kFloat32,

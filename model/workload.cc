@@ -79,6 +79,11 @@ Workload Describe(const TopPositions& op) {
           .passes = static_cast<uint32_t>(WidthOf(op.type) * std::bit_width(op.count))};
 }
 
+Workload Describe(const RunningSum& op) {
+  const Shape shape{1, op.outer, op.count, op.inner};
+  return {.kind = WorkKind::kReduction, .input_shape = shape, .output_shape = shape};
+}
+
 Workload Describe(const IndexedCopy& op) {
   const Shape shape{op.batch, op.outer, op.count, op.run};
   return {.kind = WorkKind::kDataMovement, .input_shape = shape, .output_shape = shape};
@@ -136,7 +141,7 @@ template <class Op>
 uint64_t SweptWidth(const Op& op) {
   if constexpr (OneOf<Op, WidePool, Curve>) return sizeof(int16_t);
   if constexpr (OneOf<Op, PlainUnary>) return sizeof(float);
-  if constexpr (OneOf<Op, WideResize, PlainBinary, Choose>) return WidthOf(op.type);
+  if constexpr (OneOf<Op, WideResize, PlainBinary, Choose, RunningSum>) return WidthOf(op.type);
   if constexpr (OneOf<Op, WideReduce, Normalize, Requantize>) return WidthOf(op.input.type);
   if constexpr (OneOf<Op, QuantizedBinary>) return WidthOf(op.first.coding.type);
   if constexpr (OneOf<Op, Convert>) return std::min(WidthOf(op.input), WidthOf(op.output));

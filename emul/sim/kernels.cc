@@ -1,15 +1,14 @@
 #include "emul/sim/kernels.h"
 
-// Highway compiles the rest of this file once for each instruction set that is left here.
-#define HWY_DISABLED_TARGETS (~(HWY_AVX2 | HWY_SSE4 | HWY_EMU128 | HWY_SCALAR))
-#define HWY_DISABLE_PCLMUL_AES
-#define HWY_DISABLE_F16C
+#include "emul/sim/vector/targets.h"
+
+// Highway compiles the rest of this file once for each instruction set.
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "emul/sim/kernels.cc"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_SSE4
+#if TRINITY_HAS_VECTOR_KERNELS
 
 #include "emul/sim/vector/convolution-inl.h"
 #include "emul/sim/vector/elementwise-inl.h"
@@ -23,23 +22,12 @@ inline void Run(const model::Copy& op, const Operands& at, ThreadPool& /*pool*/)
   RunCopy(op, at);
 }
 
-inline void Run(const model::Softmax& op, const Operands& at, ThreadPool& pool) {
-  pool.RunRanges(
-      op.rows, 1, op.rows * (8 * uint64_t{op.depth} + 50), [&](size_t begin, size_t end, Scratch&) {
-        model::Softmax part = op;
-        part.rows = end - begin;
-        reference::Run(
-            part, {at.input + begin * op.depth, nullptr, at.weights, at.output + begin * op.depth});
-      });
-}
-
 Status RunOperation(const model::Operation& operation, const Operands& at, ThreadPool& pool) {
   const auto run = [&](const auto& op) -> Status {
     if constexpr (requires { Run(op, at, pool); }) {
-      Run(op, at, pool);
-      return {};
+      return AsStatus([&] { return Run(op, at, pool); });
     } else {
-      return RunReference(operation, at);
+      return RunWideOperation(operation, at, pool);
     }
   };
   return std::visit(run, operation);

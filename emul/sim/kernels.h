@@ -31,6 +31,17 @@ const std::vector<Kernels>& AvailableKernels();
 // Like every `run`, this fails with EDOM if an operand has no result, as a bad index has none.
 Status RunReference(const model::Operation& operation, const Operands& operands);
 
+// For kernels of which only some can fail.
+template <class Kernel>
+Status AsStatus(const Kernel& kernel) {
+  if constexpr (std::is_void_v<decltype(kernel())>) {
+    kernel();
+    return {};
+  } else {
+    return kernel();
+  }
+}
+
 // Element `index` of an array at any alignment.
 template <Plain T>
 T LoadAt(const uint8_t* array, size_t index) {

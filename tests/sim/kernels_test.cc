@@ -36,13 +36,13 @@ void CheckAgainstReference(const Operation& operation, const Memory& memory,
   Must(CheckOperation(operation));
   const MutableByteView output = memory.segments[kOutput];
   const Bytes before(output.begin(), output.end());
-  sim::RunReference(operation, memory.operands());
+  const bool has_result = sim::RunReference(operation, memory.operands()).has_value();
   const Bytes expected(output.begin(), output.end());
   for (const sim::Kernels& kernels : sim::AvailableKernels()) {
     if (kernels.name == "reference") continue;
     CAPTURE(kernels.name);
     std::ranges::copy(before, output.begin());
-    kernels.run(operation, memory.operands(), pool);
+    REQUIRE(kernels.run(operation, memory.operands(), pool).has_value() == has_result);
     REQUIRE(Difference(output, expected) == kSame);
   }
 }
@@ -51,14 +51,17 @@ TEST_CASE("Vector kernels equal the reference, whatever their operands hold") {
   sim::ThreadPool one_thread(1);
   sim::ThreadPool three_threads(3);
   for (size_t index = 0; index < kOperations; ++index) {
-    const uint32_t rounds = index == Operation(Convolution{}).index() ? 1000 : 250;
+    const bool intricate =
+        index == Operation(Convolution{}).index() || index == Operation(WideConvolution{}).index();
+    const uint32_t rounds = intricate ? 1000 : 250;
     for (uint32_t seed = 0; seed < rounds; ++seed) {
       CAPTURE(index, seed);
       RandomOperations random(seed + Catch::rngSeed() * rounds);
       const Operation operation = random.Make(index);
+      REQUIRE(operation.index() == index);
       const Memory memory(operation, random, seed % 5 == 0);
       if (seed % 4 != 0) {
-        random.MakePlausible(operation, memory.segments[kInput], memory.segments[kWeights]);
+        random.MakePlausible(operation, memory.segments);
       }
       CheckAgainstReference(operation, memory, seed % 3 == 0 ? one_thread : three_threads);
     }
@@ -86,10 +89,22 @@ TEST_CASE("Vector kernels equal the reference at extreme sizes") {
            .columns = {.input = 163, .taps = 163},
            .channels = 9},
       Reduce{.kind = Reduce::Kind::kArgMax, .outer = 3, .count = 256, .output_bytes = 4},
+      Reduce{.outer = 3, .count = 40000, .scale = {1 << 30, -14}},
+      Softmax{.rows = 2, .depth = 4096},
+      Softmax{.rows = 2, .depth = 9000},
+      WideConvolution{
+          .rows = far, .columns = far, .input_channels = 6, .output_channels = 9, .groups = 3},
+      WideConvolution{.rows = whole,
+                      .columns = {.input = 3, .taps = 3},
+                      .input_channels = 5,
+                      .output_channels = 5,
+                      .groups = 5},
+      WideConvolution{.input_channels = 300001, .output_channels = 2},
+      WidePool{.kind = Pool::Kind::kAverage, .rows = whole, .columns = whole, .channels = 2},
   }));
   RandomOperations random(1);
   const Memory memory(operation, random, false);
-  random.MakePlausible(operation, memory.segments[kInput], memory.segments[kWeights]);
+  random.MakePlausible(operation, memory.segments);
   sim::ThreadPool pool(2);
   CheckAgainstReference(operation, memory, pool);
 }
@@ -109,6 +124,29 @@ TEST_CASE("The largest sums that a 3x3 convolution can reach are exact") {
   sim::ThreadPool pool(1);
   CheckAgainstReference(op, memory, pool);
   CHECK(memory.segments[kOutput][0] == std::byte{128});
+}
+
+TEST_CASE("Sums of 16-bit products are exact far beyond 32 bits") {
+  constexpr uint32_t kDepth = 4096;
+  const bool of_shorts = GENERATE(false, true);
+  const WideCoding second{of_shorts ? NumberType::kInt16 : NumberType::kInt8};
+  const MatrixProduct op{.rows = 7,
+                         .depth = kDepth,
+                         .columns = 3,
+                         .second = {.coding = second},
+                         .scale = {1 << 30, of_shorts ? -27 : -19},
+                         .accumulator = Accumulator::k64Bits};
+  RandomOperations random(1);
+  const Memory memory(op, random, false);
+  // Every number is the lowest of its type.
+  for (const Role role : {kInput, kSecondInput}) {
+    for (size_t i = 0; std::byte & byte : memory.segments[role]) {
+      byte = i++ % 2 == 1 || (role == kSecondInput && !of_shorts) ? std::byte{0x80} : std::byte{0};
+    }
+  }
+  sim::ThreadPool pool(1);
+  CheckAgainstReference(op, memory, pool);
+  CHECK(Load<int16_t>(memory.segments[kOutput]) == 1 << 14);
 }
 
 // A client may give one buffer for every segment, and then a kernel rewrites its own operands.

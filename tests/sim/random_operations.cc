@@ -137,19 +137,11 @@ Operation RandomOperations::Make(size_t index) {
   large_ = UpTo(8) == 1;
   const uint32_t count = Size(200, 60000);
   const float scale = UpTo(2) == 1 ? 0.25F : static_cast<float>(UpTo(1000)) / 777;
-  const std::array<Operation, std::variant_size_v<Operation>> each{
-      AnyCopy(),
-      AnyConvolution(),
-      AnyPool(),
-      AnyReduce(),
-      AnyBinary(),
-      AnyWeightedSum(),
-      Lookup{count},
-      Quantize{count, scale, AnyEncoding()},
-      Dequantize{count, scale, AnyCoding()},
-      Softmax{UpTo(5), UpTo(40), UpTo(2) - 1, UpTo(2) - 1},
-      AnyResize()};
-  return each.at(index);
+  const std::array each = std::to_array<Operation>(
+      {AnyCopy(), AnyConvolution(), AnyPool(), AnyReduce(), AnyBinary(), AnyWeightedSum(),
+       Lookup{count}, Quantize{count, scale, AnyEncoding()}, Dequantize{count, scale, AnyCoding()},
+       Softmax{Size(5, 200), Size(40, 300), UpTo(2) - 1, UpTo(2) - 1}, AnyResize()});
+  return index < each.size() ? each[index] : EachWideOperation().at(index - each.size());
 }
 
 void RandomOperations::FillWithNoise(MutableByteView bytes) {
@@ -159,8 +151,10 @@ void RandomOperations::FillWithNoise(MutableByteView bytes) {
   }
 }
 
-void RandomOperations::MakePlausible(const Operation& operation, MutableByteView input,
-                                     MutableByteView weights) {
+void RandomOperations::MakePlausible(const Operation& operation,
+                                     std::span<const MutableByteView> operands) {
+  const MutableByteView input = operands[kInput];
+  const MutableByteView weights = operands[kWeights];
   const auto put = [](MutableByteView bytes, size_t offset, const auto& value) {
     std::memcpy(&bytes[offset], &value, sizeof value);
   };
@@ -181,12 +175,15 @@ void RandomOperations::MakePlausible(const Operation& operation, MutableByteView
       const float half_steps = static_cast<float>(Between(-600, 600)) / 2 * quantize->scale;
       put(input, at, std::bit_cast<uint32_t>(half_steps) + Between(-1, 1));
     }
-  } else if (std::holds_alternative<Resize>(operation)) {
+  } else if (std::holds_alternative<Resize>(operation) ||
+             std::holds_alternative<WideResize>(operation)) {
     for (size_t at = 0; at < weights.size(); at += sizeof(ResizeTap)) {
       const uint32_t first = UpTo(5) - 1;
       const float fraction = UpTo(3) == 1 ? 0.5F : static_cast<float>(Between(-300, 999)) / 1000;
       put(weights, at, ResizeTap{first, first + UpTo(2) - 1, fraction});
     }
+  } else {
+    MakeWidePlausible(operation, operands);
   }
 }
 

@@ -21,8 +21,8 @@ class RandomOperations {
 
   void FillWithNoise(MutableByteView bytes);
   // Noise alone would mostly saturate. This puts numbers like a compiler's among it.
-  void MakePlausible(const model::Operation& operation, MutableByteView input,
-                     MutableByteView weights);
+  // The operands are in the order of model::Role.
+  void MakePlausible(const model::Operation& operation, std::span<const MutableByteView> operands);
 
  private:
   uint32_t UpTo(uint32_t high) { return Between(1, static_cast<int32_t>(high)); }
@@ -44,6 +44,26 @@ class RandomOperations {
   model::Binary AnyBinary();
   model::WeightedSum AnyWeightedSum();
   model::Resize AnyResize();
+
+  // These are in random_wide_operations.cc.
+  model::WideCoding AnyWideCoding(model::NumberType widest);
+  model::WideEncoding AnyWideEncoding(model::NumberType widest);
+  model::Spread AnySpread(uint32_t count);
+  model::WideConvolution AnyWideConvolution();
+  model::MatrixProduct AnyMatrixProduct();
+  model::WidePool AnyWidePool();
+  model::WideReduce AnyWideReduce();
+  model::WideResize AnyWideResize();
+  model::QuantizedBinary AnyQuantizedBinary();
+  model::PlainBinary AnyPlainBinary();
+  model::Convert AnyConvert();
+  model::Normalize AnyNormalize();
+  model::IndexedCopy AnyIndexedCopy();
+  model::Lstm AnyLstm();
+  model::Detect AnyDetect();
+  std::vector<model::Operation> EachWideOperation();
+  void MakeWidePlausible(const model::Operation& operation,
+                         std::span<const MutableByteView> operands);
 
   std::mt19937 random_;
   bool large_ = false;

@@ -65,11 +65,38 @@ void ReducePlain(const Line& line, uint8_t* output, size_t place) {
   StoreNumber(type, output, place, static_cast<Number>(total) / divisor);
 }
 
+template <class Number, class Total>
+void SumAlong(const model::RunningSum& op, const Operands& at, size_t first) {
+  Total total = 0;
+  for (size_t i = 0; i < op.count; ++i) {
+    const size_t place = first + (op.backwards != 0 ? op.count - 1 - i : i) * op.inner;
+    const Total before = total;
+    total += static_cast<Total>(LoadNumber<Number>(op.type, at.input, place));
+    StoreNumber(op.type, at.output, place, static_cast<Number>(op.exclusive != 0 ? before : total));
+  }
+}
+
+// Where the `line`th line of [outer][count][inner] starts.
+template <class Op>
+size_t StartOfLine(const Op& op, size_t line) {
+  return line / op.inner * op.count * op.inner + line % op.inner;
+}
+
 }  // namespace
+
+void Run(const model::RunningSum& op, const Operands& at) {
+  for (size_t line = 0; line < size_t{op.outer} * op.inner; ++line) {
+    if (op.type == model::NumberType::kFloat32) {
+      SumAlong<float, float>(op, at, StartOfLine(op, line));
+    } else {
+      SumAlong<int64_t, uint64_t>(op, at, StartOfLine(op, line));
+    }
+  }
+}
 
 void Run(const WideReduce& op, const Operands& at) {
   for (size_t place = 0; place < size_t{op.outer} * op.inner; ++place) {
-    const Line line{op, at.input, place / op.inner * op.count * op.inner + place % op.inner};
+    const Line line{op, at.input, StartOfLine(op, place)};
     if (op.kind >= WideReduce::Kind::kScaledSum) {
       StoreEncoded(op.output, at.output, place, ReduceScaled(line));
     } else if (op.input.type == model::NumberType::kFloat32) {

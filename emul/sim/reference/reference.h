@@ -35,6 +35,7 @@ Status Run(const model::IndexedCopy& op, const Operands& at);
 void Run(const model::TopPositions& op, const Operands& at);
 void Run(const model::Lstm& op, const Operands& at);
 void Run(const model::Detect& op, const Operands& at);
+void Run(const model::RunningSum& op, const Operands& at);
 
 // Calls visit(item, row, column) for each pixel, in the order of memory.
 template <class Visit>

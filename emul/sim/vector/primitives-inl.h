@@ -38,6 +38,9 @@ constexpr size_t kVectorBytes = 4 * kLanes;
 constexpr hn::Rebind<uint8_t, decltype(kI16)> kHalfU8;
 constexpr hn::Rebind<uint8_t, decltype(kI32)> kQuarterU8;
 
+// Runs what has no kernel in kernels.cc.
+Status RunWideOperation(const model::Operation& operation, const Operands& at, ThreadPool& pool);
+
 // Kernels treat all bytes as unsigned. Flipping these bits keeps the order of signed ones.
 constexpr uint8_t FlipOf(model::Coding coding) { return coding.is_signed != 0 ? 0x80 : 0; }
 

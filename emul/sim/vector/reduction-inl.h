@@ -6,6 +6,7 @@
 #define TRINITY_REDUCTION_INL_H
 #endif
 
+#include "emul/sim/parts.h"
 #include "emul/sim/vector/primitives-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -170,11 +171,25 @@ inline void FindInShortRows(const model::Reduce& op, const Operands& at, ThreadP
   });
 }
 
+inline model::WideCoding Widened(model::Coding coding) {
+  return {coding.is_signed != 0 ? model::NumberType::kInt8 : model::NumberType::kUint8,
+          coding.zero_point};
+}
+
 inline void Run(const model::Reduce& op, const Operands& at, ThreadPool& pool) {
   const bool finds_position = op.kind >= model::Reduce::Kind::kArgMax;
   if (!finds_position && op.inner > 1) return ReduceAcrossPixels(op, at, pool);
   if (finds_position && op.inner == 1 && op.count <= 256) return FindInShortRows(op, at, pool);
-  reference::Run(op, at);
+  if (op.kind != model::Reduce::Kind::kSum) {
+    return RunInParts(op, &model::Reduce::outer, uint64_t{op.count} * op.inner * 2, at, pool);
+  }
+  const model::WideReduce sum{.kind = model::WideReduce::Kind::kScaledSum,
+                              .outer = op.outer,
+                              .count = op.count,
+                              .input = Widened(op.input),
+                              .scale = op.scale,
+                              .output = {Widened(op.output.coding), op.output.low, op.output.high}};
+  RunWideOperation(sum, at, pool);
 }
 
 }  // namespace trinity::sim::HWY_NAMESPACE
