@@ -8,6 +8,40 @@
 #include <filesystem>
 
 namespace trinity {
+namespace {
+
+ByteSource SourceOf(ByteView bytes) {
+  return [bytes](const ByteSink& sink) { return sink(bytes); };
+}
+
+ByteSink SinkInto(const UniqueFd& fd) {
+  return [&fd](ByteView piece) { return WriteAll(fd.get(), piece); };
+}
+
+Status WriteInPlace(const std::string& path, const ByteSource& source) {
+  const UniqueFd fd(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+  if (!fd) return FailErrno("cannot create {}", path);
+  const Status written = source(SinkInto(fd));
+  if (!written) return Fail(written.error().code, "{}: {}", path, written.error().reason);
+  return {};
+}
+
+Status WriteAndRename(const std::string& path, const ByteSource& source) {
+  // Not a pid, which writers in different containers may share.
+  const std::string partial = std::filesystem::path(path).replace_filename(
+      fmt::format("{:08x}{:08x}.partial", arc4random(), arc4random()));
+  const UniqueFd fd(open(partial.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+  if (!fd) return FailErrno("cannot create {}", path);
+  struct stat old{};
+  if (stat(path.c_str(), &old) == 0) fchmod(fd.get(), old.st_mode & ACCESSPERMS);
+  Status written = source(SinkInto(fd));
+  if (written && rename(partial.c_str(), path.c_str()) == 0) return {};
+  if (written) written = FailErrno("cannot replace it");
+  unlink(partial.c_str());
+  return Fail(written.error().code, "{}: {}", path, written.error().reason);
+}
+
+}  // namespace
 
 Result<Bytes> ReadFile(const std::string& path, uint64_t max_bytes) {
   const UniqueFd fd(open(path.c_str(), O_RDONLY | O_CLOEXEC));
@@ -32,38 +66,27 @@ Result<Bytes> ReadFile(const std::string& path, uint64_t max_bytes) {
 }
 
 Status WriteFile(const std::string& path, ByteView bytes) {
-  const UniqueFd fd(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
-  if (!fd) return FailErrno("cannot create {}", path);
-  const Status written = WriteAll(fd.get(), bytes);
-  if (!written) return Fail(written.error().code, "{}: {}", path, written.error().reason);
-  return {};
+  return WriteInPlace(path, SourceOf(bytes));
 }
 
 Status WriteAtomically(const std::string& path, ByteView bytes) {
-  // Not a pid, which writers in different containers may share.
-  const std::string partial = std::filesystem::path(path).replace_filename(
-      fmt::format("{:08x}{:08x}.partial", arc4random(), arc4random()));
-  const UniqueFd fd(open(partial.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
-  if (!fd) return FailErrno("cannot create {}", path);
-  struct stat old{};
-  if (stat(path.c_str(), &old) == 0) fchmod(fd.get(), old.st_mode & ACCESSPERMS);
-  Status written = WriteAll(fd.get(), bytes);
-  if (written && rename(partial.c_str(), path.c_str()) == 0) return {};
-  if (written) written = FailErrno("cannot replace it");
-  unlink(partial.c_str());
-  return Fail(written.error().code, "{}: {}", path, written.error().reason);
+  return WriteAndRename(path, SourceOf(bytes));
 }
 
 Status ReplaceFile(const std::string& path, ByteView bytes) {
+  return ReplaceFileFrom(path, SourceOf(bytes));
+}
+
+Status ReplaceFileFrom(const std::string& path, const ByteSource& source) {
   struct statx old{};
   if (statx(AT_FDCWD, path.c_str(), AT_SYMLINK_NOFOLLOW, STATX_TYPE, &old) != 0) {
-    return WriteAtomically(path, bytes);
+    return WriteAndRename(path, source);
   }
   const std::string folder = std::filesystem::path(path).replace_filename(".");
   const bool replaceable = S_ISREG(old.stx_mode) &&
                            (old.stx_attributes & STATX_ATTR_MOUNT_ROOT) == 0 &&
                            access(path.c_str(), W_OK) == 0 && access(folder.c_str(), W_OK) == 0;
-  return replaceable ? WriteAtomically(path, bytes) : WriteFile(path, bytes);
+  return replaceable ? WriteAndRename(path, source) : WriteInPlace(path, source);
 }
 
 Status WriteAll(int fd, ByteView bytes) {

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "base/byte_stream.h"
 #include "base/bytes.h"
 #include "base/result.h"
 #include "base/unique_fd.h"
@@ -20,6 +21,7 @@ Status WriteAtomically(const std::string& path, ByteView bytes);
 // For a path that the user named. A failure leaves a regular file as it was, if its folder is
 // writable; links, pipes and devices are written through.
 Status ReplaceFile(const std::string& path, ByteView bytes);
+Status ReplaceFileFrom(const std::string& path, const ByteSource& source);
 
 Status WriteAll(int fd, ByteView bytes);
 

@@ -6,7 +6,7 @@ pkg_check_modules(MD REQUIRED IMPORTED_TARGET libmd)
 
 # From files to a finished run, for the subcommands that run a model.
 trinity_library(inference
-  SOURCES inference.cc input_file.cc input_npy.cc input_picture.cc labels_file.cc
+  SOURCES inference.cc input_file.cc input_npy.cc input_picture.cc labels_file.cc model_flags.cc
   USES trinity_compiler trinity_host PkgConfig::EXIF PkgConfig::STB)
 
 add_executable(triv2

@@ -3,9 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/commands.h"
-#include "model/compiler/compiler.h"
-#include "model/program.h"
-#include "model/tvn.h"
+#include "cli/model_flags.h"
 
 namespace trinity::cli {
 namespace {
@@ -29,7 +27,7 @@ std::string Stem(const std::string& path) {
 class Compile : public Command {
  public:
   std::vector<Argument> Arguments() override {
-    return {
+    return model_flags_.After({
         {"MODEL", &source_, "A quantized .tflite model", "", true},
         {"-o,--output", &target_, "The .tvn file to write", "FILE", true},
         {"--io",
@@ -45,26 +43,29 @@ class Compile : public Command {
          false,
          {"nhwc", "triv2"}},
         {"--tops", &tops_, "The device that the TRIV2 layout is for: 2 or 8 (default)", "N"},
-    };
+    });
   }
 
   Result<int> Run() override {
     TRY(CheckTarget(source_, target_));
+    model::CompileOptions options = TRY(model_flags_.ToOptions());
+    options.name = Stem(source_);
+    options.qasymm8_edges = io_ == "qasymm8";
+    options.triv2_layout = layout_ == "triv2";
+    options.tops = tops_;
     const Bytes source = TRY(ReadFile(source_, model::kMaxTfliteBytes));
-    const auto compiled = model::Compile(source, {.name = Stem(source_),
-                                                  .qasymm8_edges = io_ == "qasymm8",
-                                                  .triv2_layout = layout_ == "triv2",
-                                                  .tops = tops_});
+    const auto compiled = model::Translate(source, options);
     if (!compiled) {
       // A refusal has several lines, which a returned error would escape.
       fmt::print(stderr, "triv2 compile: {}: {}\n", Printable(source_), compiled.error().reason);
       return 1;
     }
-    const model::Tvn tvn = TRY(model::ParseTvn(compiled->tvn));
-    const size_t instructions = TRY(model::DecodeProgram(tvn.program)).size();
-    TRY(ReplaceFile(target_, compiled->tvn));
-    fmt::print(stderr, "{}: {} instruction{}, {} of weights\n", Printable(target_), instructions,
-               instructions == 1 ? "" : "s", FormatBytes(tvn.weights.size()));
+    TRY(ReplaceFileFrom(target_, compiled->write_tvn));
+    PrintWarnings(source_, compiled->warnings);
+    fmt::print(stderr, "{}: {} instruction{}, {} of weights\n{}", Printable(target_),
+               compiled->instructions, compiled->instructions == 1 ? "" : "s",
+               FormatBytes(compiled->weight_bytes),
+               model::DescribeBeyondChip(compiled->beyond_chip));
     return 0;
   }
 
@@ -74,6 +75,7 @@ class Compile : public Command {
   std::string io_;
   std::string layout_;
   uint32_t tops_ = 8;
+  ModelFlags model_flags_;
 };
 
 }  // namespace

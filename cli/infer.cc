@@ -49,19 +49,20 @@ Result<double> MedianTime(Inference& inference, uint32_t repeat) {
 class Infer : public Command {
  public:
   std::vector<Argument> Arguments() override {
-    return {
-        {"MODEL", &model_path_, "A .tvn or .tflite file", "", true},
-        {"INPUT", &input_paths_, "For each input: a raw tensor, .npy, PNG or JPEG file"},
-        {"--output-dir", &output_dir_, "Where output0.bin and up go (default: here)", "DIR"},
-        {"--labels", &labels_path_, "The names of the classes, one to a line", "FILE"},
-        {"--top", &top_, "How many of the highest scores to show (default 5)", "N"},
-        {"--pixel-range", &pixel_range_, "The real values of black and white, such as -1,1", "A,B"},
-        {"--repeat", &repeat_, "Run this many times, and give the median time", "N"},
-        {"--dump-layers", &dump_dir_, "Also write what each operator of a .tflite gave", "DIR"},
-        {"--json", &json_, "Print JSON"},
-        {"-d,--device", &device_, "The device's number (default 0)", "N"},
-        ConfigArgument(settings_),
-        SetArgument(settings_)};
+    return model_flags_.After(
+        {{"MODEL", &model_path_, "A .tvn or .tflite file", "", true},
+         {"INPUT", &input_paths_, "For each input: a raw tensor, .npy, PNG or JPEG file"},
+         {"--output-dir", &output_dir_, "Where output0.bin and up go (default: here)", "DIR"},
+         {"--labels", &labels_path_, "The names of the classes, one to a line", "FILE"},
+         {"--top", &top_, "How many of the highest scores to show (default 5)", "N"},
+         {"--pixel-range", &pixel_range_, "The real values of black and white, such as -1,1",
+          "A,B"},
+         {"--repeat", &repeat_, "Run this many times, and give the median time", "N"},
+         {"--dump-layers", &dump_dir_, "Also write what each operator of a .tflite gave", "DIR"},
+         {"--json", &json_, "Print JSON"},
+         {"-d,--device", &device_, "The device's number (default 0)", "N"},
+         ConfigArgument(settings_),
+         SetArgument(settings_)});
   }
 
   Result<int> Run() override {
@@ -74,7 +75,7 @@ class Infer : public Command {
     InferReport report{model_path_, device, repeat_};
 
     const bool dumping = !dump_dir_.empty();
-    const model::Compiled compiled = TRY(LoadModel(model_path_, dumping));
+    const model::Compiled compiled = TRY(LoadModel(model_path_, model_flags_, dumping));
     const npubin_meta meta = TRY(model::ParseHeader(compiled.tvn));
     const std::vector<Input> inputs = TRY(ReadInputs(meta, input_paths_, range));
     std::vector<model::TensorInfo> outputs = model::TensorsOf(meta, model::Side::kOutput);
@@ -137,6 +138,7 @@ class Infer : public Command {
   bool json_ = false;
   uint32_t device_ = 0;
   SettingsFlags settings_;
+  ModelFlags model_flags_;
 };
 
 }  // namespace

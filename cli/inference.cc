@@ -17,13 +17,18 @@ MutableByteView BytesIn(const generic_buffer& buffer) {
   return {static_cast<std::byte*>(buffer.addr), buffer.size};
 }
 
-Result<model::Compiled> ToTvn(const std::string& path, Bytes file, bool keep_layers) {
+Result<model::Compiled> ToTvn(const std::string& path, Bytes file, const ModelFlags& flags,
+                              bool keep_layers) {
   // Whatever is no .tvn file gets the complaint that suits its name.
-  if (model::IsTflite(file) || (Lowercase(path).ends_with(".tflite") && !model::ParseTvn(file))) {
-    const std::string name = path.substr(path.rfind('/') + 1);
-    return model::Compile(file, {.name = name, .keep_layers = keep_layers});
+  if (model::IsSourceModel(file) ||
+      (Lowercase(path).ends_with(".tflite") && !model::ParseTvn(file))) {
+    model::CompileOptions options = TRY(flags.ToOptions());
+    options.name = path.substr(path.rfind('/') + 1);
+    options.keep_layers = keep_layers;
+    return model::Compile(file, options);
   }
   TRY(model::ParseTvn(file));
+  TRY(flags.RequireNone());
   if (keep_layers) {
     return Fail(EINVAL, "a compiled model does not keep its layers; give the .tflite file");
   }
@@ -32,14 +37,16 @@ Result<model::Compiled> ToTvn(const std::string& path, Bytes file, bool keep_lay
 
 }  // namespace
 
-Result<model::Compiled> LoadModel(const std::string& path, bool keep_layers) {
-  auto compiled = ToTvn(path, TRY(ReadFile(path, model::kMaxTvnBytes)), keep_layers);
+Result<model::Compiled> LoadModel(const std::string& path, const ModelFlags& flags,
+                                  bool keep_layers) {
+  auto compiled = ToTvn(path, TRY(ReadFile(path, model::kMaxTvnBytes)), flags, keep_layers);
   if (!compiled && compiled.error().code == ENOTSUP) {
     // A refusal has several lines, which a returned error would escape.
     fmt::print(stderr, "{}: {}\n", Printable(path), compiled.error().reason);
     return Fail(ENOTSUP, "cannot compile {}", path);
   }
   if (!compiled) return Fail(compiled.error().code, "{}: {}", path, compiled.error().reason);
+  PrintWarnings(path, compiled->warnings);
   return compiled;
 }
 
@@ -54,9 +61,7 @@ Result<std::vector<Input>> ReadInputs(const npubin_meta& meta, std::span<const s
   for (const model::TensorInfo& tensor : model::TensorsOf(meta, Side::kInput)) {
     const std::string& path = paths[inputs.size()];
     const Input& input = inputs.emplace_back(TRY(ReadInput(path, tensor, range)));
-    if (!input.warning.empty()) {
-      fmt::print(stderr, "triv2: warning: {}: {}\n", Printable(path), input.warning);
-    }
+    if (!input.warning.empty()) PrintWarnings(path, {&input.warning, 1});
   }
   return inputs;
 }

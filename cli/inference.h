@@ -2,14 +2,15 @@
 #pragma once
 
 #include "cli/input_file.h"
+#include "cli/model_flags.h"
 #include "host/handle.h"
-#include "model/compiler/compiler.h"
 
 namespace trinity::cli {
 
-// Reads a .tvn file, or compiles a .tflite one. `keep_layers` needs the latter. If the compiler
-// refuses the model, this also prints why.
-Result<model::Compiled> LoadModel(const std::string& path, bool keep_layers = false);
+// Reads a .tvn file, or compiles a .tflite one. The flags and `keep_layers` need the latter. This
+// also prints the compiler's warnings, or why it refuses the model.
+Result<model::Compiled> LoadModel(const std::string& path, const ModelFlags& flags,
+                                  bool keep_layers = false);
 
 // Reads one file for each input of the model.
 Result<std::vector<Input>> ReadInputs(const npubin_meta& meta, std::span<const std::string> paths,

@@ -51,14 +51,20 @@ Result<Input> Decode(const std::string& path, Bytes file, const model::TensorInf
 std::string WarnOfSaturation(const Input& input, const model::TensorInfo& tensor) {
   const data_type type = input.format.type;
   const bool real = type == DATA_TYPE_FLOAT32 || type == DATA_TYPE_FLOAT64;
-  if (!real || model::ElementSize(tensor.type) != 1 || tensor.scale <= 0) return "";
+  const uint32_t width = model::ElementSize(tensor.type);
+  if (!real || width > 2 || tensor.scale <= 0) return "";
   const double step = tensor.scale;
-  const double lowest = step * ((tensor.type == DATA_TYPE_INT8 ? -128.0 : 0.0) - tensor.zero_point);
-  const double highest = lowest + (255 * step);
+  const double values = width == 1 ? 256 : 65536;
+  const bool is_signed = tensor.type == DATA_TYPE_INT8 || tensor.type == DATA_TYPE_INT16 ||
+                         tensor.type == DATA_TYPE_QSYMM16;
+  const double lowest = step * ((is_signed ? -values / 2 : 0) - tensor.zero_point);
+  const double highest = lowest + ((values - 1) * step);
+  // A value at the very end of the range may round past it.
+  const double slack = (highest - lowest) * 2 / 255;
   uint64_t outside = 0;
   for (ByteView rest = input.bytes; !rest.empty(); rest = rest.subspan(model::ElementSize(type))) {
     const double value = type == DATA_TYPE_FLOAT32 ? Load<float>(rest) : Load<double>(rest);
-    if (std::isnan(value) || value < lowest - (2 * step) || value > highest + (2 * step)) ++outside;
+    if (std::isnan(value) || value < lowest - slack || value > highest + slack) ++outside;
   }
   const uint64_t percent = 100 * outside / model::ElementCount(tensor);
   if (percent < 10) return "";

@@ -19,7 +19,8 @@ struct TypeCode {
   data_type type;
 };
 
-constexpr std::array<TypeCode, 10> kTypeCodes{{
+constexpr std::array<TypeCode, 11> kTypeCodes{{
+    {"'|b1'", DATA_TYPE_UINT8},
     {"'|i1'", DATA_TYPE_INT8},
     {"'|u1'", DATA_TYPE_UINT8},
     {"'<i2'", DATA_TYPE_INT16},

@@ -12,6 +12,7 @@ namespace trinity::cli {
 namespace {
 
 using model::Side;
+using BeyondChip = model::LayerTable::BeyondChip;
 
 struct Step {
   model::Workload work;
@@ -24,13 +25,12 @@ std::array<uint32_t, MAX_RANK> Dims(const model::Shape& shape) {
 
 const char* UnitName(model::Unit unit) { return unit == model::Unit::kNna ? "nna" : "dsp"; }
 
-Result<std::vector<Step>> ListSteps(const model::Tvn& tvn) {
+Result<std::vector<Step>> ListSteps(const model::Tvn& tvn, const model::LayerTable& table) {
   std::vector<Step> steps;
   if (!model::IsOwnProgram(tvn.program)) return steps;
   for (const auto& work : model::WorkloadsOf(TRY(model::DecodeProgram(tvn.program)))) {
     steps.push_back({work});
   }
-  const auto table = model::DecodeLayerTable(tvn.extended).value_or(model::LayerTable{});
   std::map<uint32_t, std::string_view> names;
   for (const auto& [id, name] : table.layers) names.emplace(id, name);
   // One long name might otherwise be copied for every instruction.
@@ -42,7 +42,7 @@ Result<std::vector<Step>> ListSteps(const model::Tvn& tvn) {
   return steps;
 }
 
-// "weights", "input 0, output 1", or "scratch".
+// "weights", "input 0, output 1", "state", or "scratch".
 std::string ContentsOf(const npubin_meta& meta, uint32_t segment) {
   std::string contents = meta.weight_size > 0 && meta.weight_seg_idx == segment ? ", weights" : "";
   for (const Side side : {Side::kInput, Side::kOutput}) {
@@ -52,6 +52,7 @@ std::string ContentsOf(const npubin_meta& meta, uint32_t segment) {
       contents += fmt::format(", {} {}", side == Side::kInput ? "input" : "output", i);
     }
   }
+  if (model::StateSegment(meta) == segment) contents += ", state";
   return contents.empty() ? "scratch" : contents.substr(2);
 }
 
@@ -83,7 +84,7 @@ void PrintSteps(std::span<const Step> steps) {
   fmt::print("\n{} instructions, {} MACs\n", steps.size(), TotalMacs(steps));
 }
 
-void PrintAsText(const model::Tvn& tvn, std::span<const Step> steps) {
+void PrintAsText(const model::Tvn& tvn, std::span<const Step> steps, const BeyondChip& beyond) {
   const npubin_meta& meta = tvn.meta;
   fmt::print("Model: {}\nSize:  {} (program {}, weights {})\n", Printable(FieldText(meta.name)),
              FormatBytes(meta.size), FormatBytes(meta.program_size), FormatBytes(meta.weight_size));
@@ -96,6 +97,7 @@ void PrintAsText(const model::Tvn& tvn, std::span<const Step> steps) {
   fmt::print("\n");
   if (model::IsOwnProgram(tvn.program)) {
     PrintSteps(steps);
+    if (!beyond.operators.empty()) fmt::print("\n{}", model::DescribeBeyondChip(beyond));
   } else {
     fmt::print("The program is from another compiler: it cannot be listed, and needs mRPsim.\n");
   }
@@ -141,7 +143,15 @@ Json StepJson(const Step& step) {
           {"output", ExtentJson(work.output)}};
 }
 
-void PrintAsJson(const model::Tvn& tvn, std::span<const Step> steps) {
+Json BeyondChipJson(const BeyondChip& beyond) {
+  Json layers = Json::array();
+  for (const auto& [id, name] : beyond.operators) {
+    layers.push_back({{"op_index", id}, {"op_name", name}});
+  }
+  return {{"layers", layers}, {"outputs", beyond.outputs.empty() ? Json() : Json(beyond.outputs)}};
+}
+
+void PrintAsJson(const model::Tvn& tvn, std::span<const Step> steps, const BeyondChip& beyond) {
   const npubin_meta& meta = tvn.meta;
   Json segments = Json::array();
   for (uint32_t i = 0; i < meta.segment_num; ++i) {
@@ -158,27 +168,30 @@ void PrintAsJson(const model::Tvn& tvn, std::span<const Step> steps) {
              {"inputs", TensorsJson(meta, Side::kInput)},
              {"outputs", TensorsJson(meta, Side::kOutput)},
              {"segments", segments},
-             {"instructions", instructions}});
+             {"instructions", instructions},
+             {"beyond_chip", instructions.is_null() ? Json() : BeyondChipJson(beyond)}});
 }
 
 class Inspect : public Command {
  public:
   std::vector<Argument> Arguments() override {
-    return {{"MODEL", &path_, "A .tvn or .tflite file", "", true},
-            {"--json", &json_, "Print JSON"}};
+    return model_flags_.After(
+        {{"MODEL", &path_, "A .tvn or .tflite file", "", true}, {"--json", &json_, "Print JSON"}});
   }
 
   Result<int> Run() override {
-    const model::Compiled compiled = TRY(LoadModel(path_));
+    const model::Compiled compiled = TRY(LoadModel(path_, model_flags_));
     const model::Tvn tvn = TRY(model::ParseTvn(compiled.tvn));
-    const std::vector<Step> steps = TRY(ListSteps(tvn));
-    json_ ? PrintAsJson(tvn, steps) : PrintAsText(tvn, steps);
+    const auto table = model::DecodeLayerTable(tvn.extended).value_or(model::LayerTable{});
+    const std::vector<Step> steps = TRY(ListSteps(tvn, table));
+    json_ ? PrintAsJson(tvn, steps, table.beyond_chip) : PrintAsText(tvn, steps, table.beyond_chip);
     return 0;
   }
 
  private:
   std::string path_;
   bool json_ = false;
+  ModelFlags model_flags_;
 };
 
 }  // namespace

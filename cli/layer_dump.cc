@@ -5,7 +5,6 @@
 #include "base/file.h"
 #include "cli/json_output.h"
 #include "cli/listing.h"
-#include "model/tvn.h"
 
 namespace trinity::cli {
 namespace {
@@ -28,14 +27,14 @@ Status DumpLayers(const std::string& directory, std::span<const model::LayerOutp
     const std::string file = fmt::format("tensor{}.bin", layer.tensor_index);
     TRY(WriteFile(fmt::format("{}/{}", directory, file), bytes));
     digests += fmt::format("{} {} {} {} {} {}\n", layer.tensor_index, layer.operator_index,
-                           layer.operator_name, model::TypeName(layer.type),
+                           layer.operator_name, layer.type_name,
                            layer.shape.empty() ? "1" : ShapeText(layer.shape), Sha256(bytes));
     tensors.push_back({{"file", file},
                        {"tensor", layer.tensor_index},
                        {"name", layer.name},
                        {"op_index", layer.operator_index},
                        {"op_name", layer.operator_name},
-                       {"type", model::TypeName(layer.type)},
+                       {"type", layer.type_name},
                        {"shape", layer.shape},
                        {"scale", layer.scale},
                        {"zero_point", layer.zero_point}});

@@ -42,27 +42,28 @@ class ProfileCommand : public Command {
   std::vector<Argument> Arguments() override {
     Argument by{"--by", &by_, "What a row stands for (default: layer)"};
     for (const Level level : kLevels) by.choices.emplace_back(LevelName(level));
-    return {
-        {"SOURCE", &sources_,
-         "A .tvn or .tflite model and any inputs; or .rec files and request ids", "", true},
-        by,
-        {"--csv", &csv_, "Print the rows as CSV"},
-        {"--json", &json_, "Print JSON"},
-        {"--compare", &compare_, "Print the change from the first profile to the second"},
-        {"--html", &html_path_, "Also write a page with a timeline and a roofline plot", "FILE"},
-        {"--trace", &trace_path_, "Also write a timeline for Perfetto", "FILE"},
-        {"--save", &save_paths_, "Also write the .rec file; give one for each profile", "FILE"},
-        {"--max-cycles", &max_cycles_, "Exit with status 3 if a request takes more", "N"},
-        {"-d,--device", &devices_, "Run the model on this device (default 0); repeatable", "N"},
-        ConfigArgument(settings_),
-        SetArgument(settings_)};
+    return model_flags_.After(
+        {{"SOURCE", &sources_,
+          "A .tvn or .tflite model and any inputs; or .rec files and request ids", "", true},
+         by,
+         {"--csv", &csv_, "Print the rows as CSV"},
+         {"--json", &json_, "Print JSON"},
+         {"--compare", &compare_, "Print the change from the first profile to the second"},
+         {"--html", &html_path_, "Also write a page with a timeline and a roofline plot", "FILE"},
+         {"--trace", &trace_path_, "Also write a timeline for Perfetto", "FILE"},
+         {"--save", &save_paths_, "Also write the .rec file; give one for each profile", "FILE"},
+         {"--max-cycles", &max_cycles_, "Exit with status 3 if a request takes more", "N"},
+         {"-d,--device", &devices_, "Run the model on this device (default 0); repeatable", "N"},
+         ConfigArgument(settings_),
+         SetArgument(settings_)});
   }
 
   Result<int> Run() override {
     std::vector<uint32_t> devices = TRY(ParseDeviceNumbers(devices_));
     if (devices.empty()) devices = {0};
     TRY(CheckOptions(IsModelPath(sources_.front()) ? devices.size() : sources_.size()));
-    const std::vector<Profile> profiles = TRY(GatherProfiles(sources_, devices, settings_));
+    const std::vector<Profile> profiles =
+        TRY(GatherProfiles(sources_, devices, settings_, model_flags_));
     const Level level = *std::ranges::find(kLevels, by_, profile::LevelName);
     std::vector<Report> reports;
     reports.reserve(profiles.size());
@@ -144,6 +145,7 @@ class ProfileCommand : public Command {
   std::optional<uint64_t> max_cycles_;
   std::vector<std::string> devices_;
   SettingsFlags settings_;
+  ModelFlags model_flags_;
 };
 
 }  // namespace

@@ -47,8 +47,9 @@ Result<Profile> StoredProfile(const std::string& source, uint32_t device) {
 }
 
 Result<std::vector<Profile>> RunModel(const std::vector<std::string>& sources,
-                                      const std::vector<uint32_t>& devices) {
-  const model::Compiled compiled = TRY(LoadModel(sources.front()));
+                                      const std::vector<uint32_t>& devices,
+                                      const ModelFlags& flags) {
+  const model::Compiled compiled = TRY(LoadModel(sources.front(), flags));
   // Cycles do not depend on the data, so zeros will do.
   std::vector<Input> inputs;
   if (sources.size() > 1) {
@@ -67,12 +68,13 @@ Result<std::vector<Profile>> RunModel(const std::vector<std::string>& sources,
 
 bool IsModelPath(const std::string& path) {
   const std::string name = Lowercase(path);
-  return name.ends_with(".tvn") || name.ends_with(".tflite");
+  return name.ends_with(".tvn") || name.ends_with(".tflite") || name.ends_with(".circle");
 }
 
 Result<std::vector<Profile>> GatherProfiles(const std::vector<std::string>& sources,
                                             const std::vector<uint32_t>& devices,
-                                            const SettingsFlags& settings) {
+                                            const SettingsFlags& settings,
+                                            const ModelFlags& flags) {
   if (std::any_of(sources.begin() + 1, sources.end(), IsModelPath)) {
     return Fail(EINVAL,
                 "a model must come first and alone; --save keeps its profile as a .rec "
@@ -80,8 +82,9 @@ Result<std::vector<Profile>> GatherProfiles(const std::vector<std::string>& sour
   }
   if (IsModelPath(sources.front())) {
     TRY(EnsureEmulator(settings));
-    return RunModel(sources, devices);
+    return RunModel(sources, devices, flags);
   }
+  TRY(flags.RequireNone());
   if (!settings.assignments.empty() || !settings.config_file.empty()) {
     return Fail(EINVAL, "settings cannot change a stored profile; give the .tvn or .tflite model");
   }

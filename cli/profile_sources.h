@@ -5,17 +5,19 @@
 #include <vector>
 
 #include "base/settings.h"
+#include "cli/model_flags.h"
 #include "profile/profile.h"
 
 namespace trinity::cli {
 
-// Whether the name ends in .tvn or .tflite.
+// Whether the name ends in .tvn or .tflite, or in .circle, which the compiler explains.
 bool IsModelPath(const std::string& path);
 
 // A model and its inputs give a profile for each of `devices`; other sources give one each. For a
 // model this may start the command afresh, as EnsureEmulator does.
 Result<std::vector<profile::Profile>> GatherProfiles(const std::vector<std::string>& sources,
                                                      const std::vector<uint32_t>& devices,
-                                                     const SettingsFlags& settings);
+                                                     const SettingsFlags& settings,
+                                                     const ModelFlags& flags);
 
 }  // namespace trinity::cli

@@ -11,6 +11,10 @@ struct TableHeader {
   uint32_t origin_count;
 };
 
+// This is followed by one entry, with the number of operators as its id and the outputs as its
+// text, and then by an entry for each operator. The last character is the version.
+constexpr std::string_view kBeyondChipMark = "OFFCHIP1";
+
 // Both tables are runs of entries: this, and then `count` items.
 struct EntryHeader {
   uint32_t id;
@@ -43,13 +47,31 @@ Result<Entry> TakeEntry(ByteView& table, uint64_t item_size) {
   return Fail(EINVAL, "an entry runs past the end of the model's layer table");
 }
 
+void AppendText(Bytes& bytes, uint32_t id, const std::string& text) {
+  AppendEntry(bytes, id, std::span(text.c_str(), text.size() + 1));
+}
+
+Result<LayerTable::Layer> TakeText(ByteView& table) {
+  const Entry entry = TRY(TakeEntry(table, 1));
+  const std::string_view text = AsText(entry.items);
+  return LayerTable::Layer{entry.id, std::string(text.substr(0, text.find('\0')))};
+}
+
+Result<LayerTable::BeyondChip> DecodeBeyondChip(ByteView rest) {
+  LayerTable::BeyondChip beyond;
+  if (!AsText(rest).starts_with(kBeyondChipMark)) return beyond;
+  rest = rest.subspan(kBeyondChipMark.size());
+  const auto [count, outputs] = TRY(TakeText(rest));
+  for (uint32_t i = 0; i < count; ++i) beyond.operators.push_back(TRY(TakeText(rest)));
+  if (count > 0) beyond.outputs = outputs;
+  return beyond;
+}
+
 }  // namespace
 
 Bytes EncodeLayerTable(const LayerTable& table) {
   Bytes bytes(sizeof(TableHeader));
-  for (const auto& [id, name] : table.layers) {
-    AppendEntry(bytes, id, std::span(name.c_str(), name.size() + 1));
-  }
+  for (const auto& [id, name] : table.layers) AppendText(bytes, id, name);
   const size_t layers_end = bytes.size();
   for (const auto& [instruction, layer_ids] : table.origins) {
     AppendEntry(bytes, instruction, std::span(layer_ids));
@@ -60,6 +82,11 @@ Bytes EncodeLayerTable(const LayerTable& table) {
                            .layer_count = static_cast<uint32_t>(table.layers.size()),
                            .origin_count = static_cast<uint32_t>(table.origins.size())};
   std::memcpy(bytes.data(), &header, sizeof header);
+  if (const auto& [operators, outputs] = table.beyond_chip; !operators.empty()) {
+    Append(bytes, TextBytes(kBeyondChipMark));
+    AppendText(bytes, operators.size(), outputs);
+    for (const auto& [id, name] : operators) AppendText(bytes, id, name);
+  }
   return bytes;
 }
 
@@ -76,12 +103,7 @@ Result<LayerTable> DecodeLayerTable(ByteView extended_metadata) {
   ByteView origins = body.subspan(header.layer_bytes, header.origin_bytes);
 
   LayerTable table;
-  for (uint32_t i = 0; i < header.layer_count; ++i) {
-    const Entry entry = TRY(TakeEntry(layers, 1));
-    std::string name(AsText(entry.items));
-    name.resize(std::strlen(name.c_str()));
-    table.layers.push_back({entry.id, std::move(name)});
-  }
+  for (uint32_t i = 0; i < header.layer_count; ++i) table.layers.push_back(TRY(TakeText(layers)));
   for (uint32_t i = 0; i < header.origin_count; ++i) {
     const Entry entry = TRY(TakeEntry(origins, sizeof(uint32_t)));
     std::vector<uint32_t> ids(entry.items.size() / sizeof(uint32_t));
@@ -90,6 +112,8 @@ Result<LayerTable> DecodeLayerTable(ByteView extended_metadata) {
     }
     table.origins.push_back({entry.id, std::move(ids)});
   }
+  table.beyond_chip =
+      TRY(DecodeBeyondChip(body.subspan(header.layer_bytes).subspan(header.origin_bytes)));
   return table;
 }
 

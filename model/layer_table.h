@@ -22,16 +22,24 @@ struct LayerTable {
     std::vector<uint32_t> layer_ids;
     bool operator==(const Origin&) const = default;
   };
+  // The layers that have no counterpart among the chip's published opcodes. This is our own
+  // addition, which follows the two tables if there are any such layers.
+  struct BeyondChip {
+    std::vector<Layer> operators;  // here the name is the operator's, such as GATHER
+    std::string outputs;           // the value of --outputs that leaves them out, if there is one
+    bool operator==(const BeyondChip&) const = default;
+  };
 
   std::vector<Layer> layers;
   std::vector<Origin> origins;
+  BeyondChip beyond_chip;
   bool operator==(const LayerTable&) const = default;
 };
 
 Bytes EncodeLayerTable(const LayerTable& table);
 
 // Takes any bytes, in time proportional to their number. It checks the framing alone: ids may
-// repeat or refer to nothing. Bytes after the tables are left for later extensions.
+// repeat or refer to nothing. Unknown bytes after the tables are left for later extensions.
 Result<LayerTable> DecodeLayerTable(ByteView extended_metadata);
 
 }  // namespace trinity::model

@@ -3,26 +3,22 @@
 #pragma once
 
 #include "model/compiler/compiler.h"
-#include "model/compiler/value.h"
+#include "model/compiler/emitter.h"
 
 namespace trinity::model {
 
+// A truth value is a UINT8 of 0 or 1.
 data_type DataTypeOf(ElementType type);
 
-class Edges {
- public:
-  Edges(const CompileOptions& options, ProgramBuilder& builder, npubin_meta& meta)
-      : options_(options), builder_(builder), meta_(meta) {}
+struct Edges {
+  const CompileOptions& options;
+  ProgramBuilder& builder;
+  Emitter& emitter;
+  npubin_meta& meta;
 
-  // Returns the value that operators read, which is like `wanted`. If that is float32, its
-  // `quantized` says how the model quantizes it.
-  Result<Value> AddInput(const Value& wanted);
-  Status AddOutput(Value value);
-
- private:
-  const CompileOptions& options_;
-  ProgramBuilder& builder_;
-  npubin_meta& meta_;
+  // Returns the value that nodes read, which has this form.
+  Result<Value> AddInput(const Form& form) const;
+  Status AddOutput(Value value) const;
 };
 
 }  // namespace trinity::model

@@ -1,89 +1,96 @@
-// A .tflite model as plain data. Its indices are in range and its constants have their full size;
-// whether its operators make sense is not yet known. It points into the file.
+// A model as tensors and the nodes that compute them. The reader makes it, the passes change it,
+// and lowering turns it into instructions. It points into the file.
 #pragma once
 
-#include <string>
-#include <string_view>
-#include <vector>
+#include <functional>
+#include <optional>
 
-#include "base/bytes.h"
-#include "base/result.h"
+#include "model/compiler/options.h"
+#include "model/compiler/tensor.h"
 
 namespace trinity::model {
 
-using Dims = std::vector<int64_t>;
+class Emitter;
 
-inline constexpr size_t kMaxRank = 8;
-
-// The product of sizes that are not negative; 2^40 stands for that and anything larger.
-int64_t Elements(std::span<const int64_t> dims);
-
-// The numbers are the file's.
-enum class ElementType : int8_t { kFloat32 = 0, kInt32 = 2, kUint8 = 3, kInt64 = 4, kInt8 = 9 };
-enum class Activation : int8_t { kNone, kRelu, kReluMinus1To1, kRelu6 };
-
-// 0 for the types that have no enumerator above.
-int64_t SizeOf(ElementType type);
-std::string NameOf(ElementType type);
-
-struct Tensor {
-  std::string_view name;
-  ElementType type = ElementType::kFloat32;
-  Dims shape;
-  ByteView data;         // empty unless the tensor is constant
-  ByteView scales;       // float32: none, one, or one for each position along `scale_axis`
-  ByteView zero_points;  // int64
-  int32_t scale_axis = 0;
-  const char* oddity = nullptr;  // what makes it unusable, such as "sparse"
-
-  size_t scale_count() const { return scales.size() / sizeof(float); }
-  float scale(size_t index) const;  // 0 if there is none
-  int64_t zero_point(size_t index) const;
+// Zeros around a picture.
+struct Border {
+  int64_t top = 0;
+  int64_t bottom = 0;
+  int64_t left = 0;
+  int64_t right = 0;
 };
 
-// The options of all operators. Each uses a few.
-struct Options {
-  struct Axis {
-    int64_t stride = 0;
-    int64_t dilation = 1;
-    int64_t taps = 0;
-  };
-  struct SliceMasks {
-    uint32_t begin, end, ellipsis, new_axis, shrink;
-    bool end_is_offset;
+// What an operator's definition makes of one node.
+struct Plan {
+  // What the passes may do with the node.
+  enum class Kind : uint8_t {
+    kGeneral,    // fold it, if its inputs are constant
+    kPointwise,  // also tabulate it: each result depends on the elements at its own place alone
+    kReshape,    // also look through it: the output is input 0 in another shape
+    kAtRunTime,  // nothing: it has state, or its work can far exceed the size of its tensors
   };
 
-  Activation activation = Activation::kNone;
-  bool same_padding = true;
-  Axis rows;
-  Axis columns;
-  int64_t axis = 0;
-  int64_t block = 0;
-  Dims list;         // a new shape, or the axes to squeeze
-  float factor = 0;  // softmax's beta, or a leaky slope
-  SliceMasks masks{};
-  bool keep_dims = false;
-  bool shuffled_weights = false;
-  bool align_corners = false;
-  bool half_pixel_centers = false;
-  bool repeats_edge = false;
+  std::vector<Dims> shapes;  // of the outputs
+  // Defines the outputs. It is not called if all of them are empty. A node that needs no work has
+  // none.
+  std::function<Status(Emitter&)> emit;
+  Kind kind = Kind::kGeneral;
+
+  std::optional<Bytes> contents;   // of the one output, if they are known without `emit`
+  std::optional<Tensor> variable;  // what input 0, a variable, is from here on
+  std::optional<Border> adds_border;
+  bool takes_border = false;  // whether the definition heeds Node::border
 };
 
-struct Operator {
-  std::string name;             // such as CONV_2D; safe to print
-  std::vector<int32_t> inputs;  // -1 for an omitted one
+struct Node {
+  std::string name;               // the operator's, such as CONV_2D; safe to print
+  std::optional<uint32_t> layer;  // none if a pass added the node
+  std::vector<int32_t> inputs;    // -1 for an omitted one
   std::vector<int32_t> outputs;
+  std::vector<int32_t> intermediates;  // tensors that only hold quantization
   Options options;
+  ByteView custom_options;
+  bool runs_once = false;  // it is from the subgraph that gives variables their first values
+  Border border;           // that counts as lying around input 0
+  Plan plan;
+};
+
+// An operator as the source model has it.
+struct Layer {
+  std::string operator_name;
+  std::vector<int32_t> inputs;
+  std::vector<int32_t> outputs;
 };
 
 struct Graph {
+  // The source model's come first, in its order.
   std::vector<Tensor> tensors;
+  size_t source_tensors = 0;
   std::vector<int32_t> inputs;
   std::vector<int32_t> outputs;
-  std::vector<Operator> operators;  // in execution order
-};
+  std::vector<int32_t> watched;  // tensors that must be computed, though no output needs them
+  std::vector<Node> nodes;       // in execution order
 
-// `file` must be aligned to 8 bytes, as allocated memory is.
-Result<Graph> ReadGraph(ByteView file);
+  std::vector<Layer> layers;
+  std::vector<std::string_view> signatures;                              // all that the file has
+  std::vector<std::pair<std::string_view, int32_t>> named_by_signature;  // outputs of this one
+
+  std::vector<Bytes> folded;  // holds the constants that the passes have computed
+  uint64_t file_bytes = 0;
+
+  int32_t Add(Tensor tensor) {
+    tensors.push_back(std::move(tensor));
+    return static_cast<int32_t>(tensors.size() - 1);
+  }
+
+  // For each tensor the node that computes it, or null. It holds while `nodes` does not grow.
+  std::vector<const Node*> Producers() const {
+    std::vector<const Node*> producers(tensors.size());
+    for (const Node& node : nodes) {
+      for (const int32_t output : node.outputs) producers[output] = &node;
+    }
+    return producers;
+  }
+};
 
 }  // namespace trinity::model

@@ -1,7 +1,6 @@
 #include "model/compiler/program_builder.h"
 
-#include <map>
-
+#include "model/compiler/arena.h"
 #include "model/program.h"
 
 namespace trinity::model {
@@ -18,42 +17,30 @@ void ForEachOperand(AnInstruction& instruction, const Visit& visit) {
   }
 }
 
-// `taken` maps the start of each range in use to its end.
-uint64_t LowestGap(const std::map<uint64_t, uint64_t>& taken, uint64_t bytes) {
-  uint64_t offset = 0;
-  for (const auto& [start, end] : taken) {
-    if (offset + bytes <= start) break;
-    offset = RoundUp(end, kAlignment);
-  }
-  return offset;
-}
-
 }  // namespace
 
-Address ProgramBuilder::NewBuffer(uint64_t bytes) {
-  buffers_.push_back({bytes});
+Status Weights::Write(const ByteSink& sink) const {
+  constexpr std::array<std::byte, kAlignment> kPadding{};
+  uint64_t end = 0;
+  for (const Piece& piece : pieces) {
+    TRY(sink(std::span(kPadding).first(piece.offset - end)));
+    TRY(piece.write(sink));
+    end = piece.offset + piece.bytes;
+  }
+  return {};
+}
+
+Address ProgramBuilder::Add(Buffer buffer) {
+  buffers_.push_back(std::move(buffer));
   return {static_cast<uint32_t>(buffers_.size() - 1)};
-}
-
-Status ProgramBuilder::CheckRoomForConstant(uint64_t bytes) const {
-  if (RangeFits(program_.weights.size(), bytes, kMaxWeightBytes)) return {};
-  return Fail(EFBIG, "the model's weights exceed the limit of 2 GiB");
-}
-
-Result<Address> ProgramBuilder::NewConstant(ByteView bytes) {
-  TRY(CheckRoomForConstant(bytes.size()));
-  Bytes& weights = program_.weights;
-  weights.resize(RoundUp(weights.size(), kAlignment));
-  const Address buffer = NewBuffer(bytes.size());
-  buffers_.back().place = {kWeightSegment, static_cast<uint32_t>(weights.size())};
-  weights.insert(weights.end(), bytes.begin(), bytes.end());
-  return buffer;
 }
 
 uint32_t ProgramBuilder::GiveSegment(Address buffer) {
   const auto segment = static_cast<uint32_t>(program_.segment_sizes.size());
-  buffers_[buffer.segment].place = {segment};
-  program_.segment_sizes.push_back(buffers_[buffer.segment].bytes);
+  Buffer& edge = buffers_[buffer.segment];
+  edge.kind = Buffer::Kind::kEdge;
+  edge.place = {segment};
+  program_.segment_sizes.push_back(edge.bytes);
   return segment;
 }
 
@@ -61,6 +48,22 @@ Status ProgramBuilder::Emit(const Instruction& instruction) {
   TRY(CheckOperation(instruction.operation));
   if (program_.instructions.size() == kMaxInstructions) {
     return Fail(EFBIG, "the model needs more than the limit of {} instructions", kMaxInstructions);
+  }
+  const Spans spans = SpansOf(instruction.operation);
+  for (const Role role : kRoles) {
+    if (spans[role] == 0) continue;
+    const auto [number, offset] = instruction.operands[role];
+    Buffer& buffer = buffers_[number];
+    // Buffers are neighbours in their segments, so the device could not notice this.
+    if (!RangeFits(offset, spans[role], buffer.bytes)) {
+      return Fail(ENOTSUP, "the sizes of its operands do not agree");
+    }
+    if (buffer.kind == Buffer::Kind::kConstant && !std::exchange(buffer.is_counted, true)) {
+      weight_bytes_ += RoundUp(buffer.bytes, kAlignment);
+    }
+  }
+  if (weight_bytes_ > kMaxWeightBytes) {
+    return Fail(EFBIG, "the model's weights exceed the limit of 2 GiB");
   }
   program_.instructions.push_back(instruction);
   program_.layers.push_back(layer_);
@@ -73,7 +76,7 @@ void ProgramBuilder::DropUnneeded() {
   size_t kept = instructions.size();
   for (size_t i = instructions.size(); i-- > 0;) {
     const Buffer& output = buffers_[instructions[i].operands[kOutput].segment];
-    if (!output.place && !output.last_use) continue;
+    if (output.kind == Buffer::Kind::kScratch && !output.last_use) continue;
     instructions[--kept] = instructions[i];
     program_.layers[kept] = program_.layers[i];
     ForEachOperand(instructions[kept], [&](Address operand) {
@@ -89,28 +92,52 @@ void ProgramBuilder::DropUnneeded() {
   }
 }
 
+Status ProgramBuilder::PlaceLasting() {
+  const auto state_segment = static_cast<uint32_t>(program_.segment_sizes.size());
+  uint64_t state_bytes = 0;
+  for (Buffer& buffer : buffers_) {
+    if (!buffer.last_use) continue;
+    if (buffer.kind == Buffer::Kind::kConstant) {
+      const uint64_t offset = RoundUp(program_.weights.size(), kAlignment);
+      buffer.place = {kWeightSegment, static_cast<uint32_t>(offset)};
+      program_.weights.pieces.push_back({offset, buffer.bytes, std::move(buffer.write)});
+    } else if (buffer.kind == Buffer::Kind::kState) {
+      const uint64_t offset = RoundUp(state_bytes, kAlignment);
+      buffer.place = {state_segment, static_cast<uint32_t>(offset)};
+      state_bytes = offset + buffer.bytes;
+    }
+  }
+  // The device has no empty buffers.
+  program_.segment_sizes[kWeightSegment] = std::max(program_.weights.size(), kAlignment);
+  if (state_bytes > UINT32_MAX) return Fail(EFBIG, "the model has over 4 GiB of state");
+  if (state_bytes > 0) {
+    program_.state_segment = state_segment;
+    program_.segment_sizes.push_back(state_bytes);
+  }
+  return {};
+}
+
 Status ProgramBuilder::PlaceScratch() {
   const auto segment = static_cast<uint32_t>(program_.segment_sizes.size());
-  std::map<uint64_t, uint64_t> taken;
+  Arena arena;
   uint64_t size = 0;
   for (size_t i = 0; i < program_.instructions.size(); ++i) {
     const Instruction& instruction = program_.instructions[i];
     ForEachOperand(instruction, [&](Address operand) {
       Buffer& buffer = buffers_[operand.segment];
       if (buffer.place) return;
-      const uint64_t offset = LowestGap(taken, buffer.bytes);
+      const uint64_t offset = arena.Take(RoundUp(buffer.bytes, kAlignment));
       buffer.place = {segment, static_cast<uint32_t>(offset)};
-      taken[offset] = offset + buffer.bytes;
       size = std::max(size, offset + buffer.bytes);
     });
     if (size > UINT32_MAX) {
       return Fail(EFBIG, "the model needs over 4 GiB of scratch memory; use a smaller input");
     }
     ForEachOperand(instruction, [&](Address operand) {
-      const Buffer& buffer = buffers_[operand.segment];
-      if (buffer.place->segment == segment && buffer.last_use == i) {
-        taken.erase(buffer.place->offset);
-      }
+      Buffer& buffer = buffers_[operand.segment];
+      if (buffer.kind != Buffer::Kind::kScratch || buffer.last_use != i) return;
+      buffer.last_use.reset();
+      arena.Release(buffer.place->offset, RoundUp(buffer.bytes, kAlignment));
     });
   }
   if (size > 0) program_.segment_sizes.push_back(size);
@@ -119,6 +146,7 @@ Status ProgramBuilder::PlaceScratch() {
 
 Result<LinkedProgram> ProgramBuilder::Link() && {
   DropUnneeded();
+  TRY(PlaceLasting());
   TRY(PlaceScratch());
   for (Instruction& instruction : program_.instructions) {
     ForEachOperand(instruction, [&](Address& operand) {
@@ -126,8 +154,6 @@ Result<LinkedProgram> ProgramBuilder::Link() && {
       operand = {place.segment, place.offset + operand.offset};
     });
   }
-  // The device has no empty buffers.
-  program_.segment_sizes[kWeightSegment] = std::max<uint64_t>(program_.weights.size(), kAlignment);
   return std::move(program_);
 }
 

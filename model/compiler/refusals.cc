@@ -1,6 +1,6 @@
 #include "model/compiler/refusals.h"
 
-#include "model/compiler/node.h"
+#include "model/compiler/wording.h"
 
 namespace trinity::model {
 
@@ -12,36 +12,35 @@ Refusals::Line& Refusals::LineFor(const std::string& operator_name, const Error&
   return lines_[entry->second];
 }
 
-void Refusals::AddOperator(const std::string& name, size_t index, const Error& error) {
-  LineFor(name, error).indices.push_back(index);
+void Refusals::AddNode(const Node& node, const Error& error) {
+  Line& line = LineFor(node.name, error);
+  if (!node.layer) return;
+  if (line.layers.empty() || line.layers.back() != *node.layer) line.layers.push_back(*node.layer);
+  layers_.insert(*node.layer);
 }
 
-void Refusals::Add(const Error& error) { LineFor("", error); }
-
-Status Refusals::Verdict() const {
-  if (lines_.empty()) return {};
+std::string Refusals::Text() const {
+  constexpr size_t kMostLines = 10;
   std::string text = "the model cannot run on this device:";
-  for (const Line& line : lines_) {
+  for (const Line& line : std::span(lines_).first(std::min(lines_.size(), kMostLines))) {
     text += "\n  ";
-    if (!line.indices.empty()) {
-      text += fmt::format("{} (operator{}", line.operator_name, line.indices.size() > 1 ? "s" : "");
-      for (const size_t index : line.indices) text += fmt::format(" {},", index);
-      text.back() = ')';
-      text += ": ";
-    }
+    if (!line.layers.empty()) text += OperatorsText(line.operator_name, line.layers) + ": ";
     text += line.reason;
+  }
+  if (lines_.size() > kMostLines) {
+    text += fmt::format("\n  and {} more", lines_.size() - kMostLines);
   }
   if (needs_quantizing_) {
     text +=
-        "\nConvert it with full 8-bit quantization: give TFLiteConverter a representative_dataset, "
-        "and set target_spec.supported_ops to [TFLITE_BUILTINS_INT8].";
+        "\nConvert it with full-integer quantization: give TFLiteConverter a "
+        "representative_dataset, and set target_spec.supported_ops to [TFLITE_BUILTINS_INT8].";
   }
   if (needs_changing_) {
     text +=
         "\nExport the model without these parts and do their work in the application, or build "
         "them from the operators that docs/models.md lists.";
   }
-  return Fail(ENOTSUP, "{}", text);
+  return text;
 }
 
 }  // namespace trinity::model

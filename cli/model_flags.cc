@@ -1,0 +1,70 @@
+#include "cli/model_flags.h"
+
+#include "base/text.h"
+
+namespace trinity::cli {
+namespace {
+
+std::vector<std::string> PartsOf(const std::string& text, char separator) {
+  std::vector<std::string> parts(1);
+  for (const char c : text) {
+    if (c == separator) {
+      parts.emplace_back();
+    } else {
+      parts.back() += c;
+    }
+  }
+  return parts;
+}
+
+Result<std::vector<int64_t>> ParseInputShape(const std::string& text) {
+  std::vector<int64_t> shape;
+  if (text == "scalar") return shape;
+  for (const std::string& part : PartsOf(text, 'x')) {
+    const uint64_t size = ParseUnsigned(part).value_or(0);
+    if (size == 0 || size > INT32_MAX) {
+      return Fail(EINVAL, "--input-shape is \"{}\", but must be positive sizes such as 1x360x640x3",
+                  text);
+    }
+    shape.push_back(static_cast<int64_t>(size));
+  }
+  return shape;
+}
+
+}  // namespace
+
+std::vector<Argument> ModelFlags::After(std::vector<Argument> arguments) {
+  arguments.push_back({"--input-shape", &input_shapes,
+                       "The shape of a .tflite model's input, such as 1x360x640x3; once for each",
+                       "SHAPE"});
+  arguments.push_back(
+      {"--signature", &signature, "Which of a .tflite model's graphs to take", "NAME"});
+  arguments.push_back({"--outputs", &outputs,
+                       "End a .tflite model at these tensors, given by name or number",
+                       "NAME,..."});
+  return arguments;
+}
+
+Status ModelFlags::RequireNone() const {
+  if (input_shapes.empty() && signature.empty() && outputs.empty()) return {};
+  return Fail(EINVAL, "--input-shape, --signature and --outputs need the .tflite file");
+}
+
+Result<model::CompileOptions> ModelFlags::ToOptions() const {
+  model::CompileOptions options{.signature = signature};
+  for (const std::string& text : input_shapes) {
+    options.input_shapes.push_back(TRY(ParseInputShape(text)));
+  }
+  for (const std::string& list : outputs) {
+    for (std::string& name : PartsOf(list, ',')) options.outputs.push_back(std::move(name));
+  }
+  return options;
+}
+
+void PrintWarnings(const std::string& path, std::span<const std::string> warnings) {
+  for (const std::string& warning : warnings) {
+    fmt::print(stderr, "triv2: warning: {}: {}\n", Printable(path), warning);
+  }
+}
+
+}  // namespace trinity::cli
