@@ -100,7 +100,7 @@ Result<Form> Operator::Output(size_t output) const {
 Result<Form> Operator::OutputLike(const Form& input, size_t output) const {
   Form form = TRY(Output(output));
   TRY(RequireSameType(input, form));
-  if (input.is_quantized()) TRY(RequireQuantized(form, "the output"));
+  if (input.is_quantized()) TRY(RequireQuantizedOutput(form));
   return form;
 }
 
@@ -174,6 +174,11 @@ Status RequireQuantized(const Form& form, std::string_view role) {
   return Fail(kNotQuantized, "{} is {}, not int8, uint8 or int16", role, NameOf(form.type));
 }
 
+Status RequireQuantizedOutput(const Form& output) {
+  TRY(RequireQuantized(output, "the output"));
+  return output.scale > 0 ? Status() : Unfit("the output has the scale 0");
+}
+
 Status RequireCoding(const Form& output, float scale, int32_t zero_point) {
   if (output.zero_point == zero_point && std::abs(output.scale - scale) <= scale / 1000) return {};
   return Unfit("its output has the scale {} and the zero point {}, not {} and {}", output.scale,
@@ -182,7 +187,7 @@ Status RequireCoding(const Form& output, float scale, int32_t zero_point) {
 
 Failure LacksType(const Form& form) {
   const bool lacks_scale =
-      (form.has_8_bits() || form.type == ElementType::kInt16) && form.scale == 0;
+      (form.has_8_bits() || form.type == ElementType::kInt16) && !form.has_scale;
   return Unfit("it has no form for {}{}", NameOf(form.type), lacks_scale ? " without a scale" : "");
 }
 

@@ -68,6 +68,8 @@ Result<size_t> AxisOf(int64_t axis, int64_t rank);
 Status RequireRank(const Form& form, int64_t rank);
 Status RequireSameType(const Form& first, const Form& second);
 Status RequireQuantized(const Form& form, std::string_view role);
+// Results are divided by their scale, so this one also refuses a scale of 0.
+Status RequireQuantizedOutput(const Form& output);
 // For an operator that gives its results in fixed steps, whatever the file says.
 Status RequireCoding(const Form& output, float scale, int32_t zero_point);
 // "it has no form for int16".

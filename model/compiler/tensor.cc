@@ -82,6 +82,7 @@ Result<Form> Tensor::Describe(std::string_view role) const {
   if (narrow && scale_count() > 1) return Unfit("{} has a scale for each channel", role);
   if (!narrow && (type != ElementType::kInt32 || scale_count() != 1)) return form;
   form.scale = scale(0);
+  form.has_scale = scale_count() == 1;
   const int64_t zero = zero_point(0);
   if (!std::isfinite(form.scale) || form.scale < 0 || zero < form.wide_coding().lowest() ||
       zero > form.wide_coding().highest()) {

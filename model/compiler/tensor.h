@@ -53,8 +53,9 @@ Status CheckShape(const Dims& shape, ElementType type);
 struct Form {
   Dims shape;
   ElementType type = ElementType::kUint8;
-  float scale = 0;  // 0 if there is none
+  float scale = 0;
   int32_t zero_point = 0;
+  bool has_scale = false;  // it may be 0, for a tensor that the converter saw only zeros in
 
   int64_t rank() const { return std::ssize(shape); }
   uint32_t elements() const { return Elements(shape); }
@@ -62,12 +63,12 @@ struct Form {
 
   bool is_float() const { return type == ElementType::kFloat32; }
   bool has_8_bits() const { return type == ElementType::kInt8 || type == ElementType::kUint8; }
-  bool is_quantized() const { return scale > 0 && (has_8_bits() || type == ElementType::kInt16); }
+  bool is_quantized() const { return has_scale && (has_8_bits() || type == ElementType::kInt16); }
   // Whether equal bytes stand for equal numbers in both.
   bool CodedLike(const Form& other) const {
     return type == other.type && scale == other.scale && zero_point == other.zero_point;
   }
-  Form WithShape(Dims other) const { return {std::move(other), type, scale, zero_point}; }
+  Form WithShape(Dims other) const { return {std::move(other), type, scale, zero_point, has_scale}; }
 
   NumberType number_type() const;
   WideCoding wide_coding() const { return {number_type(), zero_point}; }

@@ -109,7 +109,7 @@ QuantizedBinary OnCommonScale(Pairing kind, const Pair& pair, Limits limits, uin
 // The reference takes a scale for a power of two if it is near one.
 std::optional<int> ExponentOf(float scale) {
   const float exponent = std::log(scale) * (1 / std::log(2.0F));
-  if (std::abs(exponent - std::round(exponent)) >= 1e-3F) return std::nullopt;
+  if (!(std::abs(exponent - std::round(exponent)) < 1e-3F)) return std::nullopt;
   return static_cast<int>(std::round(exponent));
 }
 

@@ -11,10 +11,8 @@ Plan Converted(Opcode opcode, const Operation& operation, const Form& input) {
 }
 
 Result<Plan> PlanRequantize(const Form& input, const Form& output) {
-  for (const Form& form : {input, output}) {
-    if (form.type != ElementType::kInt32 || form.scale == 0)
-      TRY(RequireQuantized(form, "a tensor"));
-  }
+  if (input.type != ElementType::kInt32 || !input.has_scale) TRY(RequireQuantized(input, "an input"));
+  if (output.type != ElementType::kInt32 || output.scale == 0) TRY(RequireQuantizedOutput(output));
   const Scale scale = ScaleNear(double{input.scale} / output.scale);
   if (input.has_8_bits() && output.has_8_bits()) {
     const auto rescale = [&](int32_t x) { return Rescale(x, scale); };
@@ -35,7 +33,7 @@ Result<Plan> PlanQuantize(const Operator& op) {
   const Form input = TRY(op.Input(0));
   const Form output = TRY(op.Output());
   if (!input.is_float()) return PlanRequantize(input, output);
-  TRY(RequireQuantized(output, "the output"));
+  TRY(RequireQuantizedOutput(output));
   if (output.has_8_bits()) {
     return Converted(Opcode::kRescale, Quantize{input.elements(), output.scale, output.encoding()},
                      input);
@@ -49,6 +47,11 @@ Result<Plan> PlanQuantize(const Operator& op) {
 Result<Plan> PlanDequantize(const Operator& op) {
   const Form input = TRY(op.QuantizedInput(0));
   const Form output = TRY(op.OutputLike({{}, ElementType::kFloat32}));
+  if (input.scale == 0) {
+    return Plan{{input.shape}, [output](Emitter& out) {
+                  return out.Fill(Opcode::kRescale, out.NewScalar(output, 0), out.Output());
+                }};
+  }
   if (input.has_8_bits()) {
     return Converted(Opcode::kRescale, Dequantize{input.elements(), input.scale, input.coding()},
                      input);

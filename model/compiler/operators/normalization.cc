@@ -38,7 +38,7 @@ Result<Plan> PlanSoftmax(const Operator& op) {
   Normalize rows = TRY(RowsOf(Normalize::Kind::kSoftmax, input, output));
   rows.beta = op.options().Real(0);
   if (input.has_8_bits()) {
-    TRY(RequireQuantized(output, "the output"));
+    TRY(RequireQuantizedOutput(output));
     if (output.has_8_bits()) return ByteSoftmax(rows, input, output);
     TRY(RequireCoding(output, 0x1p-16F, INT16_MIN));
   } else if (!input.is_float()) {

@@ -113,7 +113,13 @@ Scale Divided(Scale scale, uint32_t count) {
 template <WideReduce::Kind kKind>
 Result<Plan> PlanTotal(const Operator& op) {
   Reduction reduction = TRY(ReadReduction(op));
-  if (IsPlainNumber(reduction.input)) return Reduced(Opcode::kReduceMean, reduction, kKind);
+  // TensorFlow Lite adds int16 as they are stored, and lets the sum wrap.
+  const bool is_stored_sum = kKind == WideReduce::Kind::kSum && !reduction.input.has_8_bits() &&
+                             reduction.input.is_quantized() && reduction.input.zero_point == 0 &&
+                             reduction.input.CodedLike(reduction.output);
+  if (IsPlainNumber(reduction.input) || is_stored_sum) {
+    return Reduced(Opcode::kReduceMean, reduction, kKind);
+  }
   if (!reduction.input.is_quantized()) return LacksType(reduction.input);
   reduction.operation.scale =
       Divided(ScaleNear(double{reduction.input.scale} / reduction.output.scale),
@@ -154,6 +160,20 @@ Result<Plan> PlanPosition(const Operator& op) {
                  kHighest ? Reduce::Kind::kArgMax : Reduce::Kind::kArgMin);
 }
 
+Result<Plan> PlanRunningSum(const Operator& op) {
+  const Form input = TRY(op.MovedInput());
+  if (!IsPlainNumber(input)) return LacksType(input);
+  const size_t axis = TRY(AxisOf(TRY(op.Integer(1)), input.rank()));
+  const std::span sizes(input.shape);
+  const RunningSum sum{.type = input.number_type(),
+                       .outer = Narrow(Elements(sizes.first(axis))),
+                       .count = Narrow(sizes[axis]),
+                       .inner = Narrow(Elements(sizes.subspan(axis + 1))),
+                       .exclusive = op.options().Flag(0),
+                       .backwards = op.options().Flag(1)};
+  return OneInstruction(Plan::Kind::kGeneral, Opcode::kRunningSum, sum, input.shape);
+}
+
 }  // namespace
 
 Definitions ReductionDefinitions() {
@@ -171,6 +191,7 @@ Definitions ReductionDefinitions() {
       Definition{"REDUCE_ALL", PlanExtremeOfAxes<false>, 2, kReducer},
       Definition{"ARG_MAX", PlanPosition<true>, 2, {40, 1}},
       Definition{"ARG_MIN", PlanPosition<false>, 2, {57, 1}},
+      Definition{"CUMSUM", PlanRunningSum, 2, {102, 2}},
   };
   return kDefinitions;
 }

@@ -145,7 +145,7 @@ Result<Plan> PlanUnpack(const Operator& op) {
 // numbers it copies as they are.
 Result<Value> CodedLikeWhole(Emitter& out, const Value& part, const Form& whole) {
   if (!part.has_8_bits() || part.CodedLike(whole) || part.elements() == 0) return part;
-  if (part.scale == 0 || whole.scale == 0) return Fail(kNotQuantized, "a tensor has no scale");
+  if (!part.has_scale || whole.scale == 0) return Fail(kNotQuantized, "a tensor has no scale");
   const float ratio = part.scale * (1 / whole.scale);
   const float bias = static_cast<float>(-part.zero_point) * ratio;
   const Bytes table = TableOf({part.coding().is_signed}, whole.encoding(), [&](int32_t stored) {
