@@ -26,11 +26,13 @@ CurvePoints CurveTable(const Function& function, float input_scale, int32_t inpu
   const auto limited = [](Real value) {
     return static_cast<int16_t>(value >= INT16_MIN ? std::min<Real>(value, INT16_MAX) : INT16_MIN);
   };
+  // The reference is built to fuse these two steps, which moves a few points by one.
+  const auto place = [&](size_t i) { return std::fma(static_cast<Real>(i), step, first); };
   CurvePoints points{};
   for (size_t i = 0; i + 1 < kCurvePoints; ++i) {
-    const Real x = first + static_cast<Real>(i) * step;
+    const Real x = place(i);
     const Real left = std::round(function(x) * gain);
-    const Real right = function(first + static_cast<Real>(i + 1) * step) * gain;
+    const Real right = function(place(i + 1)) * gain;
     // A point moves by half of the error that a straight line makes in the middle.
     const Real error = std::round((right + left) / 2) - std::round(function(x + step / 2) * gain);
     points[i] = limited(std::isnan(error) ? left : left - std::round(error / 2));

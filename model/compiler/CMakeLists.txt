@@ -22,3 +22,5 @@ target_include_directories(trinity_compiler SYSTEM PRIVATE ${CMAKE_CURRENT_BINAR
   $<TARGET_PROPERTY:flatbuffers::flatbuffers,INTERFACE_INCLUDE_DIRECTORIES>)
 # Tables may not depend on whether the host can fuse a multiplication with an addition.
 target_compile_options(trinity_compiler PRIVATE -ffp-contract=off)
+# We parse no text with FlatBuffers. Without this, its headers would need its library for a locale.
+target_compile_definitions(trinity_compiler PRIVATE FLATBUFFERS_LOCALE_INDEPENDENT=0)

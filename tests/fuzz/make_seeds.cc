@@ -10,6 +10,7 @@
 #include "model/compiler/compiler.h"
 #include "profile/rec_file.h"
 #include "tests/fuzz/dispatcher_step.h"
+#include "tests/sim/random_operations.h"
 
 namespace trinity::fuzz {
 namespace {
@@ -100,6 +101,19 @@ class Seeds {
     return {};
   }
 
+  // A few small instructions of every operation, also in forms that the compiler never makes.
+  Status AddInstructions() {
+    constexpr size_t kOperations = std::variant_size_v<model::Operation>;
+    for (uint32_t seed = 0; seed < 12 * kOperations; ++seed) {
+      const model::Instruction instruction{model::Opcode::kAdd,
+                                           test::RandomOperations(seed).Make(seed % kOperations),
+                                           {{{0}, {1}, {2}, {3}}}};
+      // The operands are read from the end, where zeros are indices in range.
+      TRY(Add("program", model::EncodeProgram({&instruction, 1}) + Bytes(seed % 2 * 512)));
+    }
+    return {};
+  }
+
   // And all that comes of it.
   Status AddModel(ByteView tflite) {
     const Bytes file = TRY(model::Compile(tflite, {})).tvn;
@@ -126,6 +140,7 @@ class Seeds {
 Status MakeSeeds(const std::string& folder) {
   Seeds seeds(folder);
   TRY(seeds.AddSessions());
+  TRY(seeds.AddInstructions());
   TRY(seeds.AddOperators(TRY(ReadFile("tests/sim/fixtures/operators.bin", model::kMaxTvnBytes))));
   return seeds.AddModel(TRY(ReadFile("examples/shapes/model.tflite", model::kMaxTfliteBytes)));
 }

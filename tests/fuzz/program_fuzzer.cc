@@ -48,12 +48,15 @@ std::optional<std::vector<Bytes>> MakeSegments(const model::Program& program, By
   return segments;
 }
 
-// The copy has no spare capacity, so the sanitizer sees the first byte past a segment.
+// The copy has no spare capacity, so the sanitizer sees the first byte past a segment. Gives none
+// if the run fails, as one with a bad index does.
 std::vector<Bytes> Run(const model::Program& program, std::vector<Bytes> segments,
                        const sim::Kernels& kernels) {
   const std::vector<MutableByteView> views(segments.begin(), segments.end());
-  Require(Must(sim::Simulator(1, kernels).Run(program, views, 0, false)) == program.size(),
-          "a run that is not paused finishes");
+  Must(program.CheckFits(views));
+  const Result<size_t> next = sim::Simulator(1, kernels).Run(program, views, 0, false);
+  if (!next) return {};
+  Require(*next == program.size(), "a run that is not paused finishes");
   return segments;
 }
 

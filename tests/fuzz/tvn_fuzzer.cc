@@ -34,6 +34,8 @@ void Fuzz(ByteView input) {
           "a tensor lies in its segment");
     }
   }
+  Require(model::StateSegment(*header).value_or(0) < header->segment_num,
+          "the state has a segment");
   // Even if the sizes no longer add up, as they seldom do after a mutation.
   CheckLayers(input.subspan(sizeof(npubin_meta)));
   if (const auto tvn = model::ParseTvn(input)) Must(model::ParseTvn(EncodeTvn(*tvn)));

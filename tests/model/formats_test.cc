@@ -50,6 +50,19 @@ TEST_CASE("A model that is cut short is refused") {
   CHECK_THAT(MustFail(ParseTvn(ByteView(file).first(4100))).reason, Mentions("its header says"));
 }
 
+TEST_CASE("A header names its state segment, which may have no other use") {
+  npubin_meta meta = Must(ParseHeader(CountingModel(1)));
+  CHECK_FALSE(StateSegment(meta).has_value());
+  SetStateSegment(meta, kSampleScratch);
+  CHECK(StateSegment(Must(ParseHeader(BytesOf(meta)))) == kSampleScratch);
+  for (const uint32_t segment : {+kSampleWeights, +kSampleInput, +kSampleOutput, 4}) {
+    SetStateSegment(meta, segment);
+    CHECK_THAT(MustFail(CheckHeader(meta)).reason, Mentions("missing or has another use"));
+  }
+  meta.reserved[sizeof meta.reserved - 8] = 2;
+  CHECK_THAT(MustFail(CheckHeader(meta)).reason, Mentions("state has version 2"));
+}
+
 TEST_CASE("The TRIV2 layout pads channels to whole groups, except in input pictures") {
   TensorInfo tensor{.dims = {1, 2, 2, 70}, .layout = DATA_LAYOUT_TRIV2};
   CHECK(DenseSize(tensor) == 280);
@@ -93,6 +106,53 @@ TEST_CASE("A foreign, later or damaged program is refused by name") {
   const Error error = MustFail(DecodeProgram(damage.AppliedTo(EncodeProgram({&lookup, 1}))));
   CHECK(error.code == damage.code);
   CHECK_THAT(error.reason, Mentions(damage.reason));
+}
+
+TEST_CASE("An operation that is not well formed is refused with the rule that it breaks") {
+  using enum NumberType;
+  const auto [operation, reason] = GENERATE(table<Operation, std::string>({
+      {WideConvolution{.input_channels = 6, .output_channels = 4, .groups = 3}, "groups do not"},
+      {WideConvolution{.groups = 0}, "groups do not"},
+      {WideConvolution{.input = {kInt32}}, "a type that the operation does not take"},
+      {MatrixProduct{.rows = 1 << 15, .depth = 1 << 15, .columns = 1 << 16}, "2^31 elements"},
+      {MatrixProduct{.batch = 2, .second = {.matrices = {2, 2}}}, "period exceeds"},
+      {WidePool{.output = {{kInt8}}}, "not int16"},
+      {WideReduce{.kind = WideReduce::Kind::kArgMax}, "wrong type"},
+      {WideResize{.type = kInt8}, "neither int16 nor float32"},
+      {QuantizedBinary{.headroom = 23}, "headroom"},
+      {PlainBinary{.kind = Pairing::kExclusiveOr}, "integers only"},
+      {PlainBinary{.low = NAN}, "limits are crossed"},
+      {PlainUnary{.kind = PlainUnary::Kind{99}}, "unknown to this release"},
+      {Requantize{.input = {kInt8, 128}}, "zero point"},
+      {Convert{.kind = Convert::Kind::kQuantize, .input = kInt32, .output = kInt8}, "not float32"},
+      {Curve{.input_scale = 0}, "not a positive number"},
+      {Normalize{.kind = Normalize::Kind::kLogSoftmax}, "a type that the operation does not take"},
+      {Normalize{.input = {kInt8}, .input_scale = 1e-9F}, "too small for a softmax"},
+      {Choose{.condition = {0}}, "a tensor is empty"},
+      {IndexedCopy{.rank = 9}, "more than 8"},
+      {IndexedCopy{.sizes = {1, 2, 1, 1, 1, 1, 1, 1}}, "an axis has no index"},
+      {TopPositions{.depth = 3, .count = 4}, "more than a row has"},
+      {Lstm{.cells = 2}, "one output for each cell"},
+      {Lstm{.cell_fraction_bits = 8}, "fraction bits"},
+      {Detect{.classes = 2}, "no scores for the classes"},
+      {RunningSum{.backwards = 2}, "a flag"},
+  }));
+  CHECK_THAT(MustFail(CheckOperation(operation)).reason, Mentions(reason));
+}
+
+TEST_CASE("An opcode has a form for each type, and the chip has only some") {
+  using enum NumberType;
+  const auto [opcode, number, name, published] = GENERATE(table<Opcode, int, std::string, bool>({
+      {OpcodeFor(Opcode::kConvolution, kUint8), 0x14, "CONV_I8", true},
+      {OpcodeFor(Opcode::kConvolution, kInt16), 0x15, "CONV_I16", true},
+      {OpcodeFor(Opcode::kWiden, kInt8), 0x07, "CONVERT_I8_I16", true},
+      {OpcodeFor(Opcode::kNarrow, kInt16), 0x06, "CONVERT_I16_I8", true},
+      {OpcodeFor(Opcode::kAdd, kFloat32), 0x30C, "ADD_F32", false},
+      {OpcodeFor(Opcode::kGather, kInt8), 0xC2, "GATHER_I8", false},
+  }));
+  CHECK(static_cast<int>(opcode) == number);
+  CHECK(OpcodeName(opcode) == name);
+  CHECK(IsPublished(opcode) == published);
 }
 
 TEST_CASE("A workload gives an instruction's shapes, work and operands") {

@@ -45,6 +45,61 @@ TEST_CASE("A run whose segments are short or missing is refused before it writes
   CHECK(Difference(loaded.segments[kSampleScratch], scratch) == kSame);
 }
 
+// Runs one instruction on int32 inputs, and returns its int32 output.
+Result<std::vector<int32_t>> RunOnIntegers(model::Opcode opcode, const model::Operation& operation,
+                                           std::vector<int32_t> first,
+                                           std::vector<int32_t> second) {
+  const model::Instruction instruction{opcode, operation, {{{0}, {1}, {}, {2}}}};
+  std::vector<int32_t> output(SpansOf(operation)[model::kOutput] / sizeof(int32_t));
+  const auto bytes = [](auto& numbers) { return std::as_writable_bytes(std::span(numbers)); };
+  TRY(sim::Simulator(1).Run(Must(model::DecodeProgram(model::EncodeProgram({&instruction, 1}))),
+                            std::array{bytes(first), bytes(second), bytes(output)}, 0, false));
+  return output;
+}
+
+TEST_CASE("An index outside its axis fails the run, and is named") {
+  const auto gather = [](int32_t row, int32_t column) {
+    return RunOnIntegers(model::Opcode::kGather,
+                         model::IndexedCopy{.run = 4, .rank = 2, .sizes = {2, 3, 1, 1, 1, 1, 1, 1}},
+                         {10, 11, 12, 13, 14, 15}, {row, column});
+  };
+  CHECK(Must(gather(1, 2)) == std::vector{15});
+  // Element 3 exists, but not in row 0.
+  CHECK_THAT(MustFail(gather(0, 3)).reason,
+             Mentions("instruction 0 (GATHER_I8): the index 3 is outside an axis of size 3"));
+  CHECK_THAT(MustFail(gather(-1, 0)).reason, Mentions("the index -1"));
+}
+
+TEST_CASE("Integer division floors, wraps at the lowest number, and fails for zero") {
+  const auto divide = [](const std::vector<int32_t>& divisors) {
+    const model::PlainBinary op{
+        model::Pairing::kFloorDivide, model::NumberType::kInt32, 3, {3}, {3}};
+    return RunOnIntegers(model::Opcode::kFloorDivide, op, {7, -7, INT32_MIN}, divisors);
+  };
+  CHECK(Must(divide({2, 2, -1})) == std::vector{3, -4, INT32_MIN});
+  CHECK_THAT(MustFail(divide({2, 0, 1})).reason, Mentions("divided by zero"));
+}
+
+TEST_CASE("A program that an earlier release compiled gives its model's outputs") {
+  const std::string name = GENERATE("mcunet_detect", "mlperf_kws", "mlperf_resnet8",
+                                    "selfie_landscape", "split_concat", "ssd_slim_face");
+  const auto program = TestDataPath("released/a5bc3f3/" + name + ".tvn");
+  const auto cases = TestDataPath("models/" + name);
+  if (!program || !cases) return;
+  const LoadedModel loaded(FileBytes(*program));
+  for (const int number : {0, 1}) {
+    CAPTURE(name, number);
+    const auto file = [&](const char* side, size_t index) {
+      return FileBytes(fmt::format("{}/case{}/{}{}.bin", *cases, number, side, index));
+    };
+    for (size_t i = 0; i < loaded.inputs.size(); ++i) loaded.SetInput(i, file("input", i));
+    loaded.Run();
+    for (size_t i = 0; i < loaded.outputs.size(); ++i) {
+      CHECK(Difference(loaded.Output(i), file("output", i)) == kSame);
+    }
+  }
+}
+
 // The two files hold every operation and kind of the first release, and what it computed. They are
 // never made again: a change that fails here breaks models that users have stored.
 TEST_CASE("A stored program of version 1 gives the results that it always gave") {

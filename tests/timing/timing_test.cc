@@ -3,6 +3,7 @@
 #include <random>
 
 #include "emul/sim/timing/cost.h"
+#include "model/instruction.h"
 #include "model/layer_table.h"
 #include "profile/rec_file.h"
 #include "tests/support/catch.h"
@@ -151,6 +152,27 @@ TEST_CASE("compute cycles follow how well a layer fills its engine") {
     CHECK(sim::ComputeCycles(work, kBig) == big);
     CHECK(sim::ComputeCycles(work, kSmall) == small);
   }
+}
+
+TEST_CASE("wide numbers take a pass for each byte, and products of matrices use the array") {
+  using namespace model;
+  using enum NumberType;
+  const Slide ten{.input = 10, .output = 10};
+  const MatrixProduct::Input bytes{.coding = {kInt8}};
+  const auto [opcode, operation, cycles] = GENERATE_COPY(table<Opcode, Operation, uint64_t>({
+      {Opcode::kConvolution, WideConvolution{1, ten, ten, 64, 64}, 200},
+      {Opcode::kConvolution, WideConvolution{1, ten, ten, 64, 64, 4, {kInt8}}, 400},
+      {Opcode::kMatrixProduct, MatrixProduct{1, 10, 64, 128, bytes, bytes}, 20},
+      {Opcode::kMatrixProduct, MatrixProduct{1, 10, 64, 128}, 80},
+      // Ten steps of four gates, each of which multiplies 64 inputs and 64 results.
+      {Opcode::kLstm, Lstm{1, 10, 64, 64, 64}, 80},
+      {OpcodeFor(Opcode::kAdd, kFloat32), PlainBinary{.count = 640}, 40},
+      {Opcode::kTopK, TopPositions{kInt8, 1, 640, 5}, 30},
+  }));
+  const Instruction instruction{opcode, operation, {{{0}, {1}, {2}, {3}}}};
+  const std::vector work = WorkloadsOf(Must(DecodeProgram(EncodeProgram({&instruction, 1}))));
+  CHECK(sim::ComputeCycles(work[0], kBig) == cycles);
+  CHECK(BrokenLaw(work, EstimateProfile(work, kBig)) == "none");
 }
 
 TEST_CASE("tensors that outgrow on-chip memory are tiled, and part of them is read again") {

@@ -138,9 +138,8 @@ class Detector {
       }
       const std::vector<Detection> found =
           Suppress(candidates, std::min(op_.detections_per_class, op_.max_detections));
-      // Of equal scores, the later class comes first.
-      best.insert(best.begin(), found.begin(), found.end());
-      std::inplace_merge(best.begin(), best.begin() + std::ssize(found), best.end(),
+      best.insert(best.end(), found.begin(), found.end());
+      std::inplace_merge(best.begin(), best.end() - std::ssize(found), best.end(),
                          [](const Detection& a, const Detection& b) {
                            return a.candidate.score > b.candidate.score;
                          });

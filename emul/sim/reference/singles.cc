@@ -32,7 +32,7 @@ float Apply(PlainUnary::Kind kind, float x) {
     case kCeiling:
       return std::ceil(x);
     case kRound:
-      return std::nearbyint(x);
+      return std::nearbyint(x) + (x != 0 ? 0.0F : x);  // the reference rounds up to +0
     case kSquareRoot:
       return std::sqrt(x);
     case kReciprocalSquareRoot:
