@@ -68,7 +68,9 @@ struct Form {
   bool CodedLike(const Form& other) const {
     return type == other.type && scale == other.scale && zero_point == other.zero_point;
   }
-  Form WithShape(Dims other) const { return {std::move(other), type, scale, zero_point, has_scale}; }
+  Form WithShape(Dims other) const {
+    return {std::move(other), type, scale, zero_point, has_scale};
+  }
 
   NumberType number_type() const;
   WideCoding wide_coding() const { return {number_type(), zero_point}; }

@@ -10,12 +10,14 @@ namespace trinity::fuzz {
 // The last byte chooses the options.
 void Fuzz(ByteView input) {
   if (input.empty()) return;
-  const auto options = static_cast<uint8_t>(input.back());
-  const auto compiled =
-      model::Compile(input.first(input.size() - 1), {.qasymm8_edges = (options & 1) != 0,
-                                                     .triv2_layout = (options & 2) != 0,
-                                                     .tops = (options & 4) != 0 ? 2U : 8U,
-                                                     .keep_layers = (options & 8) != 0});
+  const auto bits = static_cast<uint8_t>(input.back());
+  model::CompileOptions options{.qasymm8_edges = (bits & 1) != 0,
+                                .triv2_layout = (bits & 2) != 0,
+                                .tops = (bits & 4) != 0 ? 2U : 8U,
+                                .keep_layers = (bits & 8) != 0};
+  if ((bits & 16) != 0) options.input_shapes = {{2, 5, 3, 4}};
+  if ((bits & 32) != 0) options.outputs = {std::to_string(2 + (bits >> 6))};
+  const auto compiled = model::Compile(input.first(input.size() - 1), options);
   if (!compiled) return;
   const model::Tvn tvn = Must(model::ParseTvn(compiled->tvn));
   Must(model::DecodeLayerTable(tvn.extended));

@@ -47,7 +47,7 @@ std::vector<std::string> DescribeLayers(const model::Compiled& compiled, ByteVie
     std::string sum;
     std::getline(sums, sum);
     lines.push_back(fmt::format("{} {} {} {} {} {:.64}", layer.tensor_index, layer.operator_index,
-                                layer.operator_name, model::TypeName(layer.type), shape, sum));
+                                layer.operator_name, layer.type_name, shape, sum));
   }
   return lines;
 }
@@ -94,10 +94,11 @@ TEST_CASE("Every tensor inside a public model equals the reference's") {
 TEST_CASE("A public model that cannot run is refused with its operators and the remedy") {
   const auto [name, parts] = GENERATE(table<std::string, std::vector<std::string>>({
       {"float_resnet8",
-       {"CONV_2D (operators 0, 1, 2, 4,", "ADD (operators 3, 7, 11)", "SOFTMAX (operator 15)",
-        "float32", "representative_dataset"}},
+       {"CONV_2D (operators 0, 1, 2, 4,", "FULLY_CONNECTED (operator 14)", "float32",
+        "representative_dataset"}},
       {"hybrid_kws", {"DEPTHWISE_CONV_2D (operators 1, 3,", "float32", "representative_dataset"}},
-      {"custom_op_posenet", {"custom PosenetDecoderOp (operator 37)", "in the application"}},
+      {"custom_op_posenet",
+       {"custom PosenetDecoderOp (operator 37)", "in the application", "--outputs"}},
   }));
   const auto path = TestDataPath("models/refuse/" + name + "/model.tflite");
   if (!path) return;

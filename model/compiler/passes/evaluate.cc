@@ -40,8 +40,9 @@ Result<std::optional<std::vector<Bytes>>> Evaluate(const Graph& graph, const Nod
       const auto [segment, offset] = instruction.operands[role];
       return spans[role] != 0 ? reinterpret_cast<uint8_t*>(&segments[segment][offset]) : nullptr;
     };
-    TRY(sim::RunReference(instruction.operation,
-                          {at(kInput), at(kSecondInput), at(kWeights), at(kOutput)}));
+    const Status ran = sim::RunReference(instruction.operation,
+                                         {at(kInput), at(kSecondInput), at(kWeights), at(kOutput)});
+    if (!ran) return Unfit("{}", ran.error().reason);
   }
   std::vector<Bytes> outputs;
   outputs.reserve(output_segments.size());
