@@ -9,12 +9,12 @@ trinity_library(compiler
     options.cc program_builder.cc reader.cc refusals.cc tensor.cc tensor_names.cc view.cc
     operators/binary.cc operators/byte_functions.cc operators/conversion.cc operators/convolution.cc
     operators/detection.cc operators/filter.cc operators/matrix.cc operators/movement.cc
-    operators/normalization.cc operators/padding.cc operators/quantization.cc operators/recurrent.cc
-    operators/reduction.cc operators/repetition.cc operators/resize.cc operators/selection.cc
-    operators/shape.cc operators/slice.cc operators/unary.cc operators/variable.cc
-    operators/weighted_sum.cc operators/window.cc passes/bind_variables.cc passes/choose_edges.cc
-    passes/drop_unneeded.cc passes/evaluate.cc passes/fuse.cc passes/strip_float_edges.cc
-    passes/work_out_shapes.cc tflite_generated.h
+    operators/normalization.cc operators/padding.cc operators/pool.cc operators/quantization.cc
+    operators/recurrent.cc operators/reduction.cc operators/repetition.cc operators/resize.cc
+    operators/selection.cc operators/shape.cc operators/slice.cc operators/unary.cc
+    operators/variable.cc operators/weighted_sum.cc operators/window.cc passes/bind_variables.cc
+    passes/choose_edges.cc passes/drop_unneeded.cc passes/evaluate.cc passes/fuse.cc
+    passes/strip_float_edges.cc passes/work_out_shapes.cc tflite_generated.h
   USES trinity_model)
 # Constants are folded by the reference kernels.
 target_link_libraries(trinity_compiler PRIVATE trinity_sim)

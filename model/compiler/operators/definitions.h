@@ -10,6 +10,10 @@ using Definitions = std::span<const Definition>;
 // For Definition::most_inputs.
 inline constexpr size_t kAnyNumber = SIZE_MAX;
 
+// Where each row and column of an output has an entry in a table, a tiny file could otherwise ask
+// for gigabytes of them.
+inline constexpr int64_t kMaxTabulatedSide = 65536;
+
 Definitions BinaryDefinitions();
 Definitions ConversionDefinitions();
 Definitions ConvolutionDefinitions();
@@ -18,6 +22,7 @@ Definitions MatrixDefinitions();
 Definitions MovementDefinitions();
 Definitions NormalizationDefinitions();
 Definitions PaddingDefinitions();
+Definitions PoolDefinitions();
 Definitions RecurrentDefinitions();
 Definitions ReductionDefinitions();
 Definitions RepetitionDefinitions();
@@ -29,11 +34,11 @@ Definitions UnaryDefinitions();
 Definitions VariableDefinitions();
 
 inline constexpr std::array kDefinitionGroups{
-    BinaryDefinitions,    ConversionDefinitions, ConvolutionDefinitions,   DetectionDefinitions,
-    MatrixDefinitions,    MovementDefinitions,   NormalizationDefinitions, PaddingDefinitions,
-    RecurrentDefinitions, ReductionDefinitions,  RepetitionDefinitions,    ResizeDefinitions,
-    SelectionDefinitions, ShapeDefinitions,      SliceDefinitions,         UnaryDefinitions,
-    VariableDefinitions,
+    BinaryDefinitions, ConversionDefinitions, ConvolutionDefinitions,   DetectionDefinitions,
+    MatrixDefinitions, MovementDefinitions,   NormalizationDefinitions, PaddingDefinitions,
+    PoolDefinitions,   RecurrentDefinitions,  ReductionDefinitions,     RepetitionDefinitions,
+    ResizeDefinitions, SelectionDefinitions,  ShapeDefinitions,         SliceDefinitions,
+    UnaryDefinitions,  VariableDefinitions,
 };
 
 }  // namespace trinity::model

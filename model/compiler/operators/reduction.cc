@@ -1,37 +1,12 @@
-// Operators that combine many elements: pools, and reductions along axes.
+// Operators that combine the elements along some axes.
 #include <bit>
 #include <cmath>
 
 #include "model/compiler/operators/definitions.h"
 #include "model/compiler/operators/plain.h"
-#include "model/compiler/operators/window.h"
 
 namespace trinity::model {
 namespace {
-
-template <Opcode kOpcode, Pool::Kind kKind>
-Result<Plan> PlanPool(const Operator& op) {
-  const Options& options = op.options();
-  const Form input = TRY(op.QuantizedInput(0));
-  const Form output = TRY(op.OutputLike(input));
-  TRY(RequireRank(input, 4));
-  const Window window = TRY(ReadWindow(options, options.Int(4), options.Int(3)));
-  WidePool pool{.kind = kKind,
-                .batch = Narrow(input.shape[0]),
-                .rows = TRY(SlideOver(input.shape[1], window.rows, window.same_padding)),
-                .columns = TRY(SlideOver(input.shape[2], window.columns, window.same_padding)),
-                .channels = Narrow(input.shape[3]),
-                .output = Limited(output, TRY(FusedActivation(options.Enum(5))))};
-  // The reference pools the stored numbers as they are.
-  pool.output.coding.zero_point = 0;
-  Operation operation = pool;
-  if (input.has_8_bits()) {
-    operation =
-        Pool{kKind, pool.batch, pool.rows, pool.columns, pool.channels, ForBytes(pool.output)};
-  }
-  return OneInstruction(Plan::Kind::kAtRunTime, kOpcode, operation,
-                        {pool.batch, pool.rows.output, pool.columns.output, pool.channels});
-}
 
 // The instructions reduce one run of axes. If others lie between those, a transposition is first.
 struct Reduction {
@@ -177,11 +152,8 @@ Result<Plan> PlanRunningSum(const Operator& op) {
 }  // namespace
 
 Definitions ReductionDefinitions() {
-  static constexpr KnownOptions kPool{5, 6};
   static constexpr KnownOptions kReducer{27, 1};
   static constexpr std::array kDefinitions{
-      Definition{"AVERAGE_POOL_2D", PlanPool<Opcode::kAveragePool, Pool::Kind::kAverage>, 1, kPool},
-      Definition{"MAX_POOL_2D", PlanPool<Opcode::kMaxPool, Pool::Kind::kMaximum>, 1, kPool},
       Definition{"MEAN", PlanTotal<WideReduce::Kind::kMean>, 2, kReducer},
       Definition{"SUM", PlanTotal<WideReduce::Kind::kSum>, 2, kReducer},
       Definition{"REDUCE_PROD", PlanProduct, 2, kReducer},

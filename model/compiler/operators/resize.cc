@@ -6,9 +6,6 @@
 namespace trinity::model {
 namespace {
 
-// Each row and column has a tap, so a tiny file could otherwise ask for gigabytes of them.
-constexpr int64_t kMaxResizedSide = 65536;
-
 struct Alignment {
   bool align_corners;
   bool half_pixel_centers;
@@ -100,8 +97,8 @@ Result<Plan> PlanResize(const Operator& op, Opcode opcode, Resize::Kind kind, si
   TRY(RequireRank(input, 4));
   const Dims size = TRY(op.Integers(1));
   if (size.size() != 2) return Unfit("its size is not a height and a width");
-  if (std::max(size[0], size[1]) > kMaxResizedSide) {
-    return Unfit("it resizes to more than {} rows or columns", kMaxResizedSide);
+  if (std::max(size[0], size[1]) > kMaxTabulatedSide) {
+    return Unfit("it resizes to more than {} rows or columns", kMaxTabulatedSide);
   }
   if (input.shape[1] == 0 || input.shape[2] == 0) return Unfit("it resizes an empty picture");
   const Alignment alignment{op.options().Flag(first_option), op.options().Flag(first_option + 1)};
