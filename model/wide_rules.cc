@@ -198,8 +198,8 @@ void Rules::Check(const Lstm& op) {
   for (const uint32_t flag : {op.time_major, op.coupled, op.normalizes, op.projects}) Flag(flag);
   Require(op.projects != 0 || op.outputs == op.cells, "an LSTM has not one output for each cell");
   const uint64_t steps = Elements({op.batch, op.steps});
-  Elements({steps, op.inputs});
-  Elements({steps, op.outputs});
+  for (const uint32_t size : {op.inputs, op.outputs}) Elements({size});
+  Elements({steps, uint64_t{op.inputs} + op.outputs});
   Elements({op.batch, op.cells});
   Multiplications(steps,
                   Elements({op.gates.size() + 1, op.cells, uint64_t{op.inputs} + op.outputs}));
@@ -208,7 +208,8 @@ void Rules::Check(const Lstm& op) {
   }
   Check(op.hidden_scale);
   Check(op.projection_scale);
-  Check(Coding{1, op.hidden_zero_point});
+  Require(op.hidden_zero_point >= -128 && op.hidden_zero_point <= 128,
+          "a zero point is outside its type");
   Check(Coding{1, op.output_zero_point});
   Require(op.cell_fraction_bits >= 9 && op.cell_fraction_bits <= 15,
           "an LSTM's cells have not 9 to 15 fraction bits");

@@ -60,7 +60,7 @@ Workload Describe(const Lstm& op) {
   const uint64_t gates = op.gates.size() - op.coupled;
   const uint64_t per_cell = gates * (op.inputs + op.outputs) + uint64_t{op.projects} * op.outputs;
   return {.kind = WorkKind::kMatrix,
-          .input_shape = {1, op.batch, op.steps, op.inputs},
+          .input_shape = {1, op.batch, op.steps, op.inputs + op.outputs},
           .output_shape = {1, op.batch, op.steps, op.outputs},
           .macs = per_cell * op.cells * op.batch * op.steps};
 }

@@ -46,9 +46,11 @@ uint32_t RandomOperations::AnyPeriod(uint32_t count) {
 Copy RandomOperations::AnyCopy() {
   Copy op;
   op.axes.back() = {UpTo(70), std::array{1, 1, 0, -1, 3}[Between(0, 4)], UpTo(4) == 1 ? 2U : 1U};
+  const size_t transposed = op.axes.back().source_stride > 1 ? UpTo(5) - 1 : op.axes.size();
   for (size_t i = op.axes.size() - 1; i-- > 0;) {
     const Copy::Axis inner = op.axes[i + 1];
     op.axes[i] = {Size(2, 4), Between(-80, 80), inner.count * inner.target_stride + UpTo(2) - 1};
+    if (i == transposed) op.axes[i] = {UpTo(30), 1, op.axes[i].target_stride};
   }
   return op;
 }

@@ -213,7 +213,8 @@ class LstmReader {
   Status ReadProjection() {
     const Form hidden = TRY(Intermediate(4, kInt8));
     lstm.hidden_scale = ScaleNear(0x1p-30F / hidden.scale);
-    lstm.hidden_zero_point = hidden.zero_point;
+    // In front of a projection the reference negates it, which shows in what saturates.
+    lstm.hidden_zero_point = lstm.projects != 0 ? -hidden.zero_point : hidden.zero_point;
     if (lstm.projects == 0) return {};
     const Tensor matrix = TRY(LayerConstant(op_, kProjection, kInt8, {lstm.outputs, lstm.cells}));
     Tensor biases;
@@ -222,7 +223,7 @@ class LstmReader {
     }
     lstm.projection_scale = ScaleNear(matrix.scale(0) * hidden.scale / result_.scale);
     lstm.output_zero_point = result_.zero_point;
-    weights.AddMatrix(matrix, biases.data, hidden.zero_point);
+    weights.AddMatrix(matrix, biases.data, lstm.hidden_zero_point);
     return {};
   }
 
