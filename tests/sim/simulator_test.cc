@@ -100,16 +100,18 @@ TEST_CASE("A program that an earlier release compiled gives its model's outputs"
   }
 }
 
-// The two files hold every operation and kind of the first release, and what it computed. They are
-// never made again: a change that fails here breaks models that users have stored.
+// The files hold every operation and kind, and what the release that brought it computed. Only the
+// functions of the C library are left out. The files are never made again: a change that fails here
+// breaks models that users have stored.
 TEST_CASE("A stored program of version 1 gives the results that it always gave") {
+  const std::string stem =
+      SourcePath("tests/sim/fixtures/") + GENERATE("version1", "version1_wide");
   for (const sim::Kernels& kernels : sim::AvailableKernels()) {
-    CAPTURE(kernels.name);
-    const LoadedModel loaded(FileBytes(SourcePath("tests/sim/fixtures/version1.tvn")));
+    CAPTURE(stem, kernels.name);
+    const LoadedModel loaded(FileBytes(stem + ".tvn"));
     sim::Simulator simulator(1, kernels);
     loaded.Run(simulator);
-    CHECK(Difference(loaded.Output(0),
-                     FileBytes(SourcePath("tests/sim/fixtures/version1.output"))) == kSame);
+    CHECK(Difference(loaded.Output(0), FileBytes(stem + ".output")) == kSame);
   }
 }
 

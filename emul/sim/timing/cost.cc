@@ -92,7 +92,7 @@ uint64_t ComputeCycles(const Workload& work, const Machine& machine) {
   return Times(CyclesPerPass(work, machine), work.passes);
 }
 
-Tiling ChooseTiling(const Workload& work, uint64_t memory_bytes) {
+MemoryTiling ChooseTiling(const Workload& work, uint64_t memory_bytes) {
   const uint64_t inputs = work.inputs[0].bytes + work.inputs[1].bytes;
   const uint64_t activations = inputs + work.output.bytes;
   if (activations + work.weights.bytes <= memory_bytes) return {};
@@ -101,7 +101,7 @@ Tiling ChooseTiling(const Workload& work, uint64_t memory_bytes) {
   const uint64_t stripes = std::max<uint64_t>(DivideRoundingUp(activations, memory_bytes / 2), 1);
   const uint64_t groups =
       std::max<uint64_t>(DivideRoundingUp(work.weights.bytes, memory_bytes / 2), 1);
-  Tiling tiling{.tiles = Times(stripes, groups), .reread_bytes = HaloBytes(work, stripes)};
+  MemoryTiling tiling{.tiles = Times(stripes, groups), .reread_bytes = HaloBytes(work, stripes)};
   // Where every output channel needs every input channel, each stripe must meet each group. So one
   // of the two stays while the other goes past, again and again.
   if (work.kind == WorkKind::kConvolution || work.kind == WorkKind::kMatrix) {

@@ -12,12 +12,12 @@ inline constexpr uint64_t kCeiling = profile::kMaxQuantity / 2;
 // Cycles on the instruction's engine once its data is there, without the setup.
 uint64_t ComputeCycles(const model::Workload& work, const profile::Machine& machine);
 
-struct Tiling {
+struct MemoryTiling {
   uint64_t tiles = 1;
   uint64_t reread_bytes = 0;  // what has to be loaded more than once
 };
 
 // The cheapest way to cut the instruction into pieces that fit in `memory_bytes`.
-Tiling ChooseTiling(const model::Workload& work, uint64_t memory_bytes);
+MemoryTiling ChooseTiling(const model::Workload& work, uint64_t memory_bytes);
 
 }  // namespace trinity::sim

@@ -63,7 +63,7 @@ class Scheduler {
       : machine_(machine), slice_limit_(slice_limit), profile_{.machine = machine} {}
 
   void Issue(const Workload& work) {
-    const Tiling tiling =
+    const MemoryTiling tiling =
         ChooseTiling(work, work.unit == Unit::kNna ? machine_.sram_bytes : machine_.dspm_bytes);
     if (tiling.tiles > 1) on_chip_ = nullptr;
     const Plan plan = MakePlan(work, tiling);
@@ -102,7 +102,7 @@ class Scheduler {
            kept.bytes == input.bytes;
   }
 
-  Plan MakePlan(const Workload& work, const Tiling& tiling) {
+  Plan MakePlan(const Workload& work, const MemoryTiling& tiling) {
     const uint64_t operand_bytes =
         work.inputs[0].bytes + work.inputs[1].bytes + work.weights.bytes + work.output.bytes;
     Plan plan{.engine = work.unit == Unit::kNna

@@ -86,7 +86,7 @@ class WideEncoder {
     if (HWY_LIKELY(room >= kLanes)) return Store(values, target);
     uint8_t spare[kVectorBytes];
     Store(values, spare);
-    CopyBytes(target, spare, std::min(room * width_, sizeof spare));
+    std::memcpy(target, spare, room * width_);
   }
 
  private:
