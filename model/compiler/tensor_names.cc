@@ -28,9 +28,10 @@ TensorNames::TensorNames(const Graph& graph) : graph_(graph) {
 }
 
 Result<int32_t> TensorNames::Find(std::string_view name) const {
-  // A number comes first, so that every tensor has a name that is its own.
-  const std::optional<uint64_t> number = ParseUnsigned(name);
-  if (number && *number < graph_.source_tensors) return static_cast<int32_t>(*number);
+  const bool is_marked = name.starts_with('@');
+  const uint64_t number = ParseUnsigned(name.substr(is_marked ? 1 : 0)).value_or(UINT64_MAX);
+  const bool is_number = number < graph_.source_tensors;
+  if (is_number && is_marked) return static_cast<int32_t>(number);
   for (const Index& index : indices_) {
     const auto found = index.find(name);
     if (found == index.end() || name.empty()) continue;
@@ -38,6 +39,7 @@ Result<int32_t> TensorNames::Find(std::string_view name) const {
     return Fail(EINVAL, "--outputs names \"{}\", as tensors {} are all called; give the number",
                 Printable(name), ShortList(found->second));
   }
+  if (is_number) return static_cast<int32_t>(number);
   return Fail(EINVAL,
               "--outputs names \"{}\", but the model has no such tensor; `triv2 inspect` shows "
               "each layer under the name of its output",
@@ -46,7 +48,8 @@ Result<int32_t> TensorNames::Find(std::string_view name) const {
 
 std::string TensorNames::NameOf(int32_t number) const {
   const std::string_view name = FirstPart(graph_.tensors[number].name);
-  return IsPlainWord(name) && Find(name) == number ? std::string(name) : std::to_string(number);
+  if (IsPlainWord(name) && Find(name) == number) return std::string(name);
+  return fmt::format("{}{}", Find(std::to_string(number)) == number ? "" : "@", number);
 }
 
 }  // namespace trinity::model

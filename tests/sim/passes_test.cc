@@ -137,6 +137,17 @@ TEST_CASE("--outputs takes a number where a name is not enough") {
   CHECK(ResultFor(Built(graph, {.outputs = {"1"}}), {-1, 1}) == Numbers{0, 1});
 }
 
+TEST_CASE("A name that looks like a number is a name") {
+  Builder graph;
+  const int32_t x = graph.Input({{2}});
+  const int32_t positive = graph.Apply({"RELU", {x}});
+  const int32_t magnitude = graph.Apply({"ABS", {x}}, Builder::kInt8, "1");
+  graph.outputs = {graph.Apply({"Mystery", {positive, magnitude}})};
+  CHECK_THAT(RefusalOf(graph), Mentions("--outputs @1,1"));
+  CHECK(ResultFor(Built(graph, {.outputs = {"1"}}), {-3, 1}) == Numbers{3, 1});
+  CHECK(ResultFor(Built(graph, {.outputs = {"@1"}}), {-3, 1}) == Numbers{0, 1});
+}
+
 TEST_CASE("Tensors that are alive at once keep their own memory, whatever their sizes") {
   Builder graph;
   const int32_t x = graph.Input({{200}});

@@ -219,8 +219,9 @@ Result<Plan> PlanExtreme(const Operator& op) {
 template <Opcode kOpcode, Pairing kKind>
 Result<Plan> PlanComparison(const Operator& op) {
   const Pair pair = TRY(ReadPair(op, true));
-  if (!pair.first.is_quantized() || !pair.first.has_8_bits())
+  if (!pair.first.is_quantized() || !pair.first.has_8_bits()) {
     return PlainPair(kOpcode, kKind, pair);
+  }
   return QuantizedPair(kOpcode,
                        {.kind = kKind,
                         .first = {{}, pair.first.wide_coding(), ScaleNear(pair.first.scale)},

@@ -11,8 +11,9 @@ Plan Converted(Opcode opcode, const Operation& operation, const Form& input) {
 }
 
 Result<Plan> PlanRequantize(const Form& input, const Form& output) {
-  if (input.type != ElementType::kInt32 || !input.has_scale)
+  if (input.type != ElementType::kInt32 || !input.has_scale) {
     TRY(RequireQuantized(input, "an input"));
+  }
   if (output.type != ElementType::kInt32 || output.scale == 0) TRY(RequireQuantizedOutput(output));
   const Scale scale = ScaleNear(double{input.scale} / output.scale);
   if (input.has_8_bits() && output.has_8_bits()) {

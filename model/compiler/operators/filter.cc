@@ -106,8 +106,9 @@ class PanelWriter {
       const std::optional<size_t> start = order_.start(channel + lane, run);
       const size_t stride = start ? order_.stride : 0;
       const std::byte* source = start ? &filter_.weights.data[*start + first * stride] : &zero;
-      for (size_t k = 0; k < count; ++k)
+      for (size_t k = 0; k < count; ++k) {
         rows[k * kPanelChannels + lane] = source[k * stride] ^ flip;
+      }
     }
     return {};
   }

@@ -7,7 +7,7 @@ namespace {
 // The second input counts if it is a list, and otherwise the option, where [0] stands for a scalar.
 Result<Dims> ReadNewShape(const Operator& op) {
   if (op.Has(1) && TRY(op.Input(1)).rank() == 1) return op.Integers(1);
-  const Dims shape = TRY(op.options().Ints(0));
+  Dims shape = TRY(op.options().Ints(0));
   if (shape == Dims{0}) return Dims{};
   if (!shape.empty() || op.node.outputs.empty()) return shape;
   // Models for microcontrollers may have neither, and then the stored shape is the instruction.

@@ -10,8 +10,9 @@ Result<Dims> WithMargins(Dims shape, const Dims& margins, int64_t sign = 1) {
       std::ranges::any_of(margins, [](int64_t size) { return size < 0; })) {
     return Unfit("its margins are negative, or not two for each axis");
   }
-  for (size_t i = 0; i < shape.size(); ++i)
+  for (size_t i = 0; i < shape.size(); ++i) {
     shape[i] += sign * (margins[2 * i] + margins[2 * i + 1]);
+  }
   TRY(CheckShape(shape, ElementType::kUint8));
   return shape;
 }
