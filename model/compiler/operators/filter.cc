@@ -16,10 +16,7 @@ Status CheckScales(const Filter& filter, int32_t axis) {
   }
   for (size_t c = 0; c < count; ++c) {
     const float scale = weights.scale(c);
-    // For an input that it saw only zeros in, the converter may write an infinite scale.
-    if (!(scale >= 0) || (std::isinf(scale) && filter.input.scale > 0)) {
-      return Unfit("its weights have the scale {}", scale);
-    }
+    if (!(scale >= 0)) return Unfit("its weights have the scale {}", scale);
     const int64_t zero_point = weights.zero_point(c);
     const int32_t lowest = filter.excess() - 128;
     if (filter.has_precise_scales ? zero_point != 0
@@ -129,8 +126,9 @@ ByteSource PanelsOf(const Filter& filter, const WeightOrder& order, size_t chann
 }  // namespace
 
 Scale Filter::ScaleAt(size_t channel) const {
-  if (input.scale == 0) return {};
   const float scale = weights.scale(channel % weights.scale_count());
+  // The converter makes weights 0, with this scale, if one of their inputs has the scale 0.
+  if (std::isinf(scale)) return {};
   const double product =
       has_precise_scales ? double{input.scale} * scale : double{input.scale * scale};
   return ScaleNear(product / output.scale);
