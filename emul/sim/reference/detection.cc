@@ -138,12 +138,12 @@ class Detector {
       }
       const std::vector<Detection> found =
           Suppress(candidates, std::min(op_.detections_per_class, op_.max_detections));
-      best.insert(best.end(), found.begin(), found.end());
-      std::inplace_merge(best.begin(), best.end() - std::ssize(found), best.end(),
-                         [](const Detection& a, const Detection& b) {
-                           return a.candidate.score > b.candidate.score;
-                         });
-      best.resize(std::min<size_t>(best.size(), op_.max_detections));
+      std::vector<Detection> merged(best.size() + found.size());
+      std::ranges::merge(best, found, merged.begin(), [](const Detection& a, const Detection& b) {
+        return a.candidate.score > b.candidate.score;
+      });
+      merged.resize(std::min<size_t>(merged.size(), op_.max_detections));
+      best = std::move(merged);
     }
     for (size_t i = 0; i < best.size(); ++i) {
       Report(i, best[i].corners, best[i].candidate.label, best[i].candidate.score);

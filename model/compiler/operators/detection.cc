@@ -66,8 +66,9 @@ Result<Detect> ReadDetectOptions(ByteView bytes) {
   } else if (detect.detections_per_class == 0) {
     return Unfit("it keeps no detections of a class");
   }
-  if (!options.all_taken())
+  if (!options.all_taken()) {
     return Fail(kNotKnown, "it has an option that this release does not know");
+  }
   return detect;
 }
 

@@ -317,8 +317,9 @@ Result<Plan> PlanSvdf(const Operator& op) {
   const int64_t filters = TRY(MatrixSize(op, Svdf::kTimeWeights, 0));
   const int64_t memory = TRY(MatrixSize(op, Svdf::kTimeWeights, 1));
   const int64_t rank = op.options().Int(0);
-  if (rank < 1 || filters % rank != 0)
+  if (rank < 1 || filters % rank != 0) {
     return Unfit("it has {} filters, and the rank {}", filters, rank);
+  }
   const int64_t units = filters / rank;
   const Tensor feature =
       TRY(LayerConstant(op, Svdf::kFeatureWeights, kInt8, {filters, input.shape[1]}));
