@@ -19,7 +19,8 @@ trinity_fuzzer(tvn trinity_timing)
 
 add_executable(make_seeds EXCLUDE_FROM_ALL make_seeds.cc
   ../sim/random_operations.cc ../sim/random_wide_operations.cc)
-target_link_libraries(make_seeds PRIVATE trinity_compiler trinity_replay trinity_timing)
+target_link_libraries(make_seeds PRIVATE
+  trinity_case_file trinity_compiler trinity_replay trinity_timing)
 
 # A fuzzer repays optimisation, and precompiled headers save two fifths of the time to build it.
 if(TRINITY_SANITIZE MATCHES fuzzer)

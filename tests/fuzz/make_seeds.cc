@@ -10,6 +10,7 @@
 #include "model/compiler/compiler.h"
 #include "profile/rec_file.h"
 #include "tests/fuzz/dispatcher_step.h"
+#include "tests/sim/case_file.h"
 #include "tests/sim/random_operations.h"
 
 namespace trinity::fuzz {
@@ -90,13 +91,10 @@ class Seeds {
     return {};
   }
 
-  // The fixture is a sequence of fields, each after its length, and some of them are models.
-  Status AddOperators(ByteView fixture) {
-    while (!fixture.empty()) {
-      const ByteView field = fixture.subspan(sizeof(uint32_t), Load<uint32_t>(fixture));
-      fixture = fixture.subspan(sizeof(uint32_t) + field.size());
-      // A copy, since a FlatBuffer must be aligned.
-      if (model::IsTflite(field)) TRY(AddModel(Bytes() + field));
+  // The first case of each operator and type.
+  Status AddOperators(const std::vector<test::StoredCase>& cases) {
+    for (const test::StoredCase& each : cases) {
+      if (each.name.ends_with(" 0")) TRY(AddModel(each.tflite));
     }
     return {};
   }
@@ -141,7 +139,7 @@ Status MakeSeeds(const std::string& folder) {
   Seeds seeds(folder);
   TRY(seeds.AddSessions());
   TRY(seeds.AddInstructions());
-  TRY(seeds.AddOperators(TRY(ReadFile("tests/sim/fixtures/operators.bin", model::kMaxTvnBytes))));
+  TRY(seeds.AddOperators(TRY(test::ReadCases("tests/sim/fixtures/operators.gz"))));
   return seeds.AddModel(TRY(ReadFile("examples/shapes/model.tflite", model::kMaxTfliteBytes)));
 }
 

@@ -3,8 +3,8 @@ trinity_library(test_npu SOURCES npu.cc
 
 trinity_test(host MANUAL
   SOURCES api_test.cc async_test.cc clients_test.cc conversion_test.cc refusals_test.cc
-    state_test.cc
-  USES trinity_test_npu trinity_host)
+    element_types_test.cc state_test.cc
+  USES trinity_case_file trinity_test_npu trinity_host)
 trinity_test(host_threads MANUAL SOURCES threads_test.cc USES trinity_test_npu)
 foreach(name host host_threads)
   add_dependencies(${name}_test triv2)

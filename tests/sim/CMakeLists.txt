@@ -1,6 +1,9 @@
+find_package(ZLIB REQUIRED)
+trinity_library(case_file SOURCES case_file.cc USES trinity_base ZLIB::ZLIB)
+
 trinity_test(sim
   SOURCES compiler_test.cc kernels_test.cc loaded_model.cc operators_test.cc public_models_test.cc
-    random_operations.cc random_wide_operations.cc simulator_test.cc
+    random_operations.cc random_wide_operations.cc simulator_test.cc stored_cases.cc
     passes_test.cc tflite_builder.cc
-  USES trinity_compiler trinity_sample_models trinity_sim)
+  USES trinity_case_file trinity_compiler trinity_sample_models trinity_sim)
 add_dependencies(sim_test triv2)

@@ -13,6 +13,9 @@ LoadedModel::LoadedModel(ByteView file) {
     segments.push_back(memory.emplace_back(tvn.meta.segment_size[i]).bytes());
     std::memset(segments[i].data(), 0xA5, segments[i].size());
   }
+  if (const auto state = model::StateSegment(tvn.meta)) {
+    std::ranges::fill(segments[*state], std::byte{0});
+  }
   std::ranges::copy(tvn.weights, segments[tvn.meta.weight_seg_idx].begin());
 }
 

@@ -8,8 +8,8 @@
 
 namespace trinity::test {
 
-// A .tvn file in segments of its own, as a client would set it up. All but the weights start as
-// rubbish, which a program may not depend on.
+// A .tvn file in segments of its own, as a client would set it up. All but the weights and the
+// state start as rubbish, which a program may not depend on.
 struct LoadedModel {
   explicit LoadedModel(ByteView file);
 

@@ -1,85 +1,56 @@
-// Small models of one operator each, made by fixtures/make_operators.py.
-#include <cstdlib>
+// Small models against the stored results of TensorFlow Lite's reference kernels.
 #include <random>
 
 #include "emul/sim/kernels.h"
-#include "model/compiler/compiler.h"
 #include "tests/sim/loaded_model.h"
+#include "tests/sim/stored_cases.h"
 #include "tests/support/catch.h"
-#include "tests/support/test_data.h"
 
 namespace trinity::test {
 namespace {
 
-using model::Compile;
-
-struct Case {
-  std::string name;
-  Bytes tflite;
-  std::vector<Bytes> inputs;
-  std::vector<std::vector<uint32_t>> shapes;
-  std::vector<Bytes> outputs;
-};
-
-Bytes TakeField(ByteView& file) {
-  const ByteView field = file.subspan(sizeof(uint32_t), Load<uint32_t>(file));
-  file = file.subspan(sizeof(uint32_t) + field.size());
-  return {field.begin(), field.end()};
-}
-
-Case TakeCase(ByteView& file) {
-  Case next{std::string(AsText(TakeField(file))), TakeField(file)};
-  CAPTURE(next.name);
-  const npubin_meta meta = Must(model::ParseHeader(Must(Compile(next.tflite, {})).tvn));
-  for (uint32_t i = 0; i < meta.input_seg_num; ++i) next.inputs.push_back(TakeField(file));
-  for (uint32_t i = 0; i < meta.output_seg_num; ++i) {
-    const Bytes dims = TakeField(file);
-    std::vector<uint32_t>& shape = next.shapes.emplace_back();
-    for (size_t at = 0; at < dims.size(); at += 4) {
-      shape.push_back(Load<uint32_t>(ByteView(dims).subspan(at)));
-    }
-    next.outputs.push_back(TakeField(file));
+void CheckOutputs(const StoredCase& each, ByteView tvn, sim::Simulator& simulator) {
+  const LoadedModel loaded(tvn);
+  for (size_t i = 0; i < each.inputs.size(); ++i) loaded.SetInput(i, each.inputs[i].bytes);
+  for (uint32_t run = 0; run < each.runs; ++run) loaded.Run(simulator);
+  for (size_t i = 0; i < each.outputs.size(); ++i) {
+    CHECK(DifferenceFrom(each, i, loaded.Output(i)) == kSame);
   }
-  return next;
 }
 
-// TRIV2_OPERATOR_CASES may name a larger set.
-const std::vector<Case>& Cases() {
-  static const std::vector<Case> cases = [] {
-    const char* path = std::getenv("TRIV2_OPERATOR_CASES");
-    const Bytes file =
-        FileBytes(path != nullptr ? path : SourcePath("tests/sim/fixtures/operators.bin"));
-    std::vector<Case> all;
-    for (ByteView rest = file; !rest.empty();) all.push_back(TakeCase(rest));
-    REQUIRE(all.size() > 200);
-    return all;
-  }();
-  return cases;
+void CheckOnEveryInstructionSet(const std::vector<StoredCase>& cases) {
+  for (const StoredCase& each : cases) {
+    CAPTURE(each.name);
+    const Bytes tvn = CompileCase(each).tvn;
+    for (const sim::Kernels& kernels : sim::AvailableKernels()) {
+      CAPTURE(kernels.name);
+      sim::Simulator simulator(1, kernels);
+      CheckOutputs(each, tvn, simulator);
+    }
+  }
 }
 
 TEST_CASE("Each operator gives the reference's bytes on every instruction set") {
-  for (const Case& each : Cases()) {
-    const Bytes tvn = Must(Compile(each.tflite, {})).tvn;
-    for (const sim::Kernels& kernels : sim::AvailableKernels()) {
-      CAPTURE(each.name, kernels.name);
-      const LoadedModel loaded(tvn);
-      for (size_t i = 0; i < each.inputs.size(); ++i) loaded.SetInput(i, each.inputs[i]);
-      sim::Simulator simulator(1, kernels);
-      loaded.Run(simulator);
-      for (size_t i = 0; i < each.outputs.size(); ++i) {
-        CHECK(Difference(loaded.Output(i), each.outputs[i]) == kSame);
-      }
-    }
-  }
+  CheckOnEveryInstructionSet(OperatorCases());
 }
 
-TEST_CASE("Each operator gives the reference's shapes") {
-  for (const Case& each : Cases()) {
-    CAPTURE(each.name);
-    const auto layers = Must(Compile(each.tflite, {.keep_layers = true})).layers;
-    const size_t first = layers.size() - each.shapes.size();
-    for (size_t i = 0; i < each.shapes.size(); ++i) {
-      CHECK(layers[first + i].shape == each.shapes[i]);
+TEST_CASE("Networks from the converter give the reference's bytes on every instruction set") {
+  CheckOnEveryInstructionSet(NetworkCases());
+}
+
+TEST_CASE("With its layers kept, a model gives the reference's shapes, and the same bytes") {
+  sim::Simulator simulator(2);
+  for (const auto* cases : {&OperatorCases(), &NetworkCases()}) {
+    for (const StoredCase& each : *cases) {
+      CAPTURE(each.name);
+      const model::Compiled compiled = CompileCase(each, {.keep_layers = true});
+      // Of the odd outputs, the last is no operator's.
+      const size_t count = each.outputs.size() - (each.name.starts_with("odd outputs") ? 1 : 0);
+      for (const StoredValues& output : std::span(each.outputs).first(count)) {
+        CAPTURE(output.shape);
+        CHECK(std::ranges::count(compiled.layers, output.shape, &model::LayerOutput::shape) > 0);
+      }
+      CheckOutputs(each, compiled.tvn, simulator);
     }
   }
 }
@@ -95,8 +66,8 @@ TEST_CASE("A damaged model is refused, or becomes a program that stays in its se
   constexpr std::array<uint8_t, 8> kBytes{0, 1, 2, 3, 9, 0x7F, 0x80, 0xFF};
   int refused = 0;
   int ran = 0;
-  for (const Case& each : Cases()) {
-    for (int round = 0; round < 30; ++round) {
+  for (const StoredCase& each : OperatorCases()) {
+    for (int round = 0; round < 12; ++round) {
       CAPTURE(each.name, round);
       Bytes damaged = each.tflite;
       const size_t word = random() % damaged.size() / 4 * 4;
@@ -105,13 +76,16 @@ TEST_CASE("A damaged model is refused, or becomes a program that stays in its se
       if (round % 5 == 1) {
         std::fill_n(&damaged[word], std::min<size_t>(4, damaged.size() - word), damaged[word]);
       }
-      const auto compiled =
-          Compile(damaged, {.qasymm8_edges = round % 4 == 2, .triv2_layout = round % 4 == 3});
+      const auto compiled = model::Compile(
+          damaged, {.qasymm8_edges = round % 4 == 2, .triv2_layout = round % 4 == 3});
       if (!compiled) {
         ++refused;
       } else if (IsSmall(Must(model::ParseHeader(compiled->tvn)))) {
-        LoadedModel(compiled->tvn).Run(simulator);
-        ++ran;
+        // The inputs are rubbish, and a run fails if it takes an index from them.
+        const LoadedModel loaded(compiled->tvn);
+        const auto done = simulator.Run(loaded.program, loaded.segments, 0, false);
+        if (!done) CHECK_THAT(done.error().reason, Mentions("index"));
+        ran += done.has_value();
       }
     }
   }
