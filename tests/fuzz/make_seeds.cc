@@ -107,7 +107,7 @@ class Seeds {
                                            test::RandomOperations(seed).Make(seed % kOperations),
                                            {{{0}, {1}, {2}, {3}}}};
       // The operands are read from the end, where zeros are indices in range.
-      TRY(Add("program", model::EncodeProgram({&instruction, 1}) + Bytes(seed % 2 * 512)));
+      TRY(Add("program", model::EncodeProgram({&instruction, 1}) + Bytes(seed % 2 == 0 ? 0 : 512)));
     }
     return {};
   }
