@@ -21,7 +21,9 @@ add_subdirectory(emul)
 add_subdirectory(daemon)
 
 add_subdirectory(cli)
-add_subdirectory(systemd)
+if(TARGET trinity-cuse)
+  add_subdirectory(systemd)
+endif()
 add_subdirectory(packaging)
 
 if(TRINITY_TESTS)

@@ -6,7 +6,8 @@ find_library(INIPARSER_LIBRARY iniparser REQUIRED)
 pkg_check_modules(SYSTEMD REQUIRED IMPORTED_TARGET GLOBAL libsystemd)
 
 trinity_library(base
-  SOURCES channel.cc close_watcher.cc event_loop.cc file.cc ini_file.cc log.cc mapping.cc result.cc settings.cc text.cc
+  SOURCES channel.cc close_watcher.cc event_loop.cc file.cc ini_file.cc log.cc mapping.cc
+          private_folder.cc program.cc result.cc settings.cc text.cc
   USES fmt::fmt tl::expected Threads::Threads)
 target_include_directories(trinity_base SYSTEM PRIVATE ${INIPARSER_INCLUDE_DIR})
 target_link_libraries(trinity_base PRIVATE spdlog::spdlog PkgConfig::SYSTEMD ${INIPARSER_LIBRARY})

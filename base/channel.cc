@@ -54,8 +54,12 @@ Result<std::vector<UniqueFd>> Channel::Receive(MutableByteView message) const {
       descriptors.emplace_back(Load<int>(rest));
     }
   }
-  if (std::cmp_not_equal(count, message.size()) ||
-      (header.msg_flags & (MSG_TRUNC | MSG_CTRUNC)) != 0) {
+  // There is room for as many as a message can hold, so it is our table that was full.
+  if ((header.msg_flags & MSG_CTRUNC) != 0) {
+    errno = EMFILE;
+    return FailErrno("cannot receive descriptors");
+  }
+  if (std::cmp_not_equal(count, message.size()) || (header.msg_flags & MSG_TRUNC) != 0) {
     return Fail(EPROTO, "a message came incomplete");
   }
   return descriptors;

@@ -1,24 +1,48 @@
 #include "base/close_watcher.h"
 
+#include <fcntl.h>
 #include <sys/inotify.h>
 
 #include <array>
 #include <fstream>
+#include <set>
 
 #include "base/file.h"
 
 namespace trinity {
 
-Status CloseWatcher::Watch(int memfd, EventLoop::Callback on_last_close) {
-  if (!inotify_) {
-    inotify_ = UniqueFd(inotify_init1(IN_CLOEXEC | IN_NONBLOCK));
-    if (!inotify_) return FailErrno("no inotify instance (see fs.inotify.max_user_instances)");
-    readable_ = loop_.Watch(inotify_.get(), [this](int) { Drain(); });
+Status CloseWatcher::Start() {
+  inotify_ = UniqueFd(inotify_init1(IN_CLOEXEC | IN_NONBLOCK));
+  if (inotify_) return {};
+  // EMFILE stands for two limits, and only one of them lets us open other files.
+  if (errno == EMFILE && UniqueFd(open("/", O_PATH | O_CLOEXEC))) {
+    return Fail(EMFILE,
+                "this user has no inotify instance left; end some programs, or raise "
+                "fs.inotify.max_user_instances");
   }
-  const int id = inotify_add_watch(inotify_.get(), DescriptorPath(memfd).c_str(), IN_DELETE_SELF);
-  if (id < 0) return FailErrno("no inotify watch (see fs.inotify.max_user_watches)");
-  callbacks_[id] = std::move(on_last_close);
-  return {};
+  return FailErrno("cannot create an inotify instance");
+}
+
+Result<Cleanup> CloseWatcher::WatchLastClose(int memfd, EventLoop::Callback callback) {
+  return Watch(memfd, IN_DELETE_SELF, {std::move(callback), true});
+}
+
+Result<Cleanup> CloseWatcher::WatchEveryClose(int fd, EventLoop::Callback callback) {
+  return Watch(fd, IN_CLOSE, {std::move(callback), false});
+}
+
+Result<Cleanup> CloseWatcher::Watch(int fd, uint32_t events, Subscriber subscriber) {
+  // Not in Start: the loop serves first what it was given last, and closes must go before calls.
+  if (!readable_) readable_ = loop_.Watch(inotify_.get(), [this](int) { Drain(); });
+  const int id = inotify_add_watch(inotify_.get(), DescriptorPath(fd).c_str(), events);
+  if (id < 0 && errno == ENOSPC) {
+    return Fail(ENOSPC, "this user has no inotify watch left; raise fs.inotify.max_user_watches");
+  }
+  if (id < 0) return FailErrno("cannot watch a file through /proc");
+  subscribers_[id] = std::move(subscriber);
+  return Cleanup([this, id] {
+    if (subscribers_.erase(id) != 0) inotify_rm_watch(inotify_.get(), id);
+  });
 }
 
 void CloseWatcher::Drain() {
@@ -30,23 +54,33 @@ void CloseWatcher::Drain() {
   while (inotify_ && (count = read(inotify_.get(), events.data(), events.size())) > 0) {
     for (ByteView rest(events.data(), count); !rest.empty(); rest = rest.subspan(kEventBytes)) {
       const auto watch = Load<int>(rest.subspan(offsetof(inotify_event, wd)));
-      if (watch == kOverflow) RecoverFromOverflow();
-      if (auto callback = callbacks_.extract(watch)) callback.mapped()();
+      watch == kOverflow ? RecoverFromOverflow() : Notify(watch);
     }
   }
 }
 
-// Events were lost. A watch goes with its file, so those that the kernel no longer lists are ours.
+void CloseWatcher::Notify(int watch) {
+  const auto found = subscribers_.find(watch);
+  if (found == subscribers_.end()) return;
+  // A copy, because a callback may end its own watch.
+  const Subscriber subscriber = found->second;
+  if (subscriber.once) subscribers_.erase(found);
+  subscriber.callback();
+}
+
+// Events were lost. A watch goes with its file, so those that the kernel no longer lists are due.
 void CloseWatcher::RecoverFromOverflow() {
   std::ifstream info(fmt::format("/proc/self/fdinfo/{}", inotify_.get()));
   if (!info) return;
-  auto closed = std::exchange(callbacks_, {});
+  std::set<int> listed;
   for (std::string word; info >> word;) {
-    if (word.starts_with("wd:")) {
-      callbacks_.insert(closed.extract(std::stoi(word.substr(3), nullptr, 16)));
-    }
+    if (word.starts_with("wd:")) listed.insert(std::stoi(word.substr(3), nullptr, 16));
   }
-  for (const auto& [watch, callback] : closed) callback();
+  std::vector<int> due;
+  for (const auto& [watch, subscriber] : subscribers_) {
+    if (!subscriber.once || !listed.contains(watch)) due.push_back(watch);
+  }
+  for (const int watch : due) Notify(watch);
 }
 
 }  // namespace trinity

@@ -98,6 +98,12 @@ Status WriteAll(int fd, ByteView bytes) {
   return {};
 }
 
+Result<Inode> InodeOf(int fd) {
+  struct stat info{};
+  if (fstat(fd, &info) != 0) return FailErrno("cannot examine descriptor {}", fd);
+  return Inode(info.st_dev, info.st_ino);
+}
+
 Result<UniqueFd> CreateMemfd(const char* name) {
   UniqueFd fd(memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING));
   if (!fd) return FailErrno("cannot create a memfd");

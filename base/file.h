@@ -25,6 +25,10 @@ Status ReplaceFileFrom(const std::string& path, const ByteSource& source);
 
 Status WriteAll(int fd, ByteView bytes);
 
+// Tells files apart.
+using Inode = std::pair<dev_t, ino_t>;
+Result<Inode> InodeOf(int fd);
+
 // An empty, close-on-exec memfd that can be sealed.
 Result<UniqueFd> CreateMemfd(const char* name);
 

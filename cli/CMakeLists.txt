@@ -1,13 +1,19 @@
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
-pkg_check_modules(STB REQUIRED IMPORTED_TARGET GLOBAL stb)
+find_path(STB_INCLUDE_DIR stb_image.h PATH_SUFFIXES stb REQUIRED)
 pkg_check_modules(EXIF REQUIRED IMPORTED_TARGET libexif)
 pkg_check_modules(MD REQUIRED IMPORTED_TARGET libmd)
+
+# stb is headers alone, except in Debian.
+trinity_library(stb SOURCES stb.c)
+target_include_directories(trinity_stb SYSTEM PUBLIC ${STB_INCLUDE_DIR})
+target_link_libraries(trinity_stb PRIVATE m)
+target_compile_options(trinity_stb PRIVATE -w -fno-sanitize=all -O2)
 
 # From files to a finished run, for the subcommands that run a model.
 trinity_library(inference
   SOURCES inference.cc input_file.cc input_npy.cc input_picture.cc labels_file.cc model_flags.cc
-  USES trinity_compiler trinity_host PkgConfig::EXIF PkgConfig::STB)
+  USES trinity_compiler trinity_host PkgConfig::EXIF trinity_stb)
 
 add_executable(triv2
   compile.cc
@@ -25,6 +31,7 @@ add_executable(triv2
   profile.cc
   profile_sources.cc
   run.cc
+  setup.cc
   status.cc
 )
 target_link_libraries(triv2 PRIVATE
@@ -32,6 +39,7 @@ target_link_libraries(triv2 PRIVATE
   PkgConfig::MD
   trinity_compiler
   trinity_counters
+  trinity_in_process
   trinity_inference
   trinity_ioctl_client
   nlohmann_json::nlohmann_json

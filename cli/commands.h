@@ -17,6 +17,7 @@ std::unique_ptr<Command> MakeInfer();
 std::unique_ptr<Command> MakeInspect();
 std::unique_ptr<Command> MakeProfile();
 std::unique_ptr<Command> MakeRun();
+std::unique_ptr<Command> MakeSetup();
 std::unique_ptr<Command> MakeStatus();
 
 struct Subcommand {
@@ -31,6 +32,7 @@ inline constexpr std::array kSubcommands{
     Subcommand{"inspect", "List a model's tensors, segments and instructions", MakeInspect},
     Subcommand{"profile", "Show where a model's cycles go, layer by layer", MakeProfile},
     Subcommand{"run", "Run a command with a private device; needs neither root nor CUSE", MakeRun},
+    Subcommand{"setup", "As root, make the stand-in nodes that suit `triv2 run` best", MakeSetup},
     Subcommand{"status", "Show devices, applications, memory and requests", MakeStatus},
     Subcommand{"counters", "List, select and watch the devices' counters", MakeCounters},
     Subcommand{"control", "Stop, suspend, resume or reset a device", MakeControl},

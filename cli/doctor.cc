@@ -11,6 +11,7 @@
 #include "cli/json_output.h"
 #include "daemon/launcher/launcher.h"
 #include "ioctl/device_node.h"
+#include "ioctl/stand_in.h"
 
 namespace trinity::cli {
 namespace {
@@ -19,6 +20,7 @@ struct Finding {
   bool works = false;
   std::string detail;
   std::string remedy;
+  std::string nodes;  // the launcher's kind, if a trial has shown it
 };
 
 Finding Works(std::string detail) { return {.works = true, .detail = std::move(detail)}; }
@@ -129,28 +131,38 @@ Finding ExamineService(const Result<DeviceNode>& node) {
   if (node.error().code == EACCES && stat(NodePath(0).c_str(), &info) == 0) {
     return ExplainRefusal(info);
   }
-  return ExplainMissingNode();
+  const int code = node.error().code;
+  if (code == ENOENT || code == ENODEV || code == ENXIO) return ExplainMissingNode();
+  return Broken(node.error().reason, "remove that cause");
 }
 
-Finding ExamineLauncher(const Result<DeviceNode>& node) {
-  const auto identity = node.and_then(&DeviceNode::Identify);
-  if (identity && identity->transport == TRINITY_EMUL_LAUNCHER) {
-    return Works("this command is running under it");
-  }
-  if (const Status checked = launcher::CheckLauncher(); !checked) {
-    return Broken(checked.error().reason, "do as that says, or use the service");
-  }
-  return Works("`triv2 run -- COMMAND` gives a command a device of its own");
+Finding ExamineLauncher() {
+  using enum launcher::NodeKind;
+  if (IsUnderLauncher()) return Works("this command is running under it");
+  const Result<launcher::NodeKind> nodes = launcher::TryLauncher();
+  if (!nodes) return Broken(nodes.error().reason, "remove that cause, or use the service");
+  const char* how = *nodes == kPresent   ? "the stand-ins of `triv2 setup`"
+                    : *nodes == kPrivate ? "a /dev of the command's own"
+                                         : "no private /dev can be had, so open and stat are "
+                                           "trapped and can fail with EINTR";
+  return {.works = true,
+          .detail = fmt::format("`triv2 run -- COMMAND` gives a command a device of its own, with "
+                                "{} nodes: {}",
+                                NameOf(*nodes), how),
+          .remedy = *nodes == kTrapped ? "run `triv2 setup` as root" : "",
+          .nodes = std::string(NameOf(*nodes))};
 }
 
 void Print(std::string_view way, const Finding& finding) {
   fmt::print("{:<9} {}: {}\n", way, finding.works ? "works" : "does not work",
              Printable(finding.detail));
-  if (!finding.works) fmt::print("{:<9} to mend it: {}\n", "", Printable(finding.remedy));
+  if (!finding.remedy.empty()) fmt::print("{:<9} to mend it: {}\n", "", Printable(finding.remedy));
 }
 
 Json ToJson(const Finding& finding) {
-  return {{"works", finding.works}, {"detail", finding.detail}, {"remedy", finding.remedy}};
+  Json json{{"works", finding.works}, {"detail", finding.detail}, {"remedy", finding.remedy}};
+  if (!finding.nodes.empty()) json["nodes"] = finding.nodes;
+  return json;
 }
 
 class Doctor : public Command {
@@ -158,16 +170,15 @@ class Doctor : public Command {
   std::vector<Argument> Arguments() override { return {{"--json", &json_, "Print JSON"}}; }
 
   Result<int> Run() override {
-    const Result<DeviceNode> node = DeviceNode::Open(0);
-    const Finding embedded = ExamineLauncher(node);
-    const Finding service = ExamineService(node);
+    const Finding service = ExamineService(DeviceNode::Open(0));
+    const Finding launched = ExamineLauncher();
     if (json_) {
-      PrintJson({{"launcher", ToJson(embedded)}, {"service", ToJson(service)}});
+      PrintJson({{"launcher", ToJson(launched)}, {"service", ToJson(service)}});
     } else {
-      Print("launcher", embedded);
+      Print("launcher", launched);
       Print("service", service);
     }
-    return embedded.works || service.works ? 0 : 1;
+    return launched.works || service.works ? 0 : 1;
   }
 
  private:

@@ -6,9 +6,8 @@
 
 namespace trinity::cli {
 
-// If /dev/triv2-0 is this emulator and agrees with the settings, returns a phrase that says which
-// device that is. Otherwise runs this command line again under a launcher of its own, and exits as
-// that does. So call it before reading any input or starting any thread.
+// Makes sure that DeviceNode::Open finds this emulator, with these settings: /dev/triv2-0 if that
+// will do, or else devices inside this process. Returns a phrase that says which.
 Result<std::string> EnsureEmulator(const SettingsFlags& flags);
 
 }  // namespace trinity::cli

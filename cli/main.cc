@@ -1,6 +1,7 @@
 #include <CLI/CLI.hpp>
 #include <map>
 
+#include "base/program.h"
 #include "base/text.h"
 #include "cli/commands.h"
 
@@ -57,11 +58,19 @@ bool CheckSubcommand(std::string_view word) {
     if (word == subcommand.name) return true;
     names += fmt::format(" {}", subcommand.name);
   }
-  fmt::print(stderr, "triv2: there is no subcommand \"{}\"; there are{}\n", Printable(word), names);
+  Say(fmt::format("there is no subcommand \"{}\"; there are{}", word, names));
   return false;
 }
 
+// A failed write may lie in the buffer until now, or be remembered only as the stream's state.
+int Finish(const Result<int>& status) {
+  if (!status) return Complain(status.error());
+  if (fflush(stdout) == 0 && ferror(stdout) == 0) return *status;
+  return Complain(FailErrno("cannot write to standard output").value());
+}
+
 int Main(int argc, char** argv) {
+  StartProgram("triv2");
   if (argc > 1 && argv[1][0] != '-' && !CheckSubcommand(argv[1])) return kUsageStatus;
   CLI::App app("Runs, inspects and profiles programs on an emulated TRIV2.", "triv2");
   app.set_version_flag("--version", "triv2 " TRINITY_RELEASE);
@@ -76,16 +85,12 @@ int Main(int argc, char** argv) {
   try {
     app.parse(ShieldedAndReversed(argc, argv));
   } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? 0 : kUsageStatus;
+    return Finish(app.exit(error) == 0 ? 0 : kUsageStatus);
   }
 
   const CLI::App* chosen = app.get_subcommands().front();
-  Result<int> status = commands[chosen]->Run();
-  if (status && fflush(stdout) != 0) status = FailErrno("cannot write to standard output");
-  if (!status) {
-    fmt::print(stderr, "triv2 {}: {}\n", chosen->get_name(), Printable(status.error().reason));
-  }
-  return status.value_or(1);
+  StartProgram("triv2 " + chosen->get_name());
+  return Finish(commands[chosen]->Run());
 }
 
 }  // namespace

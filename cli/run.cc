@@ -18,8 +18,12 @@ class RunCommand : public Command {
         SetArgument(flags_),
         {"--fault", &faults_, "Inject a fault, as in RUN_INPUT:ECANCELED,nth=3; see `triv2 fault`",
          "RULE"},
-        {"--private-dev", &options_.private_dev,
-         "Give the command a /dev of its own, and trap only its ioctls"},
+        {.names = "--nodes",
+         .target = &nodes_,
+         .help = "How the command comes by /dev/triv2-0 and up (default auto)",
+         .value_name = "KIND",
+         .choices = {launcher::kNodeKindNames.begin(), launcher::kNodeKindNames.end()}},
+        {"--private-dev", &private_dev_, "The same as --nodes private"},
         {"--trace", &options_.trace_path,
          "Write its ioctls, requests and events as a timeline for Perfetto", "FILE"},
         {"--record", &record_dirs_, "Save the outputs and profile of each run in this folder",
@@ -31,6 +35,7 @@ class RunCommand : public Command {
   bool TakesCommand() const override { return true; }
 
   Result<int> Run() override {
+    options_.nodes = TRY(ChosenNodes());
     TRY(SpellOutRecordAndReplay());
     Settings settings = TRY(LoadSettings(flags_));
     TRY(AddFaults(settings));
@@ -40,6 +45,17 @@ class RunCommand : public Command {
   }
 
  private:
+  Result<launcher::NodeKind> ChosenNodes() const {
+    using launcher::kNodeKindNames;
+    if (nodes_.empty())
+      return private_dev_ ? launcher::NodeKind::kPrivate : launcher::NodeKind::kAuto;
+    if (private_dev_ && nodes_ != "private") {
+      return Fail(EINVAL, "--private-dev means --nodes private, not {}", nodes_);
+    }
+    return static_cast<launcher::NodeKind>(std::ranges::find(kNodeKindNames, nodes_) -
+                                           kNodeKindNames.begin());
+  }
+
   Status SpellOutRecordAndReplay() {
     for (const std::string& dir : record_dirs_) {
       if (dir.empty()) return Fail(EINVAL, "--record needs a folder");
@@ -66,6 +82,8 @@ class RunCommand : public Command {
   std::vector<std::string> record_dirs_;
   std::vector<std::string> replay_dirs_;
   std::vector<std::string> faults_;
+  std::string nodes_;
+  bool private_dev_ = false;
   SettingsFlags flags_;
   launcher::Options options_;
 };

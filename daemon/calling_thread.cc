@@ -4,50 +4,13 @@
 #include <sys/syscall.h>
 #include <sys/uio.h>
 
-#include <charconv>
+#include <bit>
 #include <csignal>
+
+#include "daemon/proc_memory.h"
 
 namespace trinity {
 namespace {
-
-// The text of /proc/TID/status.
-class ThreadStatus {
- public:
-  explicit ThreadStatus(Bytes text) : text_(std::move(text)) {}
-
-  // The first line. The kernel escapes any line break in it.
-  std::string_view Name() const { return RestOfLine(AsText(text_).find('\t')); }
-
-  // The last of the numbers on a line.
-  uint64_t Number(std::string_view key, int base = 10) const {
-    const size_t at = AsText(text_).find(fmt::format("\n{}:", key));
-    std::string_view line = at == std::string_view::npos ? "" : RestOfLine(at);
-    line.remove_prefix(line.rfind('\t') + 1);
-    uint64_t number = 0;
-    std::from_chars(line.begin(), line.end(), number, base);
-    return number;
-  }
-
- private:
-  std::string_view RestOfLine(size_t after) const {
-    const std::string_view rest = AsText(text_).substr(after + 1);
-    return rest.substr(0, rest.find('\n'));
-  }
-
-  Bytes text_;
-};
-
-// The kernel writes the text afresh for each read from the start. A long list of groups can take it
-// past a page.
-Result<Bytes> ReadFromStart(const UniqueFd& file) {
-  for (Bytes text(4096);; text.resize(2 * text.size())) {
-    const ssize_t count = pread(file.get(), text.data(), text.size(), 0);
-    if (count < 0) return FailErrno("cannot read the caller's status");
-    if (std::cmp_equal(count, text.size())) continue;
-    text.resize(count);
-    return text;
-  }
-}
 
 // One call may move only part: up to a bad page, or 2 GiB.
 Status Transfer(decltype(&process_vm_readv) call, pid_t tid, uint64_t address, ByteView local) {
@@ -62,56 +25,71 @@ Status Transfer(decltype(&process_vm_readv) call, pid_t tid, uint64_t address, B
   return {};
 }
 
+// Docker 20.10 refuses those calls, but allows what they do.
+bool WasRefused(const Status& status) {
+  return !status && (status.error().code == EPERM || status.error().code == ENOSYS);
+}
+
 }  // namespace
 
 CallingThread CallingThread::Again() const {
   CallingThread again(tid_);
   if (!pidfd_->fd || pidfd_->names_thread) again.pidfd_ = pidfd_;
-  again.status_file_ = status_file_;
+  again.files_ = files_;
   return again;
 }
 
-Result<Bytes> CallingThread::ReadStatus() const {
-  if (*status_file_) {
-    if (Result<Bytes> text = ReadFromStart(*status_file_)) return text;
-  }
+Result<std::string> CallingThread::ReadStatus() const {
   if (tid_ <= 0) return Fail(EPERM, "the caller is outside our pid namespace");
-  const std::string path = fmt::format("/proc/{}/status", tid_);
-  *status_file_ = UniqueFd(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  if (!*status_file_) return FailErrno("cannot open {}", path);
-  return ReadFromStart(*status_file_);
+  return files_->status.Read(fmt::format("/proc/{}/status", tid_));
+}
+
+Result<std::string> CallingThread::DescribeDescriptor(int fd) const {
+  return files_->descriptor.Read(fmt::format("/proc/{}/fdinfo/{}", tid_, fd));
 }
 
 Result<Identity> CallingThread::Identify() {
   if (!identity_) {
-    const ThreadStatus status(TRY(ReadStatus()));
-    const auto pid = static_cast<pid_t>(status.Number("Tgid"));
-    const auto innermost_pid = static_cast<pid_t>(status.Number("NStgid"));
+    // The kernel escapes any line break in the name.
+    const std::string status = TRY(ReadStatus());
+    const auto pid = static_cast<pid_t>(ProcNumber(status, "Tgid"));
+    const auto innermost_pid = static_cast<pid_t>(ProcNumber(status, "NStgid"));
     identity_ = {pid, innermost_pid != 0 ? innermost_pid : pid,
-                 static_cast<uid_t>(status.Number("Uid")), std::string(status.Name()), tid_};
+                 static_cast<uid_t>(ProcNumber(status, "Uid")),
+                 std::string(ProcField(status, "Name")), tid_};
   }
   return *identity_;
 }
 
 Caller::State CallingThread::CheckState() const {
-  Result<Bytes> text = ReadStatus();
-  if (!text) return text.error().code == ENOENT ? Caller::State::kGone : Caller::State::kWaiting;
-  const ThreadStatus status(std::move(*text));
+  using enum Caller::State;
+  const Result<std::string> status = ReadStatus();
+  if (!status) return status.error().code == ENOENT ? kGone : kWaiting;
   // The kernel marks every thread of a dying process with SIGKILL, whatever signal is the cause.
-  const uint64_t pending = status.Number("SigPnd", 16) | status.Number("ShdPnd", 16);
-  if ((pending & uint64_t{1} << (SIGKILL - 1)) != 0) return Caller::State::kGone;
-  const bool signalled = (pending & ~status.Number("SigBlk", 16)) != 0;
-  return signalled ? Caller::State::kSignalled : Caller::State::kWaiting;
+  const uint64_t pending = ProcNumber(*status, "SigPnd", 16) | ProcNumber(*status, "ShdPnd", 16);
+  const bool killed = (pending & uint64_t{1} << (SIGKILL - 1)) != 0;
+  if (killed || ProcField(*status, "State").starts_with('Z')) return kGone;
+  return (pending & ~ProcNumber(*status, "SigBlk", 16)) != 0 ? kSignalled : kWaiting;
+}
+
+uint64_t CallingThread::BlockedSignals() const {
+  return ProcNumber(ReadStatus().value_or(""), "SigBlk", 16);
+}
+
+bool CallingThread::IsRunnable() const {
+  return files_->syscall.Read(fmt::format("/proc/{}/syscall", tid_)) == "running\n";
 }
 
 Result<Bytes> CallingThread::Read(UserRange range) const {
   Bytes bytes(range.size);
-  TRY(Transfer(process_vm_readv, tid_, range.address, bytes));
+  const Status read = Transfer(process_vm_readv, tid_, range.address, bytes);
+  TRY(WasRefused(read) ? ReadThroughProc(tid_, range.address, bytes) : read);
   return bytes;
 }
 
 Status CallingThread::Write(uint64_t address, ByteView bytes) const {
-  return Transfer(process_vm_writev, tid_, address, bytes);
+  const Status written = Transfer(process_vm_writev, tid_, address, bytes);
+  return WasRefused(written) ? WriteThroughProc(tid_, address, bytes) : written;
 }
 
 Status CallingThread::OpenPidfd() {

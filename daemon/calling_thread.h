@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "daemon/proc_file.h"
 #include "ioctl/caller.h"
 
 namespace trinity {
@@ -22,6 +23,13 @@ class CallingThread {
   Result<Identity> Identify();
 
   Caller::State CheckState() const;
+  uint64_t BlockedSignals() const;
+
+  // Whether it is on a processor or waiting for one, as of the last moment that can be had.
+  bool IsRunnable() const;
+
+  // The text of /proc/TID/fdinfo/FD. ENOENT if `fd` is not open.
+  Result<std::string> DescribeDescriptor(int fd) const;
 
   // These fail with EFAULT for a bad address. They can block, since the memory may be a mapped
   // file.
@@ -32,7 +40,7 @@ class CallingThread {
   Result<UniqueFd> CopyDescriptor(int fd);
 
  private:
-  Result<Bytes> ReadStatus() const;
+  Result<std::string> ReadStatus() const;
   Status OpenPidfd();
 
   pid_t tid_;
@@ -42,7 +50,12 @@ class CallingThread {
     bool names_thread = false;  // so that it goes stale before the thread id is reused
   };
   std::shared_ptr<Pidfd> pidfd_ = std::make_shared<Pidfd>();
-  std::shared_ptr<UniqueFd> status_file_ = std::make_shared<UniqueFd>();  // stale once it has ended
+  struct Files {
+    ProcFile status;
+    ProcFile descriptor;
+    ProcFile syscall;
+  };
+  std::shared_ptr<Files> files_ = std::make_shared<Files>();
 };
 
 // EINVAL unless `copy` is shared memory, open for reading and writing. `fd` is the caller's number

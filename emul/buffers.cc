@@ -9,12 +9,6 @@
 
 namespace trinity::emul {
 
-Result<Buffers::Inode> Buffers::InodeOf(int fd) {
-  struct stat info{};
-  if (fstat(fd, &info) != 0) return FailErrno("cannot examine a buffer");
-  return Inode(info.st_dev, info.st_ino);
-}
-
 // Memory cannot be taken back, so a user who has filled the device would otherwise shut out the
 // rest.
 bool Buffers::FitsEqualShare(uint32_t device, uid_t uid, uint64_t size) const {
@@ -72,9 +66,12 @@ Status Buffers::Adopt(int memfd, uint64_t size, Cleanup reservation) {
   if (std::cmp_not_equal(info.st_size, size)) return Fail(EINVAL, "the buffer was resized");
 
   const Inode inode(info.st_dev, info.st_ino);
-  const Status watched = watcher_.Watch(memfd, [this, inode] { entries_.erase(inode); });
-  if (!watched) return Fail(ENOMEM, "{}", watched.error().reason);
-  entries_[inode] = {next_id_++, size, std::move(reservation)};
+  Result<Cleanup> watch;
+  if (watcher_.started()) {
+    watch = watcher_.WatchLastClose(memfd, [this, inode] { entries_.erase(inode); });
+  }
+  if (!watch) return Fail(ENOMEM, "{}", watch.error().reason);
+  entries_[inode] = {next_id_++, size, std::move(reservation), std::move(*watch)};
   return {};
 }
 
@@ -111,7 +108,9 @@ Result<std::shared_ptr<const Buffer>> Buffers::Take(Caller& caller, int fd) {
 
 bool Buffers::MarkDeallocated(const Buffer& buffer) {
   const auto inode = InodeOf(buffer.fd.get());
-  return inode && !std::exchange(entries_.at(*inode).deallocated, true);
+  if (!inode) return false;
+  if (!watcher_.started()) return entries_.erase(*inode) != 0;
+  return !std::exchange(entries_.at(*inode).deallocated, true);
 }
 
 Buffers::Usage Buffers::UsageOf(uint32_t device) {

@@ -1,13 +1,15 @@
 // The buffers of all devices.
 //
 // A buffer is a sealed memfd that its application owns. We hold a descriptor only while a model or
-// a request needs one, so closing it frees it, as on a board.
+// a request needs one, so closing it frees it, as on a board. An in-process device can do without
+// inotify, and then counts a buffer until its DEALLOC.
 #pragma once
 
 #include <array>
 #include <map>
 
 #include "base/close_watcher.h"
+#include "base/file.h"
 #include "base/settings.h"
 #include "emul/backend/work.h"
 
@@ -28,12 +30,12 @@ class Buffers {
 
   // `reclaim` makes the workers let go of the buffers that they only cache. `on_usage` is told
   // a device's bytes whenever they change.
-  Buffers(EventLoop& loop, uint64_t limit_per_device, std::function<void()> reclaim,
+  Buffers(CloseWatcher& watcher, uint64_t limit_per_device, std::function<void()> reclaim,
           OnUsage on_usage)
       : limit_(limit_per_device),
         reclaim_(std::move(reclaim)),
         on_usage_(std::move(on_usage)),
-        watcher_(loop) {}
+        watcher_(watcher) {}
 
   // Sets aside `size` bytes, rounded up to pages, for as long as the maker or its buffer lasts.
   // Fails with ENOMEM.
@@ -51,17 +53,15 @@ class Buffers {
   Usage UsageOf(uint32_t device);
 
  private:
-  using Inode = std::pair<dev_t, ino_t>;
-
   struct Entry {
     uint64_t id;
     uint64_t size;
     Cleanup reservation;
+    Cleanup watch;
     std::weak_ptr<const Buffer> reference;
     bool deallocated = false;
   };
 
-  static Result<Inode> InodeOf(int fd);
   Status CheckRoom(uint32_t device, uid_t uid, uint64_t size);
   bool FitsEqualShare(uint32_t device, uid_t uid, uint64_t size) const;
   Status Adopt(int memfd, uint64_t size, Cleanup reservation);
@@ -73,8 +73,8 @@ class Buffers {
   std::array<Usage, kMaxDevices> usage_{};
   std::array<std::map<uid_t, uint64_t>, kMaxDevices> bytes_of_user_;  // only those who have some
   std::map<uid_t, uint32_t> buffers_of_user_;
+  CloseWatcher& watcher_;
   std::map<Inode, Entry> entries_;
-  CloseWatcher watcher_;
 };
 
 }  // namespace trinity::emul

@@ -11,6 +11,15 @@
 
 namespace trinity::emul {
 
+inline profile::ProfileFolder::Audience ProfileAudience(const Settings& settings,
+                                                        trinity_emul_transport transport) {
+  using enum profile::ProfileFolder::Audience;
+  if (transport == TRINITY_EMUL_CUSE) return kAllUsers;
+  // mRPsim writes its file by name.
+  const bool needs_names = settings.backend == BackendKind::kMrpsim;
+  return transport == TRINITY_EMUL_IN_PROCESS && !needs_names ? kThisProcess : kThisUser;
+}
+
 // What the devices of one emulator share.
 struct Common {
   EventLoop& loop;
@@ -24,12 +33,14 @@ struct Common {
   std::vector<profile::DeviceCounters> counters;
   std::optional<profile::SessionTrace> trace;
 
+  CloseWatcher close_watcher{loop};
   Buffers buffers{
-      loop, settings.MemoryLimit(), [this] { tell_workers({Forget::What::kEverything}); },
+      close_watcher, settings.MemoryLimit(), [this] { tell_workers({Forget::What::kEverything}); },
       [this](uint32_t device, uint64_t bytes) { counters[device].SetMemoryUsed(bytes); }};
   Models models{buffers};
   RuleBook fault_rules{settings.device_count};
-  profile::ProfileFolder profile_folder{settings.prefix_profile, transport == TRINITY_EMUL_CUSE};
+  profile::ProfileFolder profile_folder{settings.prefix_profile,
+                                        ProfileAudience(settings, transport)};
   profile::ProfileMap profiles;
   uint32_t last_request_id = 0;
   uint64_t last_file_id = 0;

@@ -16,8 +16,10 @@ Result<std::unique_ptr<Emulator>> Emulator::Create(EventLoop& loop, const Settin
   }
   TRY(PrepareRecordingFolders(settings));
   auto emulator = std::make_unique<Emulator>(loop, settings, transport);
+  const Status watching = emulator->close_watcher().Start();
+  if (transport != TRINITY_EMUL_IN_PROCESS) TRY(watching);
   TRY(emulator->common_->fault_rules.AddAll(settings.fault_rules));
-  if (!settings.prefix_profile.empty()) TRY(emulator->common_->profile_folder.Prepare());
+  TRY(emulator->common_->profile_folder.Prepare());
   if (!settings.machine_file.empty()) {
     for (profile::Machine& machine : emulator->common_->machines) {
       const auto read = profile::ReadMachineFile(settings.machine_file, machine);
@@ -44,6 +46,8 @@ Emulator::Emulator(EventLoop& loop, const Settings& settings, trinity_emul_trans
 Emulator::~Emulator() { ShutDown(); }
 
 Device& Emulator::device(uint32_t index) const { return *devices_[index]; }
+
+CloseWatcher& Emulator::close_watcher() const { return common_->close_watcher; }
 
 Status Emulator::StartTrace(const std::string& path) {
   common_->trace.emplace(TRY(profile::TraceFile::Create(path)));

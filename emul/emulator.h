@@ -3,6 +3,7 @@
 #include <memory>
 #include <vector>
 
+#include "base/close_watcher.h"
 #include "base/event_loop.h"
 #include "base/settings.h"
 #include "ioctl/device.h"
@@ -12,7 +13,7 @@ namespace trinity::emul {
 struct Common;
 class Triv2Device;
 
-// The devices of one daemon or launcher. They run on `loop`.
+// The devices of one daemon, launcher or process. They run on `loop`.
 class Emulator {
  public:
   // Fails on settings that could not work, so that the user hears of them before the first run.
@@ -24,6 +25,7 @@ class Emulator {
 
   uint32_t device_count() const { return devices_.size(); }
   Device& device(uint32_t index) const;
+  CloseWatcher& close_watcher() const;
 
   // Writes all that happens between these two calls as a timeline.
   Status StartTrace(const std::string& path);

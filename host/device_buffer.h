@@ -8,6 +8,7 @@
 #include <mutex>
 
 #include "base/mapping.h"
+#include "base/unique_fd.h"
 #include "ioctl/device_node.h"
 
 namespace trinity::host {

@@ -65,7 +65,10 @@ class Call : public Caller {
  public:
   using Done = std::function<void(const Result<int>&)>;
 
-  virtual void Refuse(int code) = 0;
+  // Whether the caller learns the reason for a refusal, and not only its errno.
+  virtual bool PassesReasonsOn() const { return false; }
+
+  virtual void Refuse(const Error& error) = 0;
 
   // Returns 0, or fails with `fault_code` if an output cannot be written.
   virtual void Succeed(std::vector<Output> outputs, int fault_code, Done done) = 0;

@@ -3,43 +3,92 @@
 #include <fcntl.h>
 #include <sys/ioctl.h>
 
+#include <atomic>
+#include <system_error>
+
 #include "base/settings.h"
+#include "base/unique_fd.h"
+#include "ioctl/stand_in.h"
 
 namespace trinity {
+namespace {
+
+std::atomic<DeviceSource*> device_source = nullptr;
+
+class NodeConnection final : public Connection {
+ public:
+  explicit NodeConnection(UniqueFd fd) : fd_(std::move(fd)) {}
+
+  Result<int> Ioctl(unsigned long command, void* argument) override {
+    const auto result = static_cast<int>(TEMP_FAILURE_RETRY(ioctl(fd_.get(), command, argument)));
+    if (result < 0) return Failure(Error{errno});
+    return result;
+  }
+
+ private:
+  UniqueFd fd_;
+};
+
+// Outside a launcher, nothing answers there.
+bool IsIdleStandIn(uint32_t index) { return IsStandIn(NodePath(index)) && !IsUnderLauncher(); }
+
+std::string AdviceOnOpening(uint32_t index, int code) {
+  if (code == EACCES) return "; join the node's group (triv2), or use `triv2 run -- COMMAND`";
+  if (code != ENOENT && code != ENODEV && code != ENXIO) return "";
+  if (index >= kMaxDevices) {
+    return fmt::format("; devices are numbered from 0 to {}", kMaxDevices - 1);
+  }
+  if (code == ENOENT && !ListNodes().empty()) {
+    return fmt::format("; there is no device {} unless the emulator has --set device.count={}",
+                       index, index + 1);
+  }
+  return "; start trinity-cuse.service, or use `triv2 run -- COMMAND`";
+}
+
+Result<std::unique_ptr<Connection>> ConnectTo(uint32_t index) {
+  const std::string path = NodePath(index);
+  if (DeviceSource* source = device_source) {
+    if (index < source->device_count()) return source->Connect(index);
+    return Fail(ENOENT, "cannot open {}", path);
+  }
+  if (IsIdleStandIn(index)) return Fail(ENOENT, "{} is only a stand-in from `triv2 setup`", path);
+  UniqueFd fd(static_cast<int>(TEMP_FAILURE_RETRY(open(path.c_str(), O_RDWR | O_CLOEXEC))));
+  if (!fd) return FailErrno("cannot open {}", path);
+  return std::make_unique<NodeConnection>(std::move(fd));
+}
+
+}  // namespace
 
 std::string NodePath(uint32_t index) { return fmt::format("/dev/triv2-{}", index); }
 
+void UseDeviceSource(DeviceSource* source) { device_source = source; }
+
 std::vector<uint32_t> ListNodes() {
+  const DeviceSource* source = device_source;
+  const auto exists = [&](uint32_t index) {
+    if (source != nullptr) return index < source->device_count();
+    return TEMP_FAILURE_RETRY(access(NodePath(index).c_str(), F_OK)) == 0 && !IsIdleStandIn(index);
+  };
   std::vector<uint32_t> indices;
   for (uint32_t index = 0; index < kMaxDevices; ++index) {
-    if (TEMP_FAILURE_RETRY(access(NodePath(index).c_str(), F_OK)) == 0) indices.push_back(index);
+    if (exists(index)) indices.push_back(index);
   }
   return indices;
 }
 
 Result<DeviceNode> DeviceNode::Open(uint32_t index) {
-  const std::string path = NodePath(index);
-  UniqueFd fd(static_cast<int>(TEMP_FAILURE_RETRY(open(path.c_str(), O_RDWR | O_CLOEXEC))));
-  if (fd) return DeviceNode(index, std::move(fd));
-  Failure failure = FailErrno("cannot open {}", path);
-  Error& error = failure.value();
-  if (error.code == EACCES) {
-    error.reason += "; join the node's group (triv2), or use `triv2 run -- COMMAND`";
-  } else if (index >= kMaxDevices) {
-    error.reason += fmt::format("; devices are numbered from 0 to {}", kMaxDevices - 1);
-  } else if (error.code == ENOENT && !ListNodes().empty()) {
-    error.reason += fmt::format(
-        "; there is no device {} unless the emulator has --set device.count={}", index, index + 1);
-  } else {
-    error.reason += "; start trinity-cuse.service, or use `triv2 run -- COMMAND`";
-  }
-  return failure;
+  Result<std::unique_ptr<Connection>> connection = ConnectTo(index);
+  if (connection) return DeviceNode(index, std::move(*connection));
+  const auto& [code, reason] = connection.error();
+  return Fail(code, "{}{}", reason, AdviceOnOpening(index, code));
 }
 
 Result<int> DeviceNode::Ioctl(unsigned long command, void* argument, const char* name) const {
-  const auto result = static_cast<int>(TEMP_FAILURE_RETRY(ioctl(fd_.get(), command, argument)));
-  if (result < 0) return FailErrno("{} on /dev/triv2-{}", name, index_);
-  return result;
+  Result<int> result = connection_->Ioctl(command, argument);
+  if (result) return result;
+  const auto& [code, reason] = result.error();
+  if (!reason.empty()) return Fail(code, "{} on device {}: {}", name, index_, reason);
+  return Fail(code, "{} on {}: {}", name, NodePath(index_), std::generic_category().message(code));
 }
 
 Result<trinity_emul_identity> DeviceNode::Identify() const {

@@ -4,18 +4,39 @@
 #include <misc/trinity_emul.h>
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "base/result.h"
-#include "base/unique_fd.h"
 
 namespace trinity {
 
 // "/dev/triv2-0" for 0.
 std::string NodePath(uint32_t index);
 
-// The numbers of the nodes that exist, whether or not we may open them.
+// One open of a device.
+class Connection {
+ public:
+  virtual ~Connection() = default;
+
+  // Returns what the ioctl does. An error has a reason only if the device could pass one on.
+  virtual Result<int> Ioctl(unsigned long command, void* argument) = 0;
+};
+
+// Devices that are not behind /dev.
+class DeviceSource {
+ public:
+  virtual ~DeviceSource() = default;
+
+  virtual uint32_t device_count() const = 0;
+  virtual Result<std::unique_ptr<Connection>> Connect(uint32_t index) = 0;
+};
+
+// From now on, this process finds its devices there; with null, in /dev again.
+void UseDeviceSource(DeviceSource* source);
+
+// The numbers of the devices that exist, whether or not we may open them.
 std::vector<uint32_t> ListNodes();
 
 class DeviceNode {
@@ -23,8 +44,8 @@ class DeviceNode {
   // Errors name the way forward.
   static Result<DeviceNode> Open(uint32_t index);
 
-  // Returns what the ioctl does. It repeats a call that failed with EINTR, which under the launcher
-  // has not reached the device. `name` is for the error's reason.
+  // Returns what the ioctl does. It repeats a call that failed with EINTR, which the launcher then
+  // does not act on twice. `name` is for the error's reason.
   Result<int> Ioctl(unsigned long command, void* argument, const char* name) const;
 
   // For the commands that only fill in their argument.
@@ -41,10 +62,11 @@ class DeviceNode {
   uint32_t index() const { return index_; }
 
  private:
-  DeviceNode(uint32_t index, UniqueFd fd) : index_(index), fd_(std::move(fd)) {}
+  DeviceNode(uint32_t index, std::unique_ptr<Connection> connection)
+      : index_(index), connection_(std::move(connection)) {}
 
   uint32_t index_;
-  UniqueFd fd_;
+  std::unique_ptr<Connection> connection_;
 };
 
 }  // namespace trinity

@@ -87,13 +87,14 @@ void Exchange::FinishWithBuffer(Result<BufferMaker> maker, uint64_t zero_address
 void Exchange::Refuse(const Error& error) {
   Log(Failure(error));
   Trace(&error);
-  call_->Refuse(error.code);
+  call_->Refuse(error);
 }
 
 void Exchange::Log(const Result<int>& result) const {
   // Libraries try other drivers' commands on any descriptor, as isatty does.
   const bool is_news = !result && _IOC_TYPE(ioctl_.command) == TRINITY_MAGIC;
-  const log::Level level = is_news ? log::Level::kError : log::Level::kTrace;
+  const log::Level news_level = call_->PassesReasonsOn() ? log::Level::kInfo : log::Level::kError;
+  const log::Level level = is_news ? news_level : log::Level::kTrace;
   if (!log::Enabled(level)) return;
 
   const Identity who = call_->Identify().value_or(Identity{.name = "?"});

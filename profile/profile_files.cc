@@ -6,10 +6,13 @@
 
 #include <filesystem>
 
+#include "base/file.h"
 #include "base/log.h"
 
 namespace trinity::profile {
 namespace {
+
+constexpr std::string_view kPrivateStem = "triv2-profiles-";
 
 Status LetRead(int fd, uid_t reader) {
   if (reader == 0 || reader == geteuid()) return {};
@@ -21,7 +24,8 @@ Status LetRead(int fd, uid_t reader) {
 }
 
 // systemd gives a service RUNTIME_DIRECTORY, and empties it even after a crash.
-std::string ParentOfPrivateFolder(bool shared) {
+std::string ParentOfPrivateFolder(ProfileFolder::Audience audience) {
+  const bool shared = audience == ProfileFolder::Audience::kAllUsers;
   const char* runtime = shared ? getenv("RUNTIME_DIRECTORY") : nullptr;
   const char* parent = runtime != nullptr ? runtime : getenv("TMPDIR");
   if (parent != nullptr && parent[0] == '/') return parent;
@@ -39,7 +43,12 @@ ProfileFile::ProfileFile(ProfileFolder& folder, std::string path, uid_t reader, 
 ProfileFile::~ProfileFile() {
   if (path().empty()) return;
   folder_.newest_.erase(path_);
-  if (!kept() || !folder_.named_) unlink(path_.c_str());
+  if (!folder_.in_memory() && (!kept() || !folder_.named_)) unlink(path_.c_str());
+}
+
+void ProfileFile::Keep() {
+  kept_ = true;
+  if (!folder_.in_memory()) fd_ = {};
 }
 
 std::string ProfileFile::path() const {
@@ -47,27 +56,37 @@ std::string ProfileFile::path() const {
   return newest != folder_.newest_.end() && newest->second == this ? path_ : "";
 }
 
-ProfileFolder::ProfileFolder(std::string named_path, bool shared)
-    : path_(std::move(named_path)), named_(!path_.empty()), shared_(shared) {}
+ProfileFolder::ProfileFolder(std::string named_path, Audience audience)
+    : path_(std::move(named_path)), named_(!path_.empty()), audience_(audience) {}
 
 Status ProfileFolder::Prepare() {
-  std::error_code error;
+  if (named_) return MakeFolder();
+  if (in_memory()) return {};
+  PrivateFolder::RemoveAbandoned(ParentOfPrivateFolder(audience_), kPrivateStem);
+  return {};
+}
+
+Status ProfileFolder::MakeFolder() {
   if (named_) {
+    std::error_code error;
     std::filesystem::create_directories(path_, error);
     if (!error) return {};
     return Fail(error.value(), "main.prefix_profile: cannot make {}: {}", path_, error.message());
   }
-  if (removal_) return {};
-  const std::string parent = ParentOfPrivateFolder(shared_);
-  path_ = parent + "/triv2-profiles-XXXXXX";
-  if (mkdtemp(path_.data()) == nullptr) return FailErrno("cannot make a folder in {}", parent);
-  removal_ = Cleanup([this, error]() mutable { std::filesystem::remove_all(path_, error); });
-  if (shared_ && chmod(path_.c_str(), 0711) != 0) return FailErrno("cannot share {}", path_);
+  if (private_) return {};
+  const mode_t mode = audience_ == Audience::kAllUsers ? 0711 : 0700;
+  private_ = TRY(PrivateFolder::Create(ParentOfPrivateFolder(audience_), kPrivateStem, mode));
+  path_ = private_->path();
   return {};
 }
 
 Result<std::unique_ptr<ProfileFile>> ProfileFolder::Create(int32_t req_id, uid_t reader) {
-  TRY(Prepare());
+  if (in_memory()) {
+    UniqueFd memfd = TRY(CreateMemfd("triv2-profile"));
+    const std::string path = DescriptorPath(memfd.get());
+    return std::make_unique<ProfileFile>(*this, path, reader, std::move(memfd));
+  }
+  TRY(MakeFolder());
   const std::string path = ChoosePath(req_id, reader);
   const auto create = [&] {
     return UniqueFd(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));

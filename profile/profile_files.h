@@ -4,10 +4,11 @@
 #include <sys/types.h>
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <unordered_map>
 
-#include "base/cleanup.h"
+#include "base/private_folder.h"
 #include "base/result.h"
 #include "base/unique_fd.h"
 
@@ -33,23 +34,27 @@ class ProfileFile {
   int fd() const { return fd_.get(); }
 
   // Marks the file as complete.
-  void Keep() { fd_ = {}; }
-  bool kept() const { return !fd_; }
+  void Keep();
+  bool kept() const { return kept_; }
 
  private:
   ProfileFolder& folder_;
   std::string path_;
   uid_t reader_;
   UniqueFd fd_;
+  bool kept_ = false;
 };
 
 class ProfileFolder {
  public:
-  // With no `named_path`, a private folder is made on first use and removed with this object.
-  // `shared` lets other users reach their own files in it.
-  ProfileFolder(std::string named_path, bool shared);
+  // Who must be able to open the files. For this process alone they are memfds, in no folder.
+  enum class Audience { kThisProcess, kThisUser, kAllUsers };
 
-  // Makes the folder if it is missing.
+  // With no `named_path`, a private folder is made on first use and removed with this object.
+  ProfileFolder(std::string named_path, Audience audience);
+
+  // Makes a named folder if it is missing. Otherwise removes the private folders of emulators that
+  // were killed.
   Status Prepare();
 
   // A new, empty file that only `reader` may read. Whatever had its name, such as a planted link,
@@ -59,12 +64,14 @@ class ProfileFolder {
  private:
   friend class ProfileFile;
 
+  bool in_memory() const { return !named_ && audience_ == Audience::kThisProcess; }
+  Status MakeFolder();
   std::string ChoosePath(int32_t req_id, uid_t reader) const;
 
   std::string path_;
   const bool named_;
-  const bool shared_;
-  Cleanup removal_;
+  const Audience audience_;
+  std::optional<PrivateFolder> private_;
   std::unordered_map<std::string, const ProfileFile*> newest_;  // by path
 };
 

@@ -3,6 +3,7 @@
 
 cmake_path(ABSOLUTE_PATH CMAKE_INSTALL_PREFIX NORMALIZE OUTPUT_VARIABLE prefix)
 cmake_path(APPEND prefix "${bin_dir}" trinity-cuse OUTPUT_VARIABLE daemon)
+cmake_path(APPEND prefix "${bin_dir}" triv2 OUTPUT_VARIABLE tool)
 if(prefix MATCHES "^/usr/?$")
   cmake_path(ABSOLUTE_PATH etc_dir BASE_DIRECTORY /)
 endif()

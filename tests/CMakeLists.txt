@@ -1,4 +1,7 @@
 find_package(Catch2 REQUIRED)
+if(NOT TARGET trinity-cuse)
+  message(FATAL_ERROR "The tests need the service, and so libfuse 3.14 or later.")
+endif()
 
 # Tests spend their time in the product; optimising their own code only slows the build.
 add_compile_options(-O0)
@@ -7,9 +10,21 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 trinity_library(test_support
   SOURCES support/main.cc support/process.cc support/raw_client.cc support/test_data.cc
           support/transports.cc
-  USES trinity_ioctl_client Catch2::Catch2)
+  USES trinity_in_process Catch2::Catch2)
 target_compile_definitions(trinity_test_support PRIVATE
   TRINITY_SOURCE_DIR="${PROJECT_SOURCE_DIR}" TRINITY_BUILD_DIR="${PROJECT_BINARY_DIR}")
+
+# trinity_static_program(NAME file) builds a C program that needs no library at run time.
+function(trinity_static_program name source)
+  add_executable(${name} ${source})
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/ioctl/include)
+  # A sanitizer's runtime cannot be linked statically.
+  target_compile_options(${name} PRIVATE -fno-sanitize=all)
+  target_link_options(${name} PRIVATE -static -fno-sanitize=all)
+endfunction()
+
+trinity_static_program(imitate support/imitate.c)
+add_dependencies(trinity_test_support imitate)
 
 set_source_files_properties(support/main.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
@@ -25,8 +40,9 @@ function(trinity_test name)
   endif()
 endfunction()
 
-# trinity_device_test(NAME SOURCES file... [USES target...] [TRANSPORTS launcher|cuse...]) is for
-# tests that use support/transports.h. CTest runs it as NAME.launcher and, in a guest, as NAME.cuse.
+# trinity_device_test(NAME SOURCES file... [USES target...] [TRANSPORTS transport...]) is for tests
+# that use support/transports.h. By default CTest runs it as NAME.launcher and, in a guest, as
+# NAME.cuse. support/on-transport lists the transports; each "+HOST" after one imitates that host.
 function(trinity_device_test name)
   cmake_parse_arguments(arg "" "" "SOURCES;USES;TRANSPORTS" ${ARGN})
   trinity_test(${name} MANUAL SOURCES ${arg_SOURCES} USES ${arg_USES})
@@ -35,8 +51,9 @@ function(trinity_device_test name)
     set(arg_TRANSPORTS launcher cuse)
   endif()
   foreach(transport IN LISTS arg_TRANSPORTS)
+    string(REPLACE "+" ";$<TARGET_FILE:imitate>;" words ${transport})
     add_test(NAME ${name}.${transport} COMMAND ${PROJECT_SOURCE_DIR}/tests/support/on-transport
-             ${transport} $<TARGET_FILE:${name}_test>)
+             ${words} $<TARGET_FILE:${name}_test>)
     set_tests_properties(${name}.${transport} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 1200)
     if(transport STREQUAL cuse)
       # Where the guest is the host itself, there is only one /dev/triv2-0.

@@ -1,5 +1,4 @@
 find_package(CLI11 REQUIRED)
-pkg_check_modules(FUSE REQUIRED IMPORTED_TARGET GLOBAL fuse3>=3.14)
 
 add_executable(trinity-cuse cuse_call.cc cuse_node.cc hand_over.cc main.cc side_threads.cc)
 target_compile_definitions(trinity-cuse PRIVATE FUSE_USE_VERSION=312)

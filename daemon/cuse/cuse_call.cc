@@ -37,7 +37,7 @@ class CuseCall final : public Call, public std::enable_shared_from_this<CuseCall
     return fuse_req_interrupted(request_) != 0 ? thread_.CheckState() : State::kWaiting;
   }
 
-  void Refuse(int code) override { RefuseIfUnanswered(code); }
+  void Refuse(const Error& error) override { RefuseIfUnanswered(error.code); }
 
   void Succeed(std::vector<Output> outputs, int fault_code, Done done) override {
     size_t total = 0;
@@ -55,7 +55,7 @@ class CuseCall final : public Call, public std::enable_shared_from_this<CuseCall
                      if (*written) return Reply({}, done);
                      const int code = fault ? fault_code : written->error().code;
                      done(Fail(code, "{}", written->error().reason));
-                     Refuse(code);
+                     RefuseIfUnanswered(code);
                    });
   }
 
@@ -103,7 +103,7 @@ class CuseCall final : public Call, public std::enable_shared_from_this<CuseCall
   // it is answered. That exec holds a lock that seizing needs, so the answer must come from here.
   void AnswerIfKilled() {
     kill_check_ = threads_.loop().After(kCheckPeriod, [this] {
-      if (thread_.CheckState() == State::kGone) return Refuse(EINTR);
+      if (thread_.CheckState() == State::kGone) return Refuse({EINTR});
       AnswerIfKilled();
     });
   }

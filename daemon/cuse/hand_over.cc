@@ -103,8 +103,11 @@ class Tracee {
 Status MakeBufferOf(const HandOver& job, int fd) {
   const UniqueFd memfd = TRY(job.caller.CopyDescriptor(fd));
   TRY(CheckIsWritableMemfd(memfd, fd));
+  // Under vm.memfd_noexec a memfd is born with this seal. Debian 12's headers predate it.
+  constexpr int kSealExec = 0x20;
   struct stat info{};
-  if (fstat(memfd.get(), &info) != 0 || info.st_size != 0 || fcntl(memfd.get(), F_GET_SEALS) != 0) {
+  if (fstat(memfd.get(), &info) != 0 || info.st_size != 0 ||
+      (fcntl(memfd.get(), F_GET_SEALS) & ~kSealExec) != 0) {
     return Fail(EINVAL, "descriptor {} is not the new, empty memfd that it should be", fd);
   }
   return job.make(memfd.get());

@@ -5,8 +5,9 @@
 #include <CLI/CLI.hpp>
 #include <csignal>
 
-#include "base/text.h"
+#include "base/program.h"
 #include "daemon/cuse/cuse_node.h"
+#include "daemon/stand_ins.h"
 #include "daemon/startup.h"
 
 namespace trinity::cuse {
@@ -21,7 +22,6 @@ Result<UniqueFd> CatchTermination() {
   sigemptyset(&signals);
   for (const int each : {SIGTERM, SIGINT, SIGHUP}) sigaddset(&signals, each);
   sigprocmask(SIG_BLOCK, &signals, nullptr);
-  signal(SIGPIPE, SIG_IGN);
   UniqueFd fd(signalfd(-1, &signals, SFD_CLOEXEC));
   if (!fd) return FailErrno("cannot create a signalfd");
   return fd;
@@ -29,8 +29,8 @@ Result<UniqueFd> CatchTermination() {
 
 // Where we may not write /dev, the udev rule makes the link.
 Cleanup LinkFirstNode() {
-  if (symlink("triv2-0", "/dev/triv2") != 0) return {};
-  return Cleanup([] { unlink("/dev/triv2"); });
+  if (symlink("triv2-0", kFirstNodeLink) != 0) return {};
+  return Cleanup([] { unlink(kFirstNodeLink); });
 }
 
 // Exiting in the middle of a hand-over would kill its caller, so the loop turns until those are
@@ -52,6 +52,11 @@ Status Serve(const SettingsFlags& flags) {
   RaiseDescriptorLimit();
   const Runtime runtime = TRY(StartUp("trinity-cuse", settings, TRINITY_EMUL_CUSE));
   EventLoop& loop = *runtime.loop;
+
+  // The kernel cannot make a node where a stand-in has the name.
+  if (const Status removed = RemoveStandIns(); !removed) {
+    return Fail(EEXIST, "{}; run `sudo triv2 setup --undo`", removed.error().reason);
+  }
 
   Status outcome;
   SideThreads threads(loop);
@@ -81,6 +86,7 @@ Status Serve(const SettingsFlags& flags) {
 }  // namespace trinity::cuse
 
 int main(int argc, char** argv) {
+  trinity::StartProgram("trinity-cuse");
   trinity::SettingsFlags flags;
   CLI::App app("Serves emulated TRIV2 devices as /dev/triv2-0 and up.", "trinity-cuse");
   app.set_version_flag("--version", "trinity-cuse " TRINITY_RELEASE);
@@ -94,6 +100,5 @@ int main(int argc, char** argv) {
     return app.exit(error) == 0 ? 0 : 2;
   }
   const trinity::Status served = trinity::cuse::Serve(flags);
-  if (!served) fmt::print(stderr, "trinity-cuse: {}\n", trinity::Printable(served.error().reason));
-  return served ? 0 : 1;
+  return served ? 0 : trinity::Complain(served.error());
 }

@@ -7,6 +7,7 @@
 #include <csignal>
 
 #include "base/argv.h"
+#include "base/program.h"
 #include "base/text.h"
 #include "daemon/calling_thread.h"
 
@@ -16,16 +17,17 @@ namespace {
 // Comes with the listener, unless `error` is set.
 struct Greeting {
   int error;
+  bool interruptible;
   char reason[512];
 };
 
-[[noreturn]] void RunChild(const Channel& parent, const std::function<Result<UniqueFd>()>& prepare,
+[[noreturn]] void RunChild(const Channel& parent, const std::function<Result<Filter>()>& prepare,
                            const std::function<void()>& proceed) {
-  if (const Result<UniqueFd> listener = prepare()) {
-    parent.Send(BytesOf(Greeting{}), std::array{listener->get()});
+  if (const Result<Filter> filter = prepare()) {
+    parent.Send(BytesOf(Greeting{0, filter->interruptible}), std::array{filter->listener.get()});
   } else {
-    Greeting greeting{listener.error().code};
-    SetField(greeting.reason, listener.error().reason);
+    Greeting greeting{filter.error().code};
+    SetField(greeting.reason, filter.error().reason);
     parent.Send(BytesOf(greeting));
   }
   // Without us every trapped call would fail, so it is no use living on.
@@ -35,45 +37,48 @@ struct Greeting {
   _exit(1);
 }
 
-Result<UniqueFd> Greet(pid_t pid, const Channel& channel) {
+Result<Filter> Greet(pid_t pid, const Channel& channel) {
   Greeting greeting{};
   std::vector<UniqueFd> descriptors = TRY(channel.Receive(MutableBytesOf(greeting)));
   if (descriptors.empty()) return Fail(greeting.error, "{}", FieldText(greeting.reason));
   // The child is a copy of us, so it has memory at this address too.
   if (const auto read = CallingThread(pid).Read({std::bit_cast<uint64_t>(&environ), 1}); !read) {
-    return Fail(read.error().code,
-                "may not read the command's memory ({}): kernel.yama.ptrace_scope must be 0 or 1, "
-                "and a container must allow process_vm_readv",
-                ErrnoName(read.error().code));
+    if (read.error().code != EPERM) return Failure(read.error());
+    return Fail(EPERM,
+                "may not read the command's memory: kernel.yama.ptrace_scope must be 0 or 1, and "
+                "a security module must allow tracing");
   }
-  return std::move(descriptors.front());
+  return Filter{std::move(descriptors.front()), greeting.interruptible};
 }
 
 }  // namespace
 
 void Child::Proceed() const { channel.Send(BytesOf(std::byte{})); }
 
-Result<Child> ForkChild(const std::function<Result<UniqueFd>()>& prepare,
+Result<Child> ForkChild(const std::function<Result<Filter>()>& prepare,
                         const std::function<void()>& proceed) {
   auto [ours, theirs] = TRY(Channel::CreatePair());
   const pid_t pid = fork();
-  if (pid < 0) return FailErrno("cannot fork");
+  if (pid < 0 && errno == EAGAIN) {
+    return Fail(EAGAIN, "cannot start the command: too many processes (see `ulimit -u`)");
+  }
+  if (pid < 0) return FailErrno("cannot start the command");
   if (pid == 0) {
     ours = {};
     RunChild(theirs, prepare, proceed);
   }
   theirs = {};
-  Result<UniqueFd> listener = Greet(pid, ours);
-  if (listener) return Child{pid, std::move(*listener), std::move(ours)};
+  Result<Filter> filter = Greet(pid, ours);
+  if (filter) return Child{pid, std::move(*filter), std::move(ours)};
   ours = {};
   waitpid(pid, nullptr, 0);
-  return Failure(listener.error());
+  return Failure(filter.error());
 }
 
 void Exec(const std::vector<std::string>& command) {
   execvp(command[0].c_str(), Argv(command).data());
   const Error error = FailErrno("cannot run {}", command[0]).value();
-  fmt::print(stderr, "triv2 run: {}\n", Printable(error.reason));
+  Say(error.reason);
   _exit(error.code == ENOENT ? 127 : 126);
 }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/channel.h"
+#include "daemon/launcher/listener.h"
 
 namespace trinity::launcher {
 
@@ -12,16 +13,16 @@ namespace trinity::launcher {
 // comes.
 struct Child {
   pid_t pid;
-  UniqueFd listener;
+  Filter filter;
   Channel channel;
 
   void Proceed() const;
 };
 
-// In the child, `prepare` returns the listener, and `proceed` must not return. The caller has no
+// In the child, `prepare` returns the filter, and `proceed` must not return. The caller has no
 // other threads. Fails, leaving no child, if `prepare` does or if we may not read the child's
 // memory.
-Result<Child> ForkChild(const std::function<Result<UniqueFd>()>& prepare,
+Result<Child> ForkChild(const std::function<Result<Filter>()>& prepare,
                         const std::function<void()>& proceed);
 
 // Becomes `command`; or says why not, and exits with a shell's 127 or 126.

@@ -3,6 +3,7 @@
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <misc/trinity.h>
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
 
 #include <vector>
@@ -40,34 +41,59 @@ std::vector<sock_filter> BuildProgram(bool trap_paths) {
   return program;
 }
 
-const char* Remedy(int error) {
+const char* Cause(int error) {
   switch (error) {
     case EBUSY:
-      return "something else already listens to this process's calls, as WSL2 does with mirrored "
-             "networking; run outside it, or use trinity-cuse.service";
+      return "another program already listens to this process's system calls, as WSL2 does with "
+             "mirrored networking and some containers do, and Linux allows only one";
     case EINVAL:
-      return "the launcher needs Linux 5.19 or later";
+    case ENOSYS:
+      return "this kernel has no seccomp user notification, as under gVisor or WSL1";
     default:
-      return "the kernel or container must allow the seccomp call; or use trinity-cuse.service";
+      return "the kernel or container must allow the seccomp call";
   }
+}
+
+UniqueFd Install(const sock_fprog& program, unsigned flags) {
+  // The filter is no sandbox, so it need not slow the program with speculation barriers.
+  flags |= SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_SPEC_ALLOW;
+  const auto install = [&] {
+    return UniqueFd(
+        static_cast<int>(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &program)));
+  };
+  UniqueFd listener = install();
+  // Only where the kernel insists, since it disables setuid programs.
+  if (listener || errno != EACCES || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0) return listener;
+  return install();
+}
+
+// The kernel checks the flags before it looks for the call.
+bool CanReturnDescriptors(int listener) {
+  seccomp_notif_addfd request{.flags = SECCOMP_ADDFD_FLAG_SEND,
+                              .srcfd = static_cast<uint32_t>(listener)};
+  return ioctl(listener, SECCOMP_IOCTL_NOTIF_ADDFD, &request) < 0 && errno == ENOENT;
 }
 
 }  // namespace
 
-Result<UniqueFd> InstallFilter(bool trap_paths) {
-  std::vector<sock_filter> program = BuildProgram(trap_paths);
-  const sock_fprog description{static_cast<uint16_t>(program.size()), program.data()};
-  // Waiting killably, a call that we have received cannot be interrupted and so run twice.
-  // The filter is no sandbox, so it need not slow the program with speculation barriers either.
-  constexpr unsigned kFlags = SECCOMP_FILTER_FLAG_NEW_LISTENER |
-                              SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV |
-                              SECCOMP_FILTER_FLAG_SPEC_ALLOW;
-  if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0) return FailErrno("cannot set no_new_privs");
-  UniqueFd listener(
-      static_cast<int>(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, kFlags, &description)));
-  if (listener) return listener;
-  const int error = errno;
-  return Fail(error, "cannot install a seccomp filter ({}): {}", ErrnoName(error), Remedy(error));
+Result<Filter> InstallFilter(bool trap_paths) {
+  std::vector<sock_filter> rules = BuildProgram(trap_paths);
+  const sock_fprog program{static_cast<uint16_t>(rules.size()), rules.data()};
+  constexpr unsigned kWaitKillableRecv = 1U << 5;  // Ubuntu 22.04's headers predate it
+  Filter filter{Install(program, kWaitKillableRecv)};
+  if (!filter.listener && errno == EINVAL) filter = {Install(program, 0), true};
+  if (!filter.listener) {
+    const int error = errno;
+    if (error == EMFILE || error == ENOMEM) return FailErrno("cannot install a seccomp filter");
+    return Fail(error,
+                "cannot install a seccomp filter ({}): {}. `triv2 infer`, `triv2 profile` and "
+                "trinity-cuse.service need none",
+                ErrnoName(error), Cause(error));
+  }
+  if (filter.interruptible && !CanReturnDescriptors(filter.listener.get())) {
+    return Fail(ENOSYS, "seccomp cannot return a descriptor here; that needs Linux 5.14 or later");
+  }
+  return filter;
 }
 
 }  // namespace trinity::launcher

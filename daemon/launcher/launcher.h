@@ -5,13 +5,14 @@
 #include <vector>
 
 #include "base/settings.h"
+#include "daemon/launcher/nodes.h"
 #include "ioctl/device_node.h"
 
 namespace trinity::launcher {
 
 struct Options {
   std::vector<std::string> command;
-  bool private_dev = false;
+  NodeKind nodes = NodeKind::kAuto;
   std::string trace_path;  // empty for no trace
 };
 
@@ -21,8 +22,9 @@ struct Options {
 // Only one listener can exist, so under another launcher the command uses that one's devices.
 Result<int> Run(const Settings& settings, const Options& options);
 
-// Whether Run would work here. Errors name the way forward.
-Status CheckLauncher();
+// Serves a child that opens a node and makes ioctls, as Run would with no options. Returns the kind
+// of nodes that this took. Errors name the cause.
+Result<NodeKind> TryLauncher();
 
 // Fails if `settings` was given a value that the emulator behind `node` does not have.
 Status CheckSettingsAgree(const Settings& settings, const DeviceNode& node);

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <linux/seccomp.h>
+#include <sched.h>
 #include <sys/ioctl.h>
 
 #include <bit>
@@ -21,7 +22,8 @@ bool Trap::IsWaiting() const { return ioctl(listener_, SECCOMP_IOCTL_NOTIF_ID_VA
 Status Trap::Write(uint64_t address, ByteView bytes) const {
   // Asking costs a twentieth of a query, and thread ids do not come round again this fast.
   const bool fresh = std::chrono::steady_clock::now() - received_ < std::chrono::milliseconds(1);
-  if (!fresh && !IsWaiting()) return Fail(ESRCH, "the caller was killed");
+  const bool waiting = interruptible_ ? SleepsInCall() && IsWaiting() : fresh || IsWaiting();
+  if (!waiting) return Fail(ESRCH, "the caller has left");
   return thread_.Write(address, bytes);
 }
 
@@ -30,9 +32,20 @@ void Trap::PassThrough() const {
   ioctl(listener_, SECCOMP_IOCTL_NOTIF_SEND, &response);
 }
 
-void Trap::Refuse(int code) const {
-  seccomp_notif_resp response{.id = id_, .error = -code};
-  ioctl(listener_, SECCOMP_IOCTL_NOTIF_SEND, &response);
+// A thread that a signal has woken still counts as waiting until it gets to run. The kernel would
+// accept an answer for it, and then drop that unannounced.
+bool Trap::SleepsInCall() const {
+  while (thread_.IsRunnable()) {
+    if (!IsWaiting()) return false;
+    sched_yield();
+  }
+  return true;
+}
+
+bool Trap::Answer(int error) const {
+  if (interruptible_ && !SleepsInCall()) return false;
+  seccomp_notif_resp response{.id = id_, .error = error};
+  return ioctl(listener_, SECCOMP_IOCTL_NOTIF_SEND, &response) == 0;
 }
 
 // Adding and answering in one step leaves no moment at which a signal could leak the descriptor.
@@ -52,15 +65,16 @@ Result<int> Trap::AddDescriptor(int fd, uint32_t flags, int target, bool close_o
                               .newfd = static_cast<uint32_t>(target),
                               .newfd_flags = close_on_exec ? uint32_t{O_CLOEXEC} : 0};
   const int added = ioctl(listener_, SECCOMP_IOCTL_NOTIF_ADDFD, &request);
+  if (added < 0 && errno == EBADF) errno = EMFILE;  // `target` is past the caller's limit
   if (added < 0) return FailErrno("cannot give the caller a descriptor");
   return added;
 }
 
-Listener::Listener(UniqueFd fd) : fd_(std::move(fd)) {
+Listener::Listener(Filter filter) : filter_(std::move(filter)) {
   // From Linux 6.6 the two sides can take turns on one processor. Debian 12's headers predate it.
   constexpr unsigned long kSetFlags = SECCOMP_IOW(4, __u64);
   constexpr unsigned long kSyncWakeUp = 1;
-  ioctl(fd_.get(), kSetFlags, kSyncWakeUp);
+  ioctl(fd(), kSetFlags, kSyncWakeUp);
 }
 
 std::optional<Trap> Listener::Receive() {
@@ -68,7 +82,7 @@ std::optional<Trap> Listener::Receive() {
   if (ioctl(fd(), SECCOMP_IOCTL_NOTIF_RECV, &call) != 0) return std::nullopt;
   const auto tid = static_cast<pid_t>(call.pid);
   last_caller_ = tid == last_caller_.tid() ? last_caller_.Again() : CallingThread(tid);
-  return Trap(fd(), call.id, last_caller_, call.data.nr,
+  return Trap(filter_, call.id, last_caller_, call.data.nr,
               std::bit_cast<std::array<uint64_t, 6>>(call.data.args));
 }
 

@@ -10,17 +10,26 @@
 
 namespace trinity::launcher {
 
-// One trapped call. Answering a thread that has been killed meanwhile does nothing.
+// The receiving end of the filter.
+struct Filter {
+  UniqueFd listener;
+  // Before Linux 5.19, a signal takes a call away even after we have received it.
+  bool interruptible = false;
+};
+
+// One trapped call. Answering a thread that no longer waits for it does nothing.
 class Trap {
  public:
-  Trap(int listener, uint64_t id, CallingThread thread, long number,
+  Trap(const Filter& filter, uint64_t id, CallingThread thread, long number,
        std::array<uint64_t, 6> arguments)
-      : listener_(listener),
+      : listener_(filter.listener.get()),
+        interruptible_(filter.interruptible),
         id_(id),
         number_(number),
         arguments_(arguments),
         thread_(std::move(thread)) {}
 
+  bool interruptible() const { return interruptible_; }
   long number() const { return number_; }
   uint64_t argument(int index) const { return arguments_[index]; }
   int int_argument(int index) const { return static_cast<int>(arguments_[index]); }
@@ -32,22 +41,26 @@ class Trap {
 
   bool IsWaiting() const;
 
-  // Fails if the thread has been killed, since its id may have passed to another.
+  // Fails with ESRCH if the thread no longer waits: its id or that memory may have a new use.
   Status Write(uint64_t address, ByteView bytes) const;
 
-  // Each of these answers the call; ReturnDescriptor only if it succeeds.
+  // Each of these answers the call; ReturnDescriptor only if it succeeds. False if the thread no
+  // longer waits.
   void PassThrough() const;
-  void Succeed() const { Refuse(0); }
-  void Refuse(int code) const;
+  bool Succeed() const { return Answer(0); }
+  bool Refuse(int code) const { return Answer(-code); }
   Result<int> ReturnDescriptor(int fd, bool close_on_exec) const;
 
   // Puts `fd` in the place of the thread's descriptor `target`, as dup2 would.
   Status ReplaceDescriptor(int target, int fd, bool close_on_exec) const;
 
  private:
+  bool SleepsInCall() const;
+  bool Answer(int error) const;
   Result<int> AddDescriptor(int fd, uint32_t flags, int target, bool close_on_exec) const;
 
   int listener_;
+  bool interruptible_;
   uint64_t id_;
   long number_;
   std::array<uint64_t, 6> arguments_;
@@ -57,15 +70,15 @@ class Trap {
 
 class Listener {
  public:
-  explicit Listener(UniqueFd fd);
+  explicit Listener(Filter filter);
 
-  int fd() const { return fd_.get(); }
+  int fd() const { return filter_.listener.get(); }
 
   // To be called when fd() is readable. Empty if a signal has withdrawn the call.
   std::optional<Trap> Receive();
 
  private:
-  UniqueFd fd_;
+  Filter filter_;
   CallingThread last_caller_{0};
 };
 

@@ -8,7 +8,17 @@
 namespace trinity::launcher {
 
 struct PathCall {
-  enum class Kind { kOpen, kOpenHow, kStat, kStatx, kAccess, kReadlink, kGetxattr };
+  enum class Kind {
+    kOpen,
+    kOpenHow,
+    kStat,
+    kStatx,
+    kStatfs,
+    kAccess,
+    kReadlink,
+    kGetxattr,
+    kListxattr
+  };
   static constexpr int kNone = -1;
 
   long number;
@@ -20,18 +30,27 @@ struct PathCall {
   int detail = kNone;  // the buffer of a stat, or the mode of an access
 };
 
+// From Linux 6.13, with the same numbers on every processor.
+inline constexpr long kSysGetxattrat = 464;
+inline constexpr long kSysListxattrat = 465;
+
 inline constexpr std::array kPathCalls{
     PathCall{SYS_openat, PathCall::Kind::kOpen, 0, 1, 2},
     PathCall{SYS_openat2, PathCall::Kind::kOpenHow, 0, 1, 2},
     PathCall{SYS_newfstatat, PathCall::Kind::kStat, 0, 1, 3, 2},
     PathCall{SYS_fstat, PathCall::Kind::kStat, 0, PathCall::kNone, PathCall::kNone, 1},
     PathCall{SYS_statx, PathCall::Kind::kStatx, 0, 1, 2, 4},
+    PathCall{SYS_statfs, PathCall::Kind::kStatfs, PathCall::kNone, 0, PathCall::kNone, 1},
     PathCall{SYS_faccessat, PathCall::Kind::kAccess, 0, 1, PathCall::kNone, 2},
     PathCall{SYS_faccessat2, PathCall::Kind::kAccess, 0, 1, 3, 2},
     // realpath and `ls -l` take ENOENT from these to mean that the node is not there.
     PathCall{SYS_readlinkat, PathCall::Kind::kReadlink, 0, 1},
     PathCall{SYS_getxattr, PathCall::Kind::kGetxattr, PathCall::kNone, 0},
     PathCall{SYS_lgetxattr, PathCall::Kind::kGetxattr, PathCall::kNone, 0},
+    PathCall{SYS_listxattr, PathCall::Kind::kListxattr, PathCall::kNone, 0},
+    PathCall{SYS_llistxattr, PathCall::Kind::kListxattr, PathCall::kNone, 0},
+    PathCall{kSysGetxattrat, PathCall::Kind::kGetxattr, 0, 1},
+    PathCall{kSysListxattrat, PathCall::Kind::kListxattr, 0, 1},
 #ifdef SYS_open  // newer processors have only the calls above
     PathCall{SYS_open, PathCall::Kind::kOpen, PathCall::kNone, 0, 1},
     PathCall{SYS_stat, PathCall::Kind::kStat, PathCall::kNone, 0, PathCall::kNone, 1},

@@ -1,20 +1,15 @@
-// `triv2 run --private-dev`: the command gets a /dev of its own, in which the nodes really exist,
-// so no call that takes a path needs to be trapped. Each node is a placeholder, /dev/null under
-// another name, and a descriptor for it is exchanged for an open file of ours at its first ioctl.
+// `triv2 run --nodes private`: the command gets a /dev of its own, with all that the machine's has
+// and with stand-ins for the nodes.
 #pragma once
 
-#include "daemon/launcher/listener.h"
+#include <cstdint>
+
+#include "base/result.h"
 
 namespace trinity::launcher {
 
-// Moves this process into new namespaces with that /dev. Errors name the way forward.
+// Moves this process into new namespaces with that /dev. After a failure the process may be halfway
+// there. Errors name the way forward.
 Status EnterPrivateDev(uint32_t device_count);
-
-struct Placeholder {
-  uint32_t number;
-  int flags;  // as given to open
-};
-
-std::optional<Placeholder> FindPlaceholder(Trap& trap, int fd);
 
 }  // namespace trinity::launcher

@@ -5,11 +5,21 @@
 #include <sys/wait.h>
 
 #include <fstream>
+#include <iterator>
+#include <vector>
 
-#include "base/log.h"
+#include "base/program.h"
 
 namespace trinity::launcher {
 namespace {
+
+using namespace std::chrono_literals;
+
+constexpr timespec kOrphanCheckPeriod{.tv_nsec = 250'000'000};
+constexpr auto kMoment = 1s;
+// From the interrupt.
+constexpr auto kUntilTerminate = 200ms;
+constexpr auto kUntilKill = 2s;
 
 sigset_t AllSignals() {
   sigset_t all;
@@ -17,9 +27,25 @@ sigset_t AllSignals() {
   return all;
 }
 
-void SignalOrphans(int signal) {
+std::vector<pid_t> ListOrphans() {
   std::ifstream children("/proc/thread-self/children");
-  for (pid_t pid = 0; children >> pid;) kill(pid, signal);
+  return {std::istream_iterator<pid_t>(children), {}};
+}
+
+void SignalOrphans(int signal) {
+  for (const pid_t pid : ListOrphans()) kill(pid, signal);
+}
+
+void TellOfOrphans() {
+  const std::vector<pid_t> orphans = ListOrphans();
+  std::string which = "what it started";
+  if (!orphans.empty()) {
+    std::string name;
+    std::getline(std::ifstream(fmt::format("/proc/{}/comm", orphans.front())), name);
+    which = fmt::format("{}[{}]", name, orphans.front());
+    if (orphans.size() > 1) which += fmt::format(" and {} more", orphans.size() - 1);
+  }
+  Say(fmt::format("the command has ended; waiting for {}, which Ctrl-C would end", which));
 }
 
 }  // namespace
@@ -45,7 +71,10 @@ int Supervisor::Wait(pid_t command) {
       raise(SIGSTOP);
     }
     siginfo_t signal{};
-    if (sigwaitinfo(&all, &signal) > 0) PassOn(signal);
+    if (sigtimedwait(&all, &signal, command_ == 0 ? &kOrphanCheckPeriod : nullptr) > 0) {
+      PassOn(signal);
+    }
+    if (command_ == 0 && !AttendToOrphans()) break;
   }
   return status_;
 }
@@ -60,16 +89,31 @@ bool Supervisor::ReapChildren() {
     if (WIFEXITED(status) || WIFSIGNALED(status)) {
       status_ = status;
       command_ = 0;
-      log::Info("the command has ended; serving until its last descendant has");
+      command_ended_ = Clock::now();
+      // An earlier one was meant for the command alone, which lived on.
+      if (interrupted_ < command_ended_ - kMoment) interrupted_.reset();
     }
   }
   return pid == 0;
+}
+
+// False to give them up: those that SIGKILL does not reach are not worth waiting for.
+bool Supervisor::AttendToOrphans() {
+  const Clock::time_point now = Clock::now();
+  if (!interrupted_) {
+    if (now - command_ended_ > kMoment && !std::exchange(told_of_orphans_, true)) TellOfOrphans();
+    return true;
+  }
+  const Clock::duration waited = now - *interrupted_;
+  if (waited > kUntilTerminate) SignalOrphans(waited > kUntilKill ? SIGKILL : SIGTERM);
+  return waited < kUntilKill + kMoment;
 }
 
 void Supervisor::PassOn(const siginfo_t& signal) {
   const int number = signal.si_signo;
   if (number == SIGCHLD || (signal.si_code <= 0 && signal.si_pid == getpid())) return;
   if (number == SIGTSTP || number == SIGTTIN || number == SIGTTOU) asked_to_stop_ = true;
+  if (number == SIGINT && (command_ != 0 || !interrupted_)) interrupted_ = Clock::now();
 
   // A terminal signals the whole process group, so the command has had its own. Only a hang-up goes
   // to the session's leader alone. A timer from before our exec was meant for the command too.

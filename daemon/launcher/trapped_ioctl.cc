@@ -3,8 +3,9 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include <algorithm>
+
 #include "base/file.h"
-#include "ioctl/dispatch.h"
 
 namespace trinity::launcher {
 namespace {
@@ -15,65 +16,94 @@ Result<UniqueFd> Reopen(const Trap& trap, int fd) {
   const std::string path = trap.DescriptorPath(fd);
   struct stat link{};
   struct stat file{};
-  if (lstat(path.c_str(), &link) != 0) return Fail(EBADF, "descriptor {} is not open", fd);
+  if (lstat(path.c_str(), &link) != 0) {
+    if (errno == ENOENT) return Fail(EBADF, "descriptor {} is not open", fd);
+    return FailErrno("cannot examine descriptor {} of the caller", fd);
+  }
   const bool writable = (link.st_mode & S_IRUSR) != 0 && (link.st_mode & S_IWUSR) != 0;
   if (!writable || stat(path.c_str(), &file) != 0 || !S_ISREG(file.st_mode) || file.st_nlink != 0) {
     return UniqueFd();
   }
-  return UniqueFd(open(path.c_str(), O_RDWR | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
+  UniqueFd copy(open(path.c_str(), O_RDWR | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
+  if (!copy) return FailErrno("cannot take descriptor {} from the caller", fd);
+  return copy;
 }
 
-class TrappedIoctl final : public Call {
- public:
-  explicit TrappedIoctl(Trap trap) : trap_(std::move(trap)) {}
-
-  Result<Identity> Identify() override { return trap_.thread().Identify(); }
-
-  Result<UniqueFd> TakeMemfd(int fd) override {
-    UniqueFd copy = TRY(trap_.thread().CopyDescriptor(fd).or_else([&](const Error& error) {
-      return error.code == EBADF ? Result<UniqueFd>(Failure(error)) : Reopen(trap_, fd);
-    }));
-    TRY(CheckIsWritableMemfd(copy, fd));
-    return copy;
-  }
-
-  State CheckState() override {
-    return trap_.IsWaiting() ? trap_.thread().CheckState() : State::kGone;
-  }
-
-  void Refuse(int code) override { trap_.Refuse(code); }
-
-  void Succeed(std::vector<Output> outputs, int fault_code, Done done) override {
-    for (const Output& output : outputs) {
-      if (const Status written = trap_.Write(output.address, output.bytes); !written) {
-        done(Fail(fault_code, "{}", written.error().reason));
-        return Refuse(fault_code);
-      }
-    }
-    done(0);
-    trap_.Succeed();
-  }
-
-  void GiveBuffer(BufferMaker make, uint64_t /*zero_address*/, Done done) override {
-    const Result<int> fd = CreateMemfd("triv2-buffer").and_then([&](const UniqueFd& memfd) {
-      return make(memfd.get()).and_then([&] { return trap_.ReturnDescriptor(memfd.get(), true); });
-    });
-    done(fd);
-    if (!fd) Refuse(fd.error().code);
-  }
-
- private:
-  Trap trap_;
-};
+void TellNobody(const Result<int>& /*result*/) {}
 
 }  // namespace
 
-void ServeIoctl(Trap trap, std::shared_ptr<OpenFile> file) {
-  const Ioctl ioctl = FindIoctl(static_cast<uint32_t>(trap.argument(1)));
-  const uint64_t address = trap.argument(2);
-  Result<Bytes> argument = trap.thread().Read({address, ioctl.BytesIn(address)});
-  Dispatch(ioctl, std::move(file), std::make_shared<TrappedIoctl>(std::move(trap)), address,
-           std::move(argument));
+Result<UniqueFd> TrappedIoctl::TakeMemfd(int fd) {
+  UniqueFd copy = TRY(trap_.thread().CopyDescriptor(fd).or_else([&](const Error& error) {
+    return error.code == EBADF ? Result<UniqueFd>(Failure(error)) : Reopen(trap_, fd);
+  }));
+  TRY(CheckIsWritableMemfd(copy, fd));
+  return copy;
+}
+
+Caller::State TrappedIoctl::CheckState() {
+  const bool waiting = trap_.IsWaiting();
+  if (abandoned_ || (!waiting && !trap_.interruptible())) return State::kGone;
+  const State state = trap_.thread().CheckState();
+  return state == State::kWaiting && (resumed_ || !waiting) ? State::kSignalled : state;
+}
+
+void TrappedIoctl::Refuse(const Error& error) { Finish({.error = error.code}, TellNobody); }
+
+void TrappedIoctl::Succeed(std::vector<Output> outputs, int fault_code, Done done) {
+  Finish({.outputs = std::move(outputs), .fault_code = fault_code}, done);
+}
+
+void TrappedIoctl::GiveBuffer(BufferMaker make, uint64_t /*zero_address*/, Done done) {
+  Result<UniqueFd> memfd = CreateMemfd("triv2-buffer");
+  const Status made = memfd.and_then([&](const UniqueFd& file) { return make(file.get()); });
+  if (made) return Finish({.buffer = std::move(*memfd)}, done);
+  done(Failure(made.error()));
+  Refuse(made.error());
+}
+
+void TrappedIoctl::Finish(Answer answer, const Done& done) {
+  answer_ = std::move(answer);
+  Deliver(done);
+  if (delivered_) return;
+  // The argument's bytes belong to the exchange, which is over.
+  for (Output& output : answer_->outputs) {
+    if (output.keeper) continue;
+    const auto copy = std::make_shared<Bytes>(output.bytes.begin(), output.bytes.end());
+    output = {output.address, *copy, copy};
+  }
+}
+
+// Gives the thread its outputs or its buffer. A buffer is itself the answer.
+Result<int> TrappedIoctl::HandOver() {
+  if (answer_->buffer) return trap_.ReturnDescriptor(answer_->buffer.get(), true);
+  for (const Output& output : answer_->outputs) {
+    Status written = trap_.Write(output.address, output.bytes);
+    if (!written && written.error().code == EFAULT) written.error().code = answer_->fault_code;
+    TRY(written);
+  }
+  return 0;
+}
+
+void TrappedIoctl::Deliver(const Done& done) {
+  const Result<int> result = HandOver();
+  if (!result && !trap_.IsWaiting()) return done(trap_.interruptible() ? 0 : result);
+  done(result);
+  if (!result) answer_ = {.error = result.error().code};
+  delivered_ =
+      answer_->buffer || (answer_->error == 0 ? trap_.Succeed() : trap_.Refuse(answer_->error));
+  if (delivered_) answer_.reset();
+}
+
+bool TrappedIoctl::Writes(ByteView argument) const {
+  return answer_ && !answer_->outputs.empty() &&
+         std::ranges::equal(answer_->outputs.front().bytes, argument);
+}
+
+void TrappedIoctl::Resume(Trap trap) {
+  trap_ = std::move(trap);
+  resumed_ = true;
+  if (answer_) Deliver(TellNobody);
 }
 
 }  // namespace trinity::launcher

@@ -47,6 +47,9 @@ Result<pid_t> SpawnProcess(const std::vector<std::string>& command,
   pid_t pid = 0;
   errno =
       posix_spawn(&pid, command[0].c_str(), &actions, &attributes, Argv(command).data(), environ);
+  if (errno == EAGAIN) {
+    return Fail(EAGAIN, "cannot start a worker: too many processes (see `ulimit -u`)");
+  }
   if (errno != 0) return FailErrno("cannot start {}", command[0]);
   return pid;
 }

@@ -3,10 +3,8 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
-#include <csignal>
-#include <thread>
-
 #include "base/file.h"
+#include "base/program.h"
 #include "base/text.h"
 #include "emul/backend/backend.h"
 #include "emul/backend/corrupt.h"
@@ -62,10 +60,10 @@ class JobServer {
   // Returns when the device has gone.
   Status Serve() {
     // A back end that hangs must not outlive the device either.
-    std::thread([this] {
+    TRY(StartThread([this] {
       cache_.Tend(Channel(UniqueFd(kCacheChannelFd)));
       _exit(0);
-    }).detach();
+    })).detach();
     for (;;) {
       Result<Report> report = Run(TRY(Receive()));
       mailbox().report = report.value_or(Report{.ending = Report::Ending::kFailed});
@@ -162,8 +160,6 @@ Status Main(std::span<char*> arguments) {
   const auto device = arguments.empty() ? std::nullopt : ParseUnsigned(arguments[0]);
   if (!device) return Fail(EINVAL, "trinity-cuse and `triv2 run` start this program themselves");
   const Settings settings = TRY(LoadSettings({"", {arguments.begin() + 1, arguments.end()}}));
-  // A profile past the file size limit should cost its file, not the run.
-  signal(SIGXFSZ, SIG_IGN);
   JobServer server(settings, *device, TRY(Mapping::Create(kMailboxFd, sizeof(Mailbox))));
   // The server is never destroyed, since its other thread runs until the process ends.
   Exit(server.Serve());
@@ -173,5 +169,6 @@ Status Main(std::span<char*> arguments) {
 }  // namespace trinity::emul
 
 int main(int argc, char** argv) {
+  trinity::StartProgram("triv2-worker");
   trinity::emul::Exit(trinity::emul::Main({argv + 1, argv + argc}));
 }

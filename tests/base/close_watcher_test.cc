@@ -11,15 +11,18 @@ namespace {
 TEST_CASE("every last close is reported, even more at once than inotify can queue") {
   const auto loop = Must(EventLoop::Create());
   CloseWatcher watcher(*loop);
+  Must(watcher.Start());
   int queue_length = 0;
   std::ifstream("/proc/sys/fs/inotify/max_queued_events") >> queue_length;
   const int count = std::min(queue_length, 100000) / 2 + 100;  // each close is two events
 
   int closed = 0;
   UniqueFd kept = Must(CreateMemfd("kept"));
-  Must(watcher.Watch(kept.get(), [&] { closed = -1; }));
+  std::vector<Cleanup> watches;
+  watches.push_back(Must(watcher.WatchLastClose(kept.get(), [&] { closed = -1; })));
   for (int i = 0; i < count; ++i) {
-    Must(watcher.Watch(Must(CreateMemfd("brief")).get(), [&] { ++closed; }));
+    const UniqueFd brief = Must(CreateMemfd("brief"));
+    watches.push_back(Must(watcher.WatchLastClose(brief.get(), [&] { ++closed; })));
   }
   watcher.Drain();
   CHECK(closed == count);

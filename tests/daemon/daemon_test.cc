@@ -1,4 +1,5 @@
 // What is particular to trinity-cuse: starting, stopping and dying.
+#include <sched.h>
 #include <sys/stat.h>
 
 #include <csignal>
@@ -6,7 +7,9 @@
 #include <filesystem>
 #include <set>
 
+#include "base/file.h"
 #include "ioctl/device_node.h"
+#include "ioctl/stand_in.h"
 #include "tests/ioctl/scripted.h"
 #include "tests/trust/careful_allocation.h"
 
@@ -61,6 +64,30 @@ TEST_CASE("a daemon that may write /dev links /dev/triv2, and removes it again")
   CHECK(daemon.Wait().status == 0);
   CHECK_FALSE(std::filesystem::is_symlink("/dev/triv2"));
   CHECK(ListNodes().empty());
+}
+
+TEST_CASE("a daemon removes stand-ins if it may, and otherwise says how to") {
+  REQUIRE(mknod("/dev/triv2-0", S_IFCHR | 0666, kNullDevice) == 0);
+  CHECK_THAT(Run(AsDeployed({StagedPath("bin/trinity-cuse")})).err, Mentions("triv2 setup --undo"));
+  Process daemon({StagedPath("bin/trinity-cuse")});
+  CHECK(Eventually([] { return DeviceNode::Open(0).and_then(&DeviceNode::Identify).has_value(); }));
+  kill(daemon.pid(), SIGTERM);
+  CHECK(daemon.Wait().status == 0);
+}
+
+TEST_CASE("buffers can be had whatever vm.memfd_noexec is, where the kernel has that setting") {
+  ON_EMULATOR();
+  const RawDevice device;
+  // The setting belongs to a pid namespace, so the machine's own stays as it is.
+  const auto allocate_under = [&](const char* level) {
+    std::ignore = WriteFile("/proc/sys/vm/memfd_noexec", TextBytes(level));
+    return device.Send(TRINITY_IOCTL_HWMEM_ALLOC, trinity_ioctl_hwmem{.size = 1});
+  };
+  const char* level = GENERATE("1", "2");
+  CHECK(Fork([&] {
+          return unshare(CLONE_NEWPID) != 0 ? -1
+                                            : Fork([&] { return allocate_under(level); }).Wait();
+        }).Wait() == 0);
 }
 
 TEST_CASE("a launcher hides the daemon's nodes behind its own") {

@@ -27,7 +27,7 @@ if(TRINITY_SANITIZE MATCHES fuzzer)
   target_compile_options(trinity_ioctl_client PRIVATE -O1)
   target_precompile_headers(trinity_ioctl_client PRIVATE
     <algorithm> <chrono> <functional> <map> <memory> <mutex> <optional> <span> <string> <variant>
-    <vector> <fmt/core.h> <tl/expected.hpp>)
+    <vector> <fmt/format.h> <tl/expected.hpp>)
   foreach(name backends compiler counters emul faults ioctl model profile profile_store rec_reader
                replay report runner sim timing trace)
     target_compile_options(trinity_${name} PRIVATE -O1)

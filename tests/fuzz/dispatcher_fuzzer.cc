@@ -48,8 +48,9 @@ class FakeCall : public Call {
     return copy;
   }
 
-  void Refuse(int code) override {
-    Require(code > 0 && code < 512, "a refusal has an errno that may reach an application");
+  void Refuse(const Error& error) override {
+    Require(error.code > 0 && error.code < 512,
+            "a refusal has an errno that may reach an application");
     Answer();
   }
 

@@ -78,7 +78,7 @@ TEST_CASE("a seed decides which calls fail") {
   CHECK(with_seed(2) != first);
 }
 
-TEST_CASE("a rule from the settings fails a run unrun, and is logged and counted") {
+TEST_CASE("a rule from the settings fails a run unrun, and is logged and counted", "[node]") {
   ON_SCRIPTED_EMULATOR("fault.rules=GET_DSPM:EIO RUN_INPUT:ENOMEM, nth=2");
   const RawDevice device;
   const ScriptedJob job(device);
@@ -90,7 +90,7 @@ TEST_CASE("a rule from the settings fails a run unrun, and is logged and counted
   CHECK(device.Get(TRINITY_IOCTL_EMUL_COUNTER_STATUS, counter).value == 1);
 }
 
-TEST_CASE("triv2 fault adds, lists and clears rules on a running device") {
+TEST_CASE("triv2 fault adds, lists and clears rules on a running device", "[node]") {
   ON_EMULATOR();
   const RawDevice device;
   REQUIRE(Triv2({"fault", "add", "GET_TOPS:EIO", "GET_DSPM:EIO"}).status == 0);
@@ -113,7 +113,7 @@ TEST_CASE("a rule that comes as a struct is checked too, and their number is lim
   CHECK(device.Send(TRINITY_IOCTL_EMUL_FAULT_ADD, rule) == EINVAL);
 }
 
-TEST_CASE("a delay holds one call and no other, and does not hold a killed caller") {
+TEST_CASE("a delay holds one call and no other, and does not hold a killed caller", "[node]") {
   ON_EMULATOR("fault.rules=GET_TOPS:delay=150 GET_DSPM:delay=600000");
   const RawDevice device;
   Fork held([&] { return device.Send(TRINITY_IOCTL_GET_DSPM, uint32_t{}); });

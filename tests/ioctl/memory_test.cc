@@ -15,7 +15,7 @@ constexpr uint64_t kMiB = 1 << 20;
 
 int TryAllocate(const RawDevice& device, uint64_t size) {
   trinity_ioctl_hwmem request{.size = size};
-  return UniqueFd(ioctl(device.fd(), TRINITY_IOCTL_HWMEM_ALLOC, &request)) ? 0 : errno;
+  return UniqueFd(device.Ioctl(TRINITY_IOCTL_HWMEM_ALLOC, &request)) ? 0 : errno;
 }
 
 int Deallocate(const RawDevice& device, int fd) {
@@ -95,7 +95,7 @@ TEST_CASE("a buffer that a worker has mapped comes back as soon as it is needed"
   }
 }
 
-TEST_CASE("a caller with no free descriptor gets EMFILE, and no memory is lost") {
+TEST_CASE("a caller with no free descriptor gets EMFILE, and no memory is lost", "[node]") {
   ON_EMULATOR();
   const RawDevice device;
   CHECK(Fork([&] {
@@ -119,7 +119,8 @@ TEST_CASE("an imported memfd is sealed and counted like any buffer") {
   CHECK(device.Send(TRINITY_IOCTL_EMUL_IMPORT, 999) == EBADF);
 }
 
-TEST_CASE("a traced caller can allocate under the launcher, and is pointed there by the daemon") {
+TEST_CASE("a traced caller can allocate under the launcher, and is pointed there by the daemon",
+          "[node]") {
   ON_EMULATOR();
   const RawDevice device;
   Fork traced(

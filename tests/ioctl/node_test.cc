@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "ioctl/device_node.h"
+#include "ioctl/stand_in.h"
 #include "tests/ioctl/scripted.h"
 
 namespace trinity::test {
@@ -25,7 +26,9 @@ TEST_CASE("only its own command tells that it is an emulator") {
   const auto identity = device.Get<trinity_emul_identity>(TRINITY_IOCTL_EMUL_IDENTITY);
   CHECK(identity.signature == TRINITY_EMUL_SIGNATURE);
   CHECK(identity.backend == std::string("sim"));
-  CHECK(identity.transport == (UsesCuse() ? TRINITY_EMUL_CUSE : TRINITY_EMUL_LAUNCHER));
+  CHECK(identity.transport == (UsesCuse()        ? TRINITY_EMUL_CUSE
+                               : UsesInProcess() ? TRINITY_EMUL_IN_PROCESS
+                                                 : TRINITY_EMUL_LAUNCHER));
   const auto setting =
       device.Get(TRINITY_IOCTL_EMUL_SETTING, trinity_emul_setting{"main.resv_mem_size"});
   CHECK(setting.value == std::string("1048576"));
@@ -42,11 +45,12 @@ TEST_CASE("eight devices have their own TOPS and share one request counter") {
   }
 }
 
-TEST_CASE("the node is a character device that offers nothing but ioctls") {
+TEST_CASE("the node is a character device that offers nothing but ioctls", "[node]") {
   ON_EMULATOR();
   const RawDevice device;
   struct stat by_name{};
   struct stat by_descriptor{};
+  if (GENERATE(false, true)) device.Get<uint32_t>(TRINITY_IOCTL_GET_VERSION);
   REQUIRE(stat("/dev/triv2-0", &by_name) == 0);
   REQUIRE(fstat(device.fd(), &by_descriptor) == 0);
   CHECK(S_ISCHR(by_name.st_mode));
@@ -55,8 +59,9 @@ TEST_CASE("the node is a character device that offers nothing but ioctls") {
   CHECK(access("/dev/triv2-0", R_OK | W_OK) == 0);
   CHECK(access("/dev/triv2-1", F_OK) == -1);
 
+  // A stand-in reads and writes as /dev/null does.
   char byte = 0;
-  const int refusal = UsesCuse() ? EINVAL : EBADF;
+  const int refusal = UsesCuse() ? EINVAL : IsStandIn("/dev/triv2-0") ? 0 : EBADF;
   CHECK((read(device.fd(), &byte, 1) < 0 ? errno : 0) == refusal);
   CHECK((write(device.fd(), &byte, 1) < 0 ? errno : 0) == refusal);
   CHECK(mmap(nullptr, 4096, PROT_READ, MAP_SHARED, device.fd(), 0) == MAP_FAILED);
@@ -77,7 +82,7 @@ TEST_CASE("an unknown command gives ENOTTY, and the log says what to do") {
   CHECK(device.Get<uint32_t>(TRINITY_IOCTL_GET_VERSION) == 0x03020000);
 }
 
-TEST_CASE("a bad pointer gives EFAULT or EACCES, as the driver has it for each command") {
+TEST_CASE("a bad pointer gives EFAULT or EACCES, as the driver has it for each command", "[node]") {
   ON_EMULATOR();
   const RawDevice device;
   for (const unsigned long command :

@@ -83,7 +83,7 @@ TEST_CASE("with profile.consume a profile goes once its last byte has been read"
   CHECK(ProfileError(device, id) == ENOENT);
 }
 
-TEST_CASE("of profiles with one id, a process reads its own newest") {
+TEST_CASE("of profiles with one id, a process reads its own newest", "[node]") {
   ON_SCRIPTED_EMULATOR();
   const RawDevice device;
   const auto run_as_77 = [&](uint32_t count) {
@@ -97,7 +97,8 @@ TEST_CASE("of profiles with one id, a process reads its own newest") {
   CHECK(Meta(device, 77).total_ops == 2);
 }
 
-TEST_CASE("an application keeps its last 32 requests, with their profiles and private files") {
+TEST_CASE("an application keeps its last 32 requests, with their profiles and private files",
+          "[node]") {
   ON_EMULATOR("device.backend=null");
   const RawDevice device;
   RawJob job(device, TextBytes("any"), {4096});
@@ -167,9 +168,7 @@ TEST_CASE("an application's record starts with its first buffer, and follows ope
   CHECK(apps.stat[0].name == std::string("allocator"));
   CHECK(apps.stat[1].app_id == -2);
 
-  {
-    const RawDevice opened_and_closed;
-  }
+  UsedDevice();
   CHECK(OwnStats(device).status == TRINITY_APP_STATUS_TERMINATED);
   CHECK(OwnStats(RawDevice()).status == TRINITY_APP_STATUS_STARTED);
 }
@@ -192,7 +191,8 @@ TEST_CASE("STAT_REQS gives a request's ids, priority, status and times") {
   CHECK(device.Get(TRINITY_IOCTL_STAT_REQS, trinity_ioctl_stat_reqs{1, 5}).num_reqs == 0);
 }
 
-TEST_CASE("no run fails for want of a record, and busy applications spare a quiet one's profile") {
+TEST_CASE("no run fails for want of a record, and busy applications spare a quiet one's profile",
+          "[node]") {
   ON_EMULATOR("device.backend=null");
   const RawDevice device;
   const RawJob quiet(device, TextBytes("any"), {4096});
@@ -211,7 +211,7 @@ TEST_CASE("no run fails for want of a record, and busy applications spare a quie
   CHECK(device.Get<trinity_emul_activity>(TRINITY_IOCTL_EMUL_ACTIVITY).num_apps <= 32);
 }
 
-TEST_CASE("triv2 status shows devices, applications, memory and requests") {
+TEST_CASE("triv2 status shows devices, applications, memory and requests", "[node]") {
   ON_SCRIPTED_EMULATOR("device.count=2", "device.tops=8,2", "main.resv_mem_size=64M");
   const RawDevice device(1);
   prctl(PR_SET_NAME, "sly\x1b[2J");

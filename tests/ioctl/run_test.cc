@@ -1,4 +1,6 @@
 // Models, the checks of RUN_INPUT, and what a client leaves behind.
+#include <sys/time.h>
+
 #include <csignal>
 
 #include "tests/ioctl/scripted.h"
@@ -51,15 +53,14 @@ TEST_CASE("registering checks the program's buffer and range, and ignores bad me
   CHECK(add(device.fd(), 0, 1) == EINVAL);
 }
 
-TEST_CASE("a model keeps its buffer alive, and goes with its own open file and no other") {
+TEST_CASE("a model keeps its buffer alive, and goes with its own open file and no other",
+          "[node]") {
   ON_EMULATOR("device.backend=null");
   const RawDevice device;
   std::optional<RawDevice> registrar(0);
   RawJob job(*registrar, TextBytes("any"), {4096});
   job.program = {};
-  {
-    const RawDevice opened_and_closed;
-  }
+  UsedDevice();
   CHECK(job.Run() == 0);
   CHECK(device.Status().num_buffers == 3);
 
@@ -167,7 +168,8 @@ TEST_CASE("a foreign program fails at once, touches nothing, and the log says wh
   CHECK_THAT(emulator.Log(), Mentions("ECANCELED") && Mentions("triv2 compile"));
 }
 
-TEST_CASE("a running request outlasts its model, its descriptors and the closing of its file") {
+TEST_CASE("a running request outlasts its model, its descriptors and the closing of its file",
+          "[node]") {
   ON_SCRIPTED_EMULATOR();
   const RawDevice observer;
   const RawDevice device;
@@ -183,7 +185,7 @@ TEST_CASE("a running request outlasts its model, its descriptors and the closing
   CHECK(job.Release() == 0);
 }
 
-TEST_CASE("a client that exits or is killed in mid-run leaves nothing behind") {
+TEST_CASE("a client that exits or is killed in mid-run leaves nothing behind", "[node]") {
   ON_SCRIPTED_EMULATOR();
   const RawDevice observer;
   const int signal = GENERATE(SIGKILL, SIGUSR1, 0);
@@ -203,11 +205,12 @@ TEST_CASE("a client that exits or is killed in mid-run leaves nothing behind") {
   CHECK(ScriptedJob(observer).Run() == 0);
 }
 
-TEST_CASE("a handled signal neither interrupts a run nor repeats it") {
+TEST_CASE("a handled signal neither interrupts a run nor repeats it", "[node]") {
   ON_SCRIPTED_EMULATOR();
   const RawDevice device;
   const ScriptedJob job(device, kWaits);
-  const struct sigaction handler{{[](int) {}}};
+  struct sigaction handler{{[](int) {}}};
+  if (IoctlsAreInterruptible()) handler.sa_flags = SA_RESTART;
   sigaction(SIGUSR2, &handler, nullptr);
   Fork client([&] { return job.Run(); });
   REQUIRE(Eventually([&] { return job.stage().starts == 1; }));
@@ -216,6 +219,60 @@ TEST_CASE("a handled signal neither interrupts a run nor repeats it") {
   job.stage().go = true;
   CHECK(client.Wait() == 0);
   CHECK(job.stage().starts == 1);
+}
+
+TEST_CASE("under a fast timer a long run ends, and each call takes effect once", "[node]") {
+  ON_SCRIPTED_EMULATOR();
+  const RawDevice device;
+  const ScriptedJob job(device, kWaits);
+  const int flags = GENERATE(SA_RESTART, 0);
+  Fork client([&] {
+    struct sigaction handler{{[](int) {}}};
+    handler.sa_flags = flags;
+    sigaction(SIGALRM, &handler, nullptr);
+    const itimerval timer{{0, 1000}, {0, 1000}};
+    setitimer(ITIMER_REAL, &timer, nullptr);
+    const auto call = [&](unsigned long command, auto argument) {
+      return TEMP_FAILURE_RETRY(device.Ioctl(command, &argument));
+    };
+    constexpr int kBuffers = 50;
+    for (int i = 0; i < kBuffers; ++i) {
+      if (call(TRINITY_IOCTL_HWMEM_ALLOC, trinity_ioctl_hwmem{.size = 1}) < 0) return errno;
+    }
+    job.FillTable();
+    if (call(TRINITY_IOCTL_RUN_INPUT, job.input) != 0) return errno;
+    const itimerval off{};
+    setitimer(ITIMER_REAL, &off, nullptr);
+    return OwnStats(device).total_alloc_mem == kBuffers ? 0 : -1;
+  });
+  REQUIRE(Eventually([&] { return job.stage().starts == 1; }));
+  usleep(300000);
+  job.stage().go = true;
+  CHECK(client.Wait() == 0);
+  CHECK(job.stage().starts == 1);
+}
+
+TEST_CASE("a run whose table is filled in again after EINTR gets no earlier run's result",
+          "[node]") {
+  ON_SCRIPTED_EMULATOR();
+  const RawDevice device;
+  const ScriptedJob job(device, kWaits, 2);
+  const struct sigaction handler{{[](int) {}}};
+  sigaction(SIGUSR2, &handler, nullptr);
+  Fork client([&] {
+    int error = 0;
+    for (const char frame : {'a', 'b'}) {
+      job.segments[1].As<char>() = frame;
+      error = job.Run();
+    }
+    return error;
+  });
+  REQUIRE(Eventually([&] { return job.stage().starts == 1; }));
+  kill(client.pid(), SIGUSR2);
+  usleep(50000);
+  job.stage().go = true;
+  CHECK(client.Wait() == 0);
+  CHECK(job.stage().last_segment == std::string("b"));
 }
 
 }  // namespace

@@ -147,7 +147,8 @@ TEST_CASE("without firmware runs fail with EFAULT, until IDU_SET loads some") {
 }
 
 TEST_CASE(
-    "a suspended device holds requests back until it resumes, they time out or a signal comes") {
+    "a suspended device holds requests back until it resumes, they time out or a signal comes",
+    "[node]") {
   ON_SCRIPTED_EMULATOR();
   const RawDevice device;
   REQUIRE(Triv2({"control", "suspend"}).status == 0);
@@ -170,7 +171,7 @@ TEST_CASE(
   CHECK(patient.Wait() == 0);
 }
 
-TEST_CASE("the controls stop requests, and reset unloads the firmware as well") {
+TEST_CASE("the controls stop requests, and reset unloads the firmware as well", "[node]") {
   ON_SCRIPTED_EMULATOR();
   const RawDevice device;
   std::deque<ScriptedJob> jobs = FillQueue(device, 1);

@@ -71,7 +71,14 @@ inline std::string ProfilePath(const RawDevice& device, int32_t req_id) {
   return device.Get(TRINITY_IOCTL_EMUL_PROFILE_PATH, trinity_emul_profile_path{req_id}).path;
 }
 
-// Nothing is mapped in the first page.
-inline void* BadPointer() { return std::bit_cast<void*>(uintptr_t{8}); }
+// Nothing is mapped in the first page. The in-process device can tell only null.
+inline void* BadPointer() { return UsesInProcess() ? nullptr : std::bit_cast<void*>(uintptr_t{8}); }
+
+// The launcher hears of an open of a stand-in only at its first ioctl.
+inline RawDevice UsedDevice() {
+  RawDevice device;
+  device.Get<uint32_t>(TRINITY_IOCTL_GET_VERSION);
+  return device;
+}
 
 }  // namespace trinity::test

@@ -50,8 +50,8 @@ TEST_CASE("a program rewritten in place is what the next run runs") {
   CHECK(job.Run() == ECANCELED);
 }
 
-TEST_CASE(
-    "rewriting the program and the table in mid-run, or truncating a buffer, crashes nothing") {
+TEST_CASE("rewriting the program and the table in mid-run, or truncating a buffer, crashes nothing",
+          "[node]") {
   ON_EMULATOR();
   const RawDevice device;
   const SampleJob job(device, SlowModel(3, 1));

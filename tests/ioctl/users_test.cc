@@ -42,7 +42,7 @@ TEST_CASE("the firmware and the controls need root only while someone else has t
   const auto load = [] { return RawDevice().Control(TRINITY_EMUL_LOAD); };
   CHECK(As(kBob, unload) == 0);
   CHECK(As(kBob, load) == 0);
-  const RawDevice someone_else;
+  const RawDevice someone_else = UsedDevice();
   CHECK(As(kBob, unload) == EPERM);
   CHECK(As(kBob, load) == EPERM);
   CHECK(someone_else.Status().firmware_loaded == 1);

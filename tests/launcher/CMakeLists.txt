@@ -1,11 +1,10 @@
-add_executable(launcher_probe probe.c)
-target_include_directories(launcher_probe PRIVATE ${PROJECT_SOURCE_DIR}/ioctl/include)
-# A sanitizer's runtime cannot be linked statically.
-target_compile_options(launcher_probe PRIVATE -fno-sanitize=all)
-target_link_options(launcher_probe PRIVATE -static -fno-sanitize=all)
+trinity_static_program(launcher_probe probe.c)
 
-trinity_test(launcher SOURCES launcher_test.cc)
+trinity_test(launcher SOURCES hosts_test.cc launcher_test.cc nodes_test.cc refusals_test.cc)
 add_dependencies(launcher_test launcher_probe triv2)
+if(TRINITY_SANITIZE)
+  target_compile_definitions(launcher_test PRIVATE TRINITY_SANITIZED)
+endif()
 
 # Yama's scope is the whole kernel's, so this needs a guest of its own; only QEMU's has Yama.
 add_test(NAME launcher.yama COMMAND ${PROJECT_SOURCE_DIR}/tests/support/on-transport cuse

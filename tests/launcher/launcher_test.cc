@@ -1,52 +1,12 @@
 // What is particular to `triv2 run`. Where the tests run as root, the launcher does not.
-#include <sys/syscall.h>
-
 #include <csignal>
+#include <filesystem>
 
 #include "base/file.h"
-#include "tests/support/catch.h"
-#include "tests/support/transports.h"
+#include "tests/launcher/commands.h"
 
 namespace trinity::test {
 namespace {
-
-using Words = std::vector<std::string>;
-
-const std::string& Probe() {
-  static const std::string path = StagedPath("tests/launcher_probe");
-  return path;
-}
-
-Words Join(Words first, const Words& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
-
-Words Launcher(const Words& arguments) {
-  const Words user{"setpriv", "--reuid=61001", "--regid=61001", "--clear-groups"};
-  return Join(Join(geteuid() == 0 ? user : Words(), {StagedPath("bin/triv2"), "run"}), arguments);
-}
-
-// In the script, $0 is the probe and $1 is triv2.
-Words Shell(const std::string& script, const Words& flags = {}) {
-  return Launcher(Join(flags, {"--", "sh", "-c", script, Probe(), StagedPath("bin/triv2")}));
-}
-
-Outcome RunWithout(long syscall_number, const Words& arguments) {
-  return Run(
-      Join({Probe(), "without", std::to_string(syscall_number), BuildPath("bin/triv2"), "run"},
-           arguments));
-}
-
-std::string Times(int count, const std::string& text) {
-  return count == 0 ? "" : text + Times(count - 1, text);
-}
-
-const std::string kVersion = "3020000 ";
-
-TEST_CASE("a static program opens the node by any path and call, and from a thread") {
-  CHECK(Run(Launcher({"--", Probe(), "every-way"})).out == Times(6, kVersion));
-}
 
 TEST_CASE("children and orphans have the device, and an open one survives exec") {
   const Outcome outcome =
@@ -55,26 +15,13 @@ TEST_CASE("children and orphans have the device, and an open one survives exec")
   CHECK(outcome.status == 7);
 }
 
-TEST_CASE("ordinary tools see a character device") {
-  const Outcome outcome = Run(Shell(
-      "test -c /dev/triv2 -a -w /dev/triv2-1 -a ! -x /dev/triv2-1 -a ! -e /dev/triv2-2 && "
-      "stat -c %F /dev/triv2-1 && realpath -e /dev/triv2-0 && ls -l /dev/triv2-0 | cut -c1-10",
-      {"--set", "device.count=2"}));
-  CHECK(outcome.out == "character special file\n/dev/triv2-0\ncrw-rw-rw-\n");
-  CHECK(outcome.err.empty());
-}
-
-TEST_CASE("other files and ioctls pass through") {
-  CHECK(Run(Shell("exec 3</dev/triv2; $0 other-files")).out == "3 ENOTTY ENOENT ENOENT EFAULT ");
-  const TempDir dir;
-  CHECK(Run(Launcher({"--", "cat", dir.Write("triv2-0", "only a file")})).out == "only a file");
-}
-
 TEST_CASE("the command gets its arguments, descriptors, limits and signal mask untouched") {
   const std::string script =
       "printf '[%s]' \"$@\"; ls /proc/self/fd; ulimit -n; grep -E 'Sig(Blk|Ign)' /proc/self/status";
   const Words report{"sh", "-c", script, "sh", "", "--set", "--", "a b", "[x,y]"};
-  CHECK(Run(Launcher(Join({"--"}, report))).out == Run(report).out);
+  const Words start = GENERATE(Words{"env"}, Words{"env", "--ignore-signal=PIPE,CHLD"},
+                               Words{"sh", "-c", "ulimit -Sn 99; exec \"$@\" <&- 2>&-", "sh"});
+  CHECK(Run(Join(start, Launcher(Join({"--"}, report)))).out == Run(Join(start, report)).out);
 }
 
 TEST_CASE("the launcher exits as its command does") {
@@ -102,6 +49,43 @@ TEST_CASE("once the command has ended, SIGTERM reaches what it left running") {
   REQUIRE(Eventually([&] { return launcher.OutputSoFar() == "alone\n"; }));
   kill(launcher.pid(), SIGTERM);
   CHECK(launcher.Wait().status == 0);
+}
+
+TEST_CASE("the launcher says what it is waiting for, and an interrupt ends that") {
+  const std::string deafness = GENERATE("", "trap '' TERM; ");
+  Process launcher(Shell(deafness + "sleep 600 & echo $!"));
+  REQUIRE(Eventually([&] { return !launcher.ErrorsSoFar().empty(); }));
+  const pid_t sleeper = std::stoi(launcher.OutputSoFar());
+  CHECK_THAT(launcher.ErrorsSoFar(), Mentions(fmt::format("waiting for sleep[{}]", sleeper)));
+  kill(launcher.pid(), SIGINT);
+  CHECK(launcher.Wait().status == 0);
+  CHECK(kill(sleeper, 0) != 0);
+}
+
+TEST_CASE("the interrupt that ends a shell also ends the launcher, despite its background job") {
+  Process launcher(Join({"env", "--default-signal=INT"}, Shell("sleep 600 & echo up; wait")));
+  REQUIRE(Eventually([&] { return launcher.OutputSoFar() == "up\n"; }));
+  kill(launcher.pid(), SIGINT);
+  CHECK(launcher.Wait().status == 128 + SIGINT);
+}
+
+TEST_CASE("the next launcher removes the profile folder of a killed one, and not of a live one") {
+  const TempDir dir;
+  const Words in_dir{"env", "TMPDIR=" + dir.path(), BuildPath("bin/triv2"), "run", "--"};
+  const Words profile_and_wait =
+      Join(in_dir, {"sh", "-c", "\"$0\" profile \"$1\" >/dev/null && echo up && exec sleep 600",
+                    BuildPath("bin/triv2"), SourcePath("examples/shapes/model.tflite")});
+  const auto count_folders = [&] {
+    return std::distance(std::filesystem::directory_iterator(dir.path()), {});
+  };
+  const Process live(profile_and_wait);
+  {
+    const Process killed(profile_and_wait);
+    REQUIRE(Eventually([&] { return live.OutputSoFar() + killed.OutputSoFar() == "up\nup\n"; }));
+  }
+  CHECK(count_folders() == 2);
+  CHECK(Run(Join(in_dir, {"true"})).status == 0);
+  CHECK(count_folders() == 1);
 }
 
 TEST_CASE("an inner launcher uses the outer device, and refuses settings that conflict") {
@@ -142,23 +126,6 @@ TEST_CASE("bad settings are refused before the command starts") {
   CHECK_THAT(outcome.err, Mentions(cause));
 }
 
-TEST_CASE("buffers work, and read-only ones are refused, in a container without pidfd_getfd") {
-  CHECK(RunWithout(SYS_pidfd_getfd, {"--", Probe(), "buffers"}).out == "ok EINVAL EINVAL EBADF ");
-}
-
-TEST_CASE("a network runs with the calls refused that Docker's default profile refuses") {
-  Words command;
-  for (const long refused : {SYS_pidfd_getfd, SYS_kcmp, SYS_unshare, SYS_mount, SYS_setns}) {
-    command = Join(command, {Probe(), "without", std::to_string(refused)});
-  }
-  const TempDir dir;
-  const std::string example = SourcePath("examples/shapes/");
-  REQUIRE(Run(Join(command, {BuildPath("bin/triv2"), "infer", "--output-dir", dir.path(),
-                             example + "model.tflite", example + "cases/star/input0.bin"}))
-              .status == 0);
-  CHECK(FileBytes(dir / "output0.bin") == FileBytes(example + "cases/star/output0.bin"));
-}
-
 TEST_CASE("the launcher runs gdb and strace, and runs under them") {
   const Words tracer = GENERATE(Words{"strace", "-f", "-o", "/dev/null"},
                                 Words{"gdb", "-nx", "-batch", "-ex", "break main", "-ex", "run",
@@ -180,25 +147,6 @@ TEST_CASE("Yama's scope 1 lets the launcher reach orphans, and scope 2 is named"
         Times(2, "ok EINVAL EINVAL EBADF "));
   set_scope("2");
   CHECK_THAT(Run(Shell("true")).err, Mentions("ptrace_scope must be 0 or 1"));
-}
-
-TEST_CASE("where the launcher cannot work it says why") {
-  CHECK_THAT(RunWithout(SYS_seccomp, {"--", "true"}).err, Mentions("must allow the seccomp call"));
-  CHECK_THAT(RunWithout(SYS_process_vm_readv, {"--", "true"}).err, Mentions("ptrace_scope"));
-  CHECK_THAT(RunWithout(SYS_unshare, {"--private-dev", "--", "true"}).err,
-             Mentions("leave it out"));
-}
-
-TEST_CASE("with --private-dev the nodes are really there, beside the system's own") {
-  if (Run({"unshare", "--map-root-user", "--mount", "true"}).status != 0) {
-    return Skip("allow user namespaces, which --private-dev needs");
-  }
-  const Outcome outcome =
-      Run(Shell("ls /dev | grep triv; $0 every-way; $0 buffers; head -c1 /dev/zero | wc -c",
-                {"--private-dev", "--set", "device.count=2"}));
-  CHECK(outcome.out ==
-        "triv2\ntriv2-0\ntriv2-1\n" + Times(6, kVersion) + "ok EINVAL EINVAL EBADF 1\n");
-  CHECK(Run(Launcher({"--private-dev", "--", Probe(), "not-dumpable"})).out == kVersion);
 }
 
 TEST_CASE("without a device the tools name the way forward") {

@@ -3,12 +3,10 @@
 #define _GNU_SOURCE
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/filter.h>
 #include <linux/openat2.h>
-#include <linux/seccomp.h>
-#include <misc/trinity.h>
+#include <misc/trinity_emul.h>
 #include <pthread.h>
-#include <stddef.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,6 +14,7 @@
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/time.h>
 #include <unistd.h>
 
 static void report_version(long fd) {
@@ -68,24 +67,58 @@ static void use_buffers(void) {
   }
 }
 
-/* Runs a command for which one system call fails with EPERM, as in a container. */
-static int run_without(long number, char** command) {
-  struct sock_filter rules[] = {
-      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-      BPF_JUMP(BPF_JMP | BPF_JEQ, number, 0, 1),
-      BPF_STMT(BPF_RET, SECCOMP_RET_ERRNO | EPERM),
-      BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW),
-  };
-  const struct sock_fprog program = {sizeof rules / sizeof *rules, rules};
-  prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
-  if (prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0) execv(command[0], command);
-  return 99;
+/* The type of the node by name, and by a descriptor before and after its first ioctl. */
+static void report_types(void) {
+  const int device = open("/dev/triv2-0", O_RDWR);
+  struct stat by_name;
+  struct stat opened;
+  for (int i = 0; i < 2; i++) {
+    const int known = stat("/dev/triv2-0", &by_name) == 0 && fstat(device, &opened) == 0;
+    printf(known && S_ISCHR(opened.st_mode) && opened.st_rdev == by_name.st_rdev ? "char "
+                                                                                 : "other ");
+    report_version(device);
+  }
+}
+
+static void report_open_files(int fd) {
+  struct trinity_emul_status status = {0};
+  ioctl(fd, TRINITY_IOCTL_EMUL_STATUS, &status);
+  printf("%u ", status.num_open_files);
+}
+
+/* An open in each access mode counts once, until its last copy is closed. */
+static void count_opens(void) {
+  const int observer = open("/dev/triv2-0", O_RDWR);
+  report_open_files(observer);
+  for (int mode = 0; mode <= O_ACCMODE; mode++) {
+    const int device = open("/dev/triv2-0", mode);
+    report_open_files(device);
+    const int copy = dup(device);
+    close(device);
+    report_open_files(observer);
+    close(copy);
+    report_open_files(observer);
+  }
+}
+
+static void do_nothing(int number) { (void)number; }
+
+/* Each id that is skipped was taken by a call that ran twice. */
+static void take_ids_under_timer(int flags) {
+  const struct sigaction action = {.sa_handler = do_nothing, .sa_flags = flags};
+  const struct itimerval fast = {{0, 200}, {0, 200}};
+  const int device = open("/dev/triv2-0", O_RDWR);
+  sigaction(SIGALRM, &action, NULL);
+  setitimer(ITIMER_REAL, &fast, NULL);
+  __s32 id = 0;
+  const char* calls = getenv("CALLS");
+  for (long left = strtol(calls != NULL ? calls : "0", NULL, 10); left > 0; left--) {
+    if (TEMP_FAILURE_RETRY(ioctl(device, TRINITY_IOCTL_GET_NEXT_REQUEST, &id)) != 0) break;
+  }
+  printf("%d ", id);
 }
 
 int main(int argc, char** argv) {
-  if (argc > 3 && strcmp(argv[1], "without") == 0) {
-    return run_without(strtol(argv[2], NULL, 10), argv + 3);
-  }
   if (argc != 2) return 99;
   if (strcmp(argv[1], "version") == 0) open_node("/dev/triv2-0");
   if (strcmp(argv[1], "not-dumpable") == 0 && prctl(PR_SET_DUMPABLE, 0) == 0) {
@@ -95,5 +128,9 @@ int main(int argc, char** argv) {
   if (strcmp(argv[1], "every-way") == 0) open_every_way();
   if (strcmp(argv[1], "other-files") == 0) use_other_files();
   if (strcmp(argv[1], "buffers") == 0) use_buffers();
+  if (strcmp(argv[1], "types") == 0) report_types();
+  if (strcmp(argv[1], "opens") == 0) count_opens();
+  if (strcmp(argv[1], "ids-restarted") == 0) take_ids_under_timer(SA_RESTART);
+  if (strcmp(argv[1], "ids-repeated") == 0) take_ids_under_timer(0);
   return 0;
 }

@@ -76,7 +76,14 @@ caller_is_told_at_once() {
 the_package_starts_the_service_though_cuse_was_loaded_first() {
   modprobe cuse
   udevadm settle
+  # Stand-ins from an earlier `triv2 setup` must give way.
+  dpkg --extract $work/package.deb $work/unpacked
+  says stand-ins $work/unpacked/usr/bin/triv2 setup
+  rm /dev/triv2-0 /dev/triv2
+  systemd-tmpfiles --create --boot triv2-stand-ins.conf
+  says "present nodes" $work/unpacked/usr/bin/triv2 doctor
   dpkg --install $work/package.deb
+  test ! -e /etc/tmpfiles.d/triv2-stand-ins.conf
   equal "$(systemctl is-enabled trinity-cuse) $(property ActiveState)" "enabled active"
   useradd --no-user-group --groups triv2 member
   useradd --no-user-group outsider

@@ -6,13 +6,22 @@
 
 #include <csignal>
 
-#include "ioctl/device_node.h"
 #include "tests/support/catch.h"
+#include "tests/support/transports.h"
 
 namespace trinity::test {
 
-RawDevice::RawDevice(uint32_t index) : fd_(open(NodePath(index).c_str(), O_RDWR | O_CLOEXEC)) {
+RawDevice::RawDevice(uint32_t index)
+    : fd_(open(UsesInProcess() ? "/dev/null" : NodePath(index).c_str(), O_RDWR | O_CLOEXEC)) {
   RequireSuccess(fd_ ? 0 : errno);
+  if (UsesInProcess()) in_process_ = Must(DeviceNode::Open(index));
+}
+
+int RawDevice::Ioctl(unsigned long command, void* argument) const {
+  if (!in_process_) return ioctl(fd(), command, argument);
+  const Result<int> result = in_process_->Ioctl(command, argument, "an ioctl");
+  if (!result) errno = result.error().code;
+  return result.value_or(-1);
 }
 
 void RawDevice::RequireSuccess(int error) {
@@ -21,7 +30,7 @@ void RawDevice::RequireSuccess(int error) {
 
 RawBuffer RawDevice::Allocate(uint64_t size, ByteView contents) const {
   trinity_ioctl_hwmem request{.type = TRINITY_HWMEM_DMA_IOMMU, .size = size};
-  RawBuffer buffer{UniqueFd(ioctl(fd(), TRINITY_IOCTL_HWMEM_ALLOC, &request))};
+  RawBuffer buffer{UniqueFd(Ioctl(TRINITY_IOCTL_HWMEM_ALLOC, &request))};
   RequireSuccess(buffer.fd ? 0 : errno);
   buffer.mapping = Must(Mapping::Create(buffer.fd.get(), size));
   std::ranges::copy(contents, buffer.mapping.bytes().begin());

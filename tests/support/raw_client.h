@@ -6,10 +6,12 @@
 #include <sys/ioctl.h>
 
 #include <functional>
+#include <optional>
 #include <vector>
 
 #include "base/mapping.h"
 #include "base/unique_fd.h"
+#include "ioctl/device_node.h"
 
 namespace trinity::test {
 
@@ -28,10 +30,14 @@ class RawDevice {
   // Asserts that it opens.
   explicit RawDevice(uint32_t index = 0);
 
+  // For an in-process device this is only some file that is no buffer.
   int fd() const { return fd_.get(); }
 
+  // As the system call: -1 and errno on failure.
+  int Ioctl(unsigned long command, void* argument) const;
+
   int Call(unsigned long command, void* argument = nullptr) const {
-    return ioctl(fd(), command, argument) < 0 ? errno : 0;
+    return Ioctl(command, argument) < 0 ? errno : 0;
   }
 
   // For an argument whose result does not matter.
@@ -57,6 +63,7 @@ class RawDevice {
   static void RequireSuccess(int error);
 
   UniqueFd fd_;
+  std::optional<DeviceNode> in_process_;
 };
 
 // A registered program, with a segment table and segments for it.

@@ -1,12 +1,15 @@
 #include "tests/support/transports.h"
 
+#include <linux/seccomp.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
 #include <csignal>
 #include <filesystem>
 #include <thread>
 
 #include "base/file.h"
+#include "daemon/in_process/in_process.h"
 #include "ioctl/device_node.h"
 #include "tests/support/catch.h"
 
@@ -27,11 +30,22 @@ std::string AsTestSpec(const std::string& name) {
   return spec;
 }
 
+std::string Transport() {
+  const char* transport = getenv("TRIV2_TRANSPORT");
+  return transport != nullptr ? transport : "launcher";
+}
+
 }  // namespace
 
-bool UsesCuse() {
-  const char* transport = getenv("TRIV2_TRANSPORT");
-  return transport != nullptr && transport == std::string_view("cuse");
+bool UsesCuse() { return Transport() == "cuse"; }
+bool UsesInProcess() { return Transport() == "in-process"; }
+
+// The kernel checks the flags before it finds the pointer bad.
+bool IoctlsAreInterruptible() {
+  constexpr unsigned kKillableListener = SECCOMP_FILTER_FLAG_NEW_LISTENER | 1U << 5;
+  return !UsesCuse() &&
+         syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, kKillableListener, nullptr) < 0 &&
+         errno == EINVAL;
 }
 
 std::string StagedPath(const std::string& relative_to_build) {
@@ -82,7 +96,15 @@ EmulatorUnderTest::EmulatorUnderTest(std::vector<std::string> settings) {
     }
     flags.insert(flags.end(), {"--set", setting});
   }
-  UsesCuse() ? StartDaemon(flags) : RunCaseUnderLauncher(flags);
+  if (UsesCuse()) {
+    StartDaemon(flags);
+  } else if (UsesInProcess()) {
+    // Its callers get the reasons for refusals themselves, so those are logged at a lower level.
+    settings.insert(settings.begin(), "debug.log_level=info");
+    in_process_ = Must(InProcessDevices::Start(Must(LoadSettings({"", settings}))));
+  } else {
+    RunCaseUnderLauncher(flags, Must(LoadSettings({"", settings})).device_count);
+  }
 }
 
 void EmulatorUnderTest::StartDaemon(std::vector<std::string> flags) {
@@ -97,7 +119,12 @@ void EmulatorUnderTest::StartDaemon(std::vector<std::string> flags) {
   for (const uint32_t index : ListNodes()) REQUIRE(chmod(NodePath(index).c_str(), 0666) == 0);
 }
 
-void EmulatorUnderTest::RunCaseUnderLauncher(std::vector<std::string> flags) {
+void EmulatorUnderTest::RunCaseUnderLauncher(std::vector<std::string> flags,
+                                             uint32_t device_count) {
+  if (Transport() == "present") {
+    REQUIRE(Triv2({"setup", "--count", std::to_string(device_count)}).status == 0);
+  }
+  if (Transport() != "launcher") flags.insert(flags.end(), {"--nodes", Transport()});
   flags.insert(flags.begin(), "run");
   flags.insert(flags.end(), {"--", "env", fmt::format("{}={}", kDirVariable, dir_),
                              fs::read_symlink("/proc/self/exe"),
@@ -124,7 +151,10 @@ EmulatorUnderTest::~EmulatorUnderTest() {
   if (std::uncaught_exceptions() != 0) fmt::print("The daemon's log:\n{}", Log());
 }
 
-pid_t EmulatorUnderTest::pid() const { return daemon_ ? daemon_->pid() : getppid(); }
+pid_t EmulatorUnderTest::pid() const {
+  if (in_process_) return getpid();
+  return daemon_ ? daemon_->pid() : getppid();
+}
 
 std::string EmulatorUnderTest::Log() const {
   const std::string path = dir_ + (UsesCuse() ? "/trinity-cuse.log" : "/triv2.log");

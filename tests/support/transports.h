@@ -1,6 +1,7 @@
 // Gives a test case devices of its own, through the transport that TRIV2_TRANSPORT names:
-// `launcher` (the default) or `cuse`. CMake's trinity_device_test runs a test program once with
-// each.
+// `launcher` by default; see on-transport. CMake's trinity_device_test runs a test program once
+// with each. The in-process transport leaves out the cases tagged [node], which need a real
+// descriptor or a second process.
 #pragma once
 
 #include <functional>
@@ -16,11 +17,19 @@
   ::trinity::test::EmulatorUnderTest emulator({__VA_ARGS__}); \
   if (emulator.ran_in_child()) return
 
+namespace trinity {
+class InProcessDevices;
+}
+
 namespace trinity::test {
 
 inline constexpr uid_t kDaemonUid = 61000;
 
 bool UsesCuse();
+bool UsesInProcess();
+
+// Whether a signal can take a thread out of an ioctl that the launcher is serving.
+bool IoctlsAreInterruptible();
 
 // A copy of a built file that every user can reach, wherever the checkout is.
 std::string StagedPath(const std::string& relative_to_build);
@@ -38,7 +47,7 @@ class EmulatorUnderTest {
 
   bool ran_in_child() const { return ran_in_child_; }
 
-  // Of the daemon or the launcher.
+  // Of the process that has the devices.
   pid_t pid() const;
   std::string Log() const;
 
@@ -50,11 +59,12 @@ class EmulatorUnderTest {
 
  private:
   void StartDaemon(std::vector<std::string> flags);
-  void RunCaseUnderLauncher(std::vector<std::string> flags);
+  void RunCaseUnderLauncher(std::vector<std::string> flags, uint32_t device_count);
 
   std::unique_ptr<TempDir> owned_dir_;
   std::string dir_;
   std::unique_ptr<Process> daemon_;
+  std::unique_ptr<InProcessDevices> in_process_;
   bool ran_in_child_ = false;
 };
 

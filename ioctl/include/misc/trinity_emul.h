@@ -11,7 +11,11 @@
 #define TRINITY_EMUL_PATH_MAX 4096
 #define TRINITY_EMUL_LIST_MAX 128
 
-enum trinity_emul_transport { TRINITY_EMUL_CUSE = 1, TRINITY_EMUL_LAUNCHER };
+enum trinity_emul_transport {
+  TRINITY_EMUL_CUSE = 1,
+  TRINITY_EMUL_LAUNCHER,
+  TRINITY_EMUL_IN_PROCESS
+};
 
 enum trinity_emul_control {
   TRINITY_EMUL_STOP = 1,

@@ -1,0 +1,190 @@
+#include "daemon/launcher/trapped_nodes.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <sys/vfs.h>
+
+#include <algorithm>
+#include <climits>
+
+namespace trinity::launcher {
+namespace {
+
+// A misc device, with a minor from the range that the kernel hands out on demand.
+constexpr uint32_t kMiscMajor = 10;
+constexpr uint32_t kFirstMinor = 100;
+constexpr ino_t kFirstInode = 0x7e000000;
+
+// The string at `address`; empty if there is none.
+std::optional<std::string> ReadPath(Trap& trap, uint64_t address) {
+  // Aligned pieces never reach into a page beyond the string's last.
+  constexpr uint64_t kPiece = 512;
+  std::string path;
+  while (path.size() < PATH_MAX) {
+    const uint64_t next = address + path.size();
+    const Result<Bytes> piece = trap.thread().Read({next, kPiece - next % kPiece});
+    if (!piece) break;
+    const std::string_view text = AsText(*piece);
+    const size_t end = text.find('\0');
+    path += text.substr(0, end);
+    if (end != std::string_view::npos) return path;
+  }
+  return std::nullopt;
+}
+
+// The node that a path names, if its folder, as the thread sees it from `directory_fd`, is /dev.
+std::optional<uint32_t> NodeNumberAt(const Trap& trap, int directory_fd, std::string_view path) {
+  const size_t name_at = path.rfind('/') + 1;
+  const std::optional<uint32_t> number = NodeNumber(path.substr(name_at));
+  const std::string_view folder = path.substr(0, name_at);
+  if (!number || folder == "/dev/") return number;
+
+  const std::string start = path.starts_with('/')      ? trap.ProcPath("root")
+                            : directory_fd == AT_FDCWD ? trap.ProcPath("cwd")
+                                                       : trap.DescriptorPath(directory_fd);
+  struct stat named{};
+  struct stat dev{};
+  const bool is_dev = stat(fmt::format("{}/{}", start, folder).c_str(), &named) == 0 &&
+                      stat(trap.ProcPath("root/dev").c_str(), &dev) == 0 &&
+                      named.st_dev == dev.st_dev && named.st_ino == dev.st_ino;
+  return is_dev ? number : std::nullopt;
+}
+
+struct stat NodeStat(uint32_t number) {
+  // The file system and the times are those of /dev.
+  struct stat node{};
+  stat("/dev", &node);
+  node.st_ino = kFirstInode + number;
+  node.st_mode = S_IFCHR | 0666;
+  node.st_nlink = 1;
+  node.st_rdev = makedev(kMiscMajor, kFirstMinor + number);
+  node.st_size = 0;
+  node.st_blocks = 0;
+  return node;
+}
+
+struct statx NodeStatx(uint32_t number) {
+  const struct stat node = NodeStat(number);
+  const auto time = [](timespec when) {
+    return statx_timestamp{when.tv_sec, static_cast<uint32_t>(when.tv_nsec)};
+  };
+  return {.stx_mask = STATX_BASIC_STATS,
+          .stx_blksize = static_cast<uint32_t>(node.st_blksize),
+          .stx_nlink = 1,
+          .stx_uid = node.st_uid,
+          .stx_gid = node.st_gid,
+          .stx_mode = static_cast<uint16_t>(node.st_mode),
+          .stx_ino = node.st_ino,
+          .stx_atime = time(node.st_atim),
+          .stx_ctime = time(node.st_ctim),
+          .stx_mtime = time(node.st_mtim),
+          .stx_rdev_major = major(node.st_rdev),
+          .stx_rdev_minor = minor(node.st_rdev),
+          .stx_dev_major = major(node.st_dev),
+          .stx_dev_minor = minor(node.st_dev)};
+}
+
+struct statfs NodeStatfs() {
+  struct statfs filesystem{};
+  statfs("/dev", &filesystem);
+  return filesystem;
+}
+
+}  // namespace
+
+Result<std::shared_ptr<OpenFile>> TrappedNodes::FindOpenFile(Trap& trap, int fd) {
+  if (files_.empty()) return nullptr;
+  // A copy is quicker to examine than /proc. But closing one flushes the file, so it is only for
+  // the driver's ioctls, whose descriptor is all but certain to be ours.
+  const UniqueFd copy = trap.number() == SYS_ioctl
+                            ? trap.thread().CopyDescriptor(fd).value_or(UniqueFd())
+                            : UniqueFd();
+  // Asking a file system could deadlock, since its server may be one of our clients.
+  struct statx info{};
+  if (statx(copy.get(), copy ? "" : trap.DescriptorPath(fd).c_str(),
+            AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_INO, &info) != 0) {
+    return ExplainHiddenDescriptor(FailErrno("cannot examine descriptor {}", fd).value());
+  }
+  const auto found = files_.find({makedev(info.stx_dev_major, info.stx_dev_minor), info.stx_ino});
+  return found != files_.end() ? found->second.file : nullptr;
+}
+
+void TrappedNodes::OnPathCall(Trap& trap) {
+  const PathCall& call = *std::ranges::find(kPathCalls, trap.number(), &PathCall::number);
+  const std::optional<uint32_t> number = FindNode(trap, call);
+  if (!number) return trap.PassThrough();
+  // Nodes of a daemon or of hardware stay hidden, so that a program sees one set of devices.
+  const bool exists = *number < emulator_.device_count();
+  const Status answered = exists ? AnswerForNode(trap, call, *number) : Failure(Error{ENOENT});
+  if (answered || !trap.IsWaiting()) return;
+  if (!answered.error().reason.empty())
+    log::Error("triv2-{}: {}", *number, answered.error().reason);
+  trap.Refuse(answered.error().code);
+}
+
+std::optional<uint32_t> TrappedNodes::FindNode(Trap& trap, const PathCall& call) {
+  const int directory_fd =
+      call.directory == PathCall::kNone ? AT_FDCWD : trap.int_argument(call.directory);
+  const bool no_path = call.path == PathCall::kNone || trap.argument(call.path) == 0;
+  const std::optional<std::string> path = no_path ? "" : ReadPath(trap, trap.argument(call.path));
+  if (!path) return std::nullopt;
+  if (!path->empty()) return NodeNumberAt(trap, directory_fd, *path);
+
+  const bool is_stat = call.kind == PathCall::Kind::kStat || call.kind == PathCall::Kind::kStatx;
+  const bool means_descriptor =
+      call.path == PathCall::kNone || (is_stat && call.flags != PathCall::kNone &&
+                                       (trap.argument(call.flags) & AT_EMPTY_PATH) != 0);
+  const auto file = means_descriptor ? FindOpenFile(trap, directory_fd).value_or(nullptr) : nullptr;
+  return file ? std::optional(file->device().index()) : std::nullopt;
+}
+
+// An error without a reason is what a real node would answer too.
+Status TrappedNodes::AnswerForNode(Trap& trap, const PathCall& call, uint32_t number) {
+  switch (call.kind) {
+    case PathCall::Kind::kOpen:
+      return Open(trap, number, trap.int_argument(call.flags));
+    case PathCall::Kind::kOpenHow:  // the flags open the struct
+      return Open(trap, number,
+                  Load<int>(TRY(trap.thread().Read({trap.argument(call.flags), sizeof(int)}))));
+    case PathCall::Kind::kStat:
+      TRY(trap.Write(trap.argument(call.detail), BytesOf(NodeStat(number))));
+      break;
+    case PathCall::Kind::kStatx:
+      TRY(trap.Write(trap.argument(call.detail), BytesOf(NodeStatx(number))));
+      break;
+    case PathCall::Kind::kStatfs:
+      TRY(trap.Write(trap.argument(call.detail), BytesOf(NodeStatfs())));
+      break;
+    case PathCall::Kind::kListxattr:  // an empty list
+      break;
+    case PathCall::Kind::kAccess:
+      if ((trap.argument(call.detail) & X_OK) != 0) return Failure(Error{EACCES});
+      break;
+    case PathCall::Kind::kReadlink:
+      return Failure(Error{EINVAL});
+    case PathCall::Kind::kGetxattr:
+      return Failure(Error{ENODATA});
+  }
+  trap.Succeed();
+  return {};
+}
+
+Status TrappedNodes::Open(Trap& trap, uint32_t number, int flags) {
+  if ((flags & O_DIRECTORY) != 0) return Failure(Error{ENOTDIR});
+  if ((flags & O_CREAT) != 0 && (flags & O_EXCL) != 0) return Failure(Error{EEXIST});
+  const Identity opener = TRY(trap.thread().Identify());
+  const UniqueFd memfd = TRY(CreateMemfd("triv2"));
+  // With both bits of the access mode set, a descriptor is good for ioctls alone.
+  const UniqueFd file(
+      open(DescriptorPath(memfd.get()).c_str(), O_ACCMODE | O_CLOEXEC | (flags & O_NONBLOCK)));
+  if (!file) return FailErrno("cannot reopen a memfd in /proc");
+  const Inode inode = TRY(InodeOf(file.get()));
+  Cleanup watch = TRY(emulator_.close_watcher().WatchLastClose(
+      memfd.get(), [this, inode] { files_.erase(inode); }));
+  TRY(trap.ReturnDescriptor(file.get(), (flags & O_CLOEXEC) != 0));
+  files_[inode] = {std::make_shared<OpenFile>(emulator_.device(number), opener), std::move(watch)};
+  return {};
+}
+
+}  // namespace trinity::launcher
