@@ -11,6 +11,10 @@
 
 namespace trinity::test {
 
+#if __has_include(<catch2/catch_all.hpp>)
+using Catch::Approx;
+#endif
+
 // The value of a Result; an error fails the test with its reason.
 template <class T>
 T Must(Result<T> result) {
