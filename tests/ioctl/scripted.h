@@ -74,11 +74,4 @@ inline std::string ProfilePath(const RawDevice& device, int32_t req_id) {
 // Nothing is mapped in the first page. The in-process device can tell only null.
 inline void* BadPointer() { return UsesInProcess() ? nullptr : std::bit_cast<void*>(uintptr_t{8}); }
 
-// The launcher hears of an open of a stand-in only at its first ioctl.
-inline RawDevice UsedDevice() {
-  RawDevice device;
-  device.Get<uint32_t>(TRINITY_IOCTL_GET_VERSION);
-  return device;
-}
-
 }  // namespace trinity::test

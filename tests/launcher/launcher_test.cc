@@ -146,7 +146,10 @@ TEST_CASE("Yama's scope 1 lets the launcher reach orphans, and scope 2 is named"
   CHECK(Run(Shell("$0 buffers; (sleep 0.5; $0 buffers) &")).out ==
         Times(2, "ok EINVAL EINVAL EBADF "));
   set_scope("2");
-  CHECK_THAT(Run(Shell("true")).err, Mentions("ptrace_scope must be 0 or 1"));
+  CHECK_THAT(Run(Shell("true", {"--nodes", "trapped"})).err,
+             Mentions("ptrace_scope must be 0 or 1"));
+  // A user has every capability over a namespace of their own.
+  CHECK(Run(Shell("$0 version")).out == kVersion);
 }
 
 TEST_CASE("without a device the tools name the way forward") {

@@ -205,7 +205,7 @@ TEST_CASE("counters follow calls, memory, the queue and how each request ends") 
 
 TEST_CASE("a user may read the counters of a shared device, but not select them", "[root]") {
   ON_TWO_DEVICES();
-  const RawDevice device;
+  const RawDevice device = UsedDevice();
   const auto as_guest = [&](unsigned long command, auto argument) {
     return Fork([&] { return setuid(61001) == 0 ? device.Send(command, argument) : -1; }).Wait();
   };

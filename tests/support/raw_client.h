@@ -66,6 +66,13 @@ class RawDevice {
   std::optional<DeviceNode> in_process_;
 };
 
+// The launcher hears of an open of a stand-in only at its first ioctl.
+inline RawDevice UsedDevice() {
+  RawDevice device;
+  device.Get<uint32_t>(TRINITY_IOCTL_GET_VERSION);
+  return device;
+}
+
 // A registered program, with a segment table and segments for it.
 class RawJob {
  public:

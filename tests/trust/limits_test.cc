@@ -106,7 +106,7 @@ TEST_CASE("an ordinary user's fault rules touch nobody else", "[root]") {
   CHECK(As(kAlice, query) == EIO);
   CHECK(As(kBob, query) == 0);
   CHECK(As(kBob, [] { return RawDevice().Send(TRINITY_IOCTL_EMUL_FAULT_CLEAR, 1U); }) == ENOENT);
-  const RawDevice someone_else;
+  const RawDevice someone_else = UsedDevice();
   CHECK(As(kBob, add) == EPERM);
 }
 
