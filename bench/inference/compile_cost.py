@@ -57,7 +57,7 @@ def measure(graph: Graph) -> tuple[float, float, float]:
             # A child of this large process would be charged with its memory.
             subprocess.run(["time", "--format=%M", "--output", report, TRIV2,
                             "compile", model, "-o", model.with_suffix(".tvn")],
-                           check=True, stdout=subprocess.DEVNULL)
+                           check=True, capture_output=True)
             times.append((time.perf_counter() - start) * 1000)
             peaks.append(int(report.read_text()) * 1024)
     return size / MEGABYTE, min(times), min(peaks) / MEGABYTE
