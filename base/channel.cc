@@ -23,6 +23,14 @@ Result<std::pair<Channel, Channel>> Channel::CreatePair() {
 }
 
 Status Channel::Send(ByteView message, std::span<const int> descriptors) const {
+  return Transmit(message, descriptors, MSG_DONTWAIT);
+}
+
+Status Channel::SendWhenAble(ByteView message, std::span<const int> descriptors) const {
+  return Transmit(message, descriptors, 0);
+}
+
+Status Channel::Transmit(ByteView message, std::span<const int> descriptors, int flags) const {
   iovec data{const_cast<std::byte*>(message.data()), message.size()};
   msghdr header{.msg_iov = &data, .msg_iovlen = 1};
   ControlSpace control;
@@ -35,12 +43,14 @@ Status Channel::Send(ByteView message, std::span<const int> descriptors) const {
     rights->cmsg_type = SCM_RIGHTS;
     std::memcpy(CMSG_DATA(rights), descriptors.data(), descriptors.size_bytes());
   }
-  if (sendmsg(fd(), &header, MSG_NOSIGNAL | MSG_DONTWAIT) < 0) return FailErrno("cannot send");
+  if (TEMP_FAILURE_RETRY(sendmsg(fd(), &header, MSG_NOSIGNAL | flags)) < 0) {
+    return FailErrno("cannot send");
+  }
   return {};
 }
 
-Result<std::vector<UniqueFd>> Channel::Receive(MutableByteView message) const {
-  iovec data{message.data(), message.size()};
+Result<std::vector<UniqueFd>> Channel::Take(MutableByteView& room, bool& lost_descriptors) const {
+  iovec data{room.data(), room.size()};
   ControlSpace control;
   msghdr header{
       .msg_iov = &data, .msg_iovlen = 1, .msg_control = &control, .msg_controllen = sizeof control};
@@ -54,15 +64,26 @@ Result<std::vector<UniqueFd>> Channel::Receive(MutableByteView message) const {
       descriptors.emplace_back(Load<int>(rest));
     }
   }
+  if ((header.msg_flags & MSG_TRUNC) != 0) return Fail(EPROTO, "a message is too long");
   // There is room for as many as a message can hold, so it is our table that was full.
-  if ((header.msg_flags & MSG_CTRUNC) != 0) {
-    errno = EMFILE;
-    return FailErrno("cannot receive descriptors");
-  }
-  if (std::cmp_not_equal(count, message.size()) || (header.msg_flags & MSG_TRUNC) != 0) {
-    return Fail(EPROTO, "a message came incomplete");
-  }
+  lost_descriptors = (header.msg_flags & MSG_CTRUNC) != 0;
+  room = room.first(count);
   return descriptors;
+}
+
+Result<std::vector<UniqueFd>> Channel::ReceiveAny(MutableByteView& room) const {
+  bool lost_descriptors = false;
+  return Take(room, lost_descriptors);
+}
+
+Result<std::vector<UniqueFd>> Channel::Receive(MutableByteView message) const {
+  MutableByteView received = message;
+  bool lost_descriptors = false;
+  std::vector<UniqueFd> descriptors = TRY(Take(received, lost_descriptors));
+  if (received.size() != message.size()) return Fail(EPROTO, "a message came incomplete");
+  if (!lost_descriptors) return descriptors;
+  errno = EMFILE;
+  return FailErrno("cannot receive descriptors");
 }
 
 bool Channel::WaitForMessage(int timeout_ms) const {

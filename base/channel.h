@@ -23,6 +23,13 @@ class Channel {
   // Never blocks: a peer that has stopped reading gives EAGAIN, and one that is gone EPIPE.
   Status Send(ByteView message, std::span<const int> descriptors = {}) const;
 
+  // The same, but it waits for room.
+  Status SendWhenAble(ByteView message, std::span<const int> descriptors = {}) const;
+
+  // Waits for a message, and shortens `room` to it. Returns the descriptors that came with it, of
+  // which the last are missing if our table is full. Fails with EPIPE once the peer is gone.
+  Result<std::vector<UniqueFd>> ReceiveAny(MutableByteView& room) const;
+
   // Waits for a message of exactly this size, and returns the descriptors that came with it.
   // Fails with EPIPE once the peer is gone.
   Result<std::vector<UniqueFd>> Receive(MutableByteView message) const;
@@ -33,6 +40,9 @@ class Channel {
   int fd() const { return socket_.get(); }
 
  private:
+  Status Transmit(ByteView message, std::span<const int> descriptors, int flags) const;
+  Result<std::vector<UniqueFd>> Take(MutableByteView& room, bool& lost_descriptors) const;
+
   UniqueFd socket_;
 };
 

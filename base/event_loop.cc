@@ -1,5 +1,6 @@
 #include "base/event_loop.h"
 
+#include <sched.h>
 #include <sys/eventfd.h>
 
 namespace trinity {
@@ -14,9 +15,9 @@ EventLoop::EventLoop(UniqueFd wakeup)
     : wakeup_(std::move(wakeup)),
       wakeup_watch_(Watch(wakeup_.get(), [this](int) { ServePosted(); })) {}
 
-Cleanup EventLoop::Watch(int fd, std::function<void(int)> callback) {
+Cleanup EventLoop::Watch(int fd, std::function<void(int)> callback, short events) {
   const uint64_t id = next_id_++;
-  watchers_.emplace(id, Watcher{fd, std::move(callback)});
+  watchers_.emplace(id, Watcher{fd, events, std::move(callback)});
   return Cleanup([this, id] { watchers_.erase(id); });
 }
 
@@ -44,8 +45,13 @@ void EventLoop::WaitForEvents() {
   polled_.clear();
   polled_ids_.clear();
   for (const auto& [id, watcher] : watchers_) {
-    polled_.push_back({.fd = watcher.fd, .events = POLLIN});
+    polled_.push_back({.fd = watcher.fd, .events = watcher.events});
     polled_ids_.push_back(id);
+  }
+  for (; Clock::now() < awake_until_; sched_yield()) {
+    if (poll(polled_.data(), polled_.size(), 0) == 0) continue;
+    awake_until_ = {};
+    return;
   }
   timespec timeout{};
   if (!timers_.empty()) {

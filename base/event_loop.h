@@ -14,15 +14,13 @@
 #include <mutex>
 #include <vector>
 
-#include "base/cleanup.h"
 #include "base/result.h"
+#include "base/timers.h"
 #include "base/unique_fd.h"
 
 namespace trinity {
 
-using Clock = std::chrono::steady_clock;
-
-class EventLoop {
+class EventLoop final : public Timers {
  public:
   using Callback = std::function<void()>;
 
@@ -32,9 +30,14 @@ class EventLoop {
   // Calls back, with poll's revents, whenever `fd` is readable or hung up. Descriptors watched
   // later are polled later and served first. So a transport, which is watched first, never serves a
   // call ahead of an event that the caller caused before making it.
-  Cleanup Watch(int fd, std::function<void(int events)> callback);
+  Cleanup Watch(int fd, std::function<void(int events)> callback, short events = POLLIN);
 
-  Cleanup After(Clock::duration delay, Callback callback);
+  Clock::time_point Now() const override { return Clock::now(); }
+  Cleanup After(Clock::duration delay, Callback callback) override;
+
+  // For an event that is likely to come sooner than sleeping and waking would take: until then, the
+  // loop keeps looking.
+  void StayAwakeFor(Clock::duration time) { awake_until_ = Clock::now() + time; }
 
   // The only member that other threads may call.
   void Post(Callback callback);
@@ -45,6 +48,7 @@ class EventLoop {
  private:
   struct Watcher {
     int fd;
+    short events;
     std::function<void(int)> callback;
   };
 
@@ -55,6 +59,7 @@ class EventLoop {
 
   uint64_t next_id_ = 0;
   bool stopped_ = false;
+  Clock::time_point awake_until_;
   std::map<uint64_t, Watcher> watchers_;
   std::map<std::pair<Clock::time_point, uint64_t>, Callback> timers_;
   std::vector<pollfd> polled_;

@@ -10,6 +10,12 @@
 namespace trinity {
 namespace {
 
+std::filesystem::path& ProgramFolder() {
+  std::error_code ignored;
+  static auto folder = std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path();
+  return folder;
+}
+
 ByteSource SourceOf(ByteView bytes) {
   return [bytes](const ByteSink& sink) { return sink(bytes); };
 }
@@ -104,17 +110,45 @@ Result<Inode> InodeOf(int fd) {
   return Inode(info.st_dev, info.st_ino);
 }
 
+Status ReadAt(int fd, uint64_t offset, MutableByteView bytes) {
+  const ssize_t count = pread(fd, bytes.data(), bytes.size(), static_cast<off_t>(offset));
+  if (count < 0) return FailErrno("cannot read");
+  if (std::cmp_less(count, bytes.size())) return Fail(EIO, "a file ends too soon");
+  return {};
+}
+
+Status WriteAt(int fd, uint64_t offset, ByteView bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = pwrite(fd, bytes.data(), bytes.size(), static_cast<off_t>(offset));
+    if (count < 0) return FailErrno("cannot write");
+    bytes = bytes.subspan(count);
+    offset += count;
+  }
+  return {};
+}
+
 Result<UniqueFd> CreateMemfd(const char* name) {
   UniqueFd fd(memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING));
   if (!fd) return FailErrno("cannot create a memfd");
   return fd;
 }
 
-std::string BesideProgram(std::string_view relative) {
-  std::error_code ignored;
-  const auto folder = std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path();
-  return (folder / relative).lexically_normal();
+Result<std::string> ParsePath(std::string_view text) {
+  std::error_code error;
+  // No shell expands a tilde in a file, or after `--set section.key=`.
+  const char* home = text.starts_with("~/") ? getenv("HOME") : nullptr;
+  std::string path = home != nullptr ? home + std::string(text.substr(1)) : std::string(text);
+  if (!path.empty()) path = std::filesystem::absolute(path, error);
+  if (error) return Fail(EINVAL, "an absolute path");
+  while (path.size() > 1 && path.ends_with('/')) path.pop_back();
+  return path;
 }
+
+std::string BesideProgram(std::string_view relative) {
+  return (ProgramFolder() / relative).lexically_normal();
+}
+
+void ActAsProgramIn(std::string_view relative) { ProgramFolder() /= relative; }
 
 std::string DescriptorPath(int fd) { return fmt::format("/proc/self/fd/{}", fd); }
 

@@ -29,11 +29,22 @@ Status WriteAll(int fd, ByteView bytes);
 using Inode = std::pair<dev_t, ino_t>;
 Result<Inode> InodeOf(int fd);
 
+// All of `bytes`, at that place in a file. Reading fails with EIO if the file ends first.
+Status ReadAt(int fd, uint64_t offset, MutableByteView bytes);
+Status WriteAt(int fd, uint64_t offset, ByteView bytes);
+
 // An empty, close-on-exec memfd that can be sealed.
 Result<UniqueFd> CreateMemfd(const char* name);
 
+// The path that a setting means. It is absolute, because other processes are told such paths and
+// have folders of their own. The error says what the text must be.
+Result<std::string> ParsePath(std::string_view text);
+
 // A path that starts from the running program's folder, so that an installation can be moved.
 std::string BesideProgram(std::string_view relative);
+
+// For a helper program: from now on, such paths start from this one instead.
+void ActAsProgramIn(std::string_view relative);
 
 // The name under which one of our own descriptors can be opened afresh or watched.
 std::string DescriptorPath(int fd);

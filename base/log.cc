@@ -3,8 +3,8 @@
 #include <spdlog/logger.h>
 #include <spdlog/sinks/rotating_file_sink.h>
 #include <spdlog/sinks/stdout_sinks.h>
-#include <spdlog/sinks/systemd_sink.h>
 #include <sys/stat.h>
+#include <syslog.h>
 
 #include <array>
 #include <atomic>
@@ -15,6 +15,7 @@
 namespace trinity::log {
 namespace {
 
+constexpr std::array<std::string_view, 5> kLevelNames{"off", "error", "warning", "info", "trace"};
 constexpr size_t kMaxFileBytes = size_t{16} << 20;
 constexpr size_t kOldFilesKept = 3;
 
@@ -32,6 +33,7 @@ spdlog::logger TerminalLogger(const std::string& program) {
 
 struct Destination {
   std::mutex mutex;
+  bool is_journal = false;
   spdlog::logger logger = TerminalLogger(program_invocation_short_name);
 };
 
@@ -54,7 +56,7 @@ bool StandardErrorIsJournal() {
 Result<spdlog::logger> ChooseLogger(const std::string& program, const std::string& directory) {
   if (directory.empty()) {
     if (!StandardErrorIsJournal()) return TerminalLogger(program);
-    return MakeLogger(program, std::make_shared<spdlog::sinks::systemd_sink_st>(), "%v");
+    return MakeLogger(program, std::make_shared<spdlog::sinks::stderr_sink_st>(), "%v");
   }
   try {
     auto sink = std::make_shared<spdlog::sinks::rotating_file_sink_st>(
@@ -67,11 +69,21 @@ Result<spdlog::logger> ChooseLogger(const std::string& program, const std::strin
 
 }  // namespace
 
+Result<Level> ParseLevel(std::string_view text) {
+  const size_t named = std::ranges::find(kLevelNames, Lowercase(text)) - kLevelNames.begin();
+  const size_t index = ParseUnsigned(text).value_or(named);
+  if (index < kLevelNames.size()) return static_cast<Level>(index);
+  return Fail(EINVAL, "off, error, warning, info or trace, or 0 to 4");
+}
+
+std::string_view LevelName(Level level) { return kLevelNames[static_cast<size_t>(level)]; }
+
 Status Open(const std::string& program, Level level, const std::string& directory) {
   threshold = level;
   spdlog::logger logger = TRY(ChooseLogger(program, directory));
   const std::scoped_lock lock(TheDestination().mutex);
   TheDestination().logger = std::move(logger);
+  TheDestination().is_journal = directory.empty() && StandardErrorIsJournal();
   return {};
 }
 
@@ -81,8 +93,13 @@ void Write(Level level, fmt::string_view format, fmt::format_args args) {
   if (!Enabled(level)) return;
   constexpr std::array kLevels{spdlog::level::off, spdlog::level::err, spdlog::level::warn,
                                spdlog::level::info, spdlog::level::trace};
-  const std::string line = Printable(fmt::vformat(format, args));
+  constexpr std::array kPriorities{LOG_DEBUG, LOG_ERR, LOG_WARNING, LOG_INFO, LOG_DEBUG};
+  std::string line = Printable(fmt::vformat(format, args));
   const std::scoped_lock lock(TheDestination().mutex);
+  // The journal takes a line's priority from such a prefix.
+  if (TheDestination().is_journal) {
+    line.insert(0, fmt::format("<{}>", kPriorities[static_cast<size_t>(level)]));
+  }
   TheDestination().logger.log(kLevels[static_cast<size_t>(level)], spdlog::string_view_t(line));
 }
 

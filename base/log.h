@@ -10,6 +10,10 @@ namespace trinity::log {
 // The numbers are those of debug.log_level.
 enum class Level { kOff, kError, kWarning, kInfo, kTrace };
 
+// By name or number. The error says what the text must be.
+Result<Level> ParseLevel(std::string_view text);
+std::string_view LevelName(Level level);
+
 // Sends the log to `<directory>/<program>.log`; with no directory, to the journal if systemd has
 // connected standard error to it, or else to standard error.
 Status Open(const std::string& program, Level level, const std::string& directory);

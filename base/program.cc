@@ -1,8 +1,13 @@
 #include "base/program.h"
 
 #include <fcntl.h>
+#include <linux/capability.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
 
+#include <array>
 #include <csignal>
 #include <cstdio>
 #include <system_error>
@@ -12,11 +17,10 @@
 namespace trinity {
 namespace {
 
-// Never destroyed, since a thread may fail while the program exits.
-std::string& ProgramName() {
-  static auto* const name = new std::string;
-  return *name;
-}
+constexpr const char* kOutOfMemory = "out of memory (see `ulimit -v`)";
+
+// Not a string, since memory may be what is lacking.
+char program_name[32];
 
 // Otherwise the next file that we open would take the number, and our output with it.
 void OccupyClosedStreams() {
@@ -44,8 +48,7 @@ const char* WhyNoThread() {
 }
 
 [[noreturn]] void ExitWith(const char* cause) {
-  // With no allocation, since memory may be what is lacking.
-  fprintf(stderr, "%s: %s\n", ProgramName().c_str(), cause);
+  fprintf(stderr, "%s: %s\n", program_name, cause);
   _exit(1);
 }
 
@@ -56,33 +59,52 @@ const char* WhyNoThread() {
     if (const std::exception_ptr exception = std::current_exception()) {
       std::rethrow_exception(exception);
     }
+    // There was not even room for the exception.
+    if (errno == ENOMEM) ExitWith(kOutOfMemory);
   } catch (const std::bad_alloc&) {
-    ExitWith("out of memory (see `ulimit -v`)");
+    ExitWith(kOutOfMemory);
   } catch (const std::system_error& error) {
     const bool bare = error.what() == error.code().message();
     ExitWith(bare && error.code().value() == EAGAIN ? WhyNoThread() : error.what());
   } catch (const std::exception& error) {
-    fprintf(stderr, "%s: internal error: %s\n", ProgramName().c_str(), error.what());
+    fprintf(stderr, "%s: internal error: %s\n", program_name, error.what());
   }
   abort();
 }
 
 }  // namespace
 
-void StartProgram(std::string name) {
-  ProgramName() = std::move(name);
+void StartProgram(std::string_view name) {
+  SetField(program_name, name);
   std::set_terminate(OnUncaughtException);
   OccupyClosedStreams();
   SurviveWriteSignals();
 }
 
 void Say(std::string_view text) {
-  fprintf(stderr, "%s: %s\n", ProgramName().c_str(), Printable(text).c_str());
+  fprintf(stderr, "%s: %s\n", program_name, Printable(text).c_str());
 }
 
 int Complain(const Error& error) {
   Say(error.reason);
   return 1;
+}
+
+void RaiseDescriptorLimit() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+Status DropCapabilities() {
+  __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3};
+  std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> none{};
+  if (prctl(PR_SET_DUMPABLE, 0) != 0 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
+      syscall(SYS_capset, &header, none.data()) != 0) {
+    return FailErrno("cannot drop privileges");
+  }
+  return {};
 }
 
 Result<std::jthread> StartThread(std::function<void()> body) {

@@ -27,7 +27,7 @@ Result<std::function<Status()>> RawRun(ByteView file) {
                                 .timeout_ms = 60000,
                                 .priority = TRINITY_REQ_PRIORITY_MID,
                                 .num_segments = static_cast<uint32_t>(segments.size())};
-    TRY(node->Ioctl(TRINITY_IOCTL_RUN_INPUT, &request, "RUN_INPUT"));
+    TRY(node->Send(ioctls::kRunInput, request));
     return {};
   };
 }

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "base/result.h"
-#include "base/settings.h"
+#include "emul/settings.h"
 
 namespace trinity::cli {
 

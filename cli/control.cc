@@ -33,7 +33,7 @@ class Control : public Command {
     const DeviceNode node = TRY(DeviceNode::Open(device_));
     TRY(node.Identify());
     Action action = *std::ranges::find(kActions, action_, &Action::name);
-    auto done = node.Ioctl(TRINITY_IOCTL_EMUL_CONTROL, &action.control, action_.c_str());
+    auto done = node.Send(ioctls::kEmulControl, action.control);
     if (!done && done.error().code == EPERM) {
       done.error().reason += "; another user has the device open, so this needs root";
     }

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "base/settings.h"
 #include "base/text.h"
+#include "ioctl/ioctls.h"
 
 namespace trinity::cli {
 

@@ -95,7 +95,7 @@ Finding ExplainRefusal(const struct stat& node) {
 // The one step that needs the daemon's privilege, so a device can answer queries and still fail it.
 Status AllocateBuffer(const DeviceNode& node) {
   trinity_ioctl_hwmem request{.type = TRINITY_HWMEM_DMA_IOMMU, .size = 1};
-  const UniqueFd buffer(TRY(node.Ioctl(TRINITY_IOCTL_HWMEM_ALLOC, &request, "HWMEM_ALLOC")));
+  const UniqueFd buffer(TRY(node.Send(ioctls::kHwmemAlloc, request)));
   return {};
 }
 
@@ -114,7 +114,7 @@ Finding TryDevice(const DeviceNode& node) {
                         "a caller that is not under a debugger"
                       : "see `triv2 status` and `sudo journalctl -u trinity-cuse`");
   }
-  const auto status = node.Query<trinity_emul_status>(TRINITY_IOCTL_EMUL_STATUS, "EMUL_STATUS");
+  const auto status = node.Query(ioctls::kEmulStatus);
   if (status && status->firmware_loaded == 0) {
     return Broken("/dev/triv2-0 has no firmware, so runs fail", "run `triv2 control load`");
   }

@@ -1,5 +1,6 @@
 #include "cli/embedded.h"
 
+#include "base/program.h"
 #include "daemon/in_process/in_process.h"
 #include "daemon/launcher/launcher.h"
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "base/settings.h"
+#include "emul/settings.h"
 
 namespace trinity::cli {
 

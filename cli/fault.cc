@@ -1,14 +1,13 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/json_output.h"
-#include "emul/faults/rule_text.h"
+#include "emul/device/faults/rule_text.h"
 #include "ioctl/device_node.h"
 
 namespace trinity::cli {
 namespace {
 
-Status Change(const DeviceNode& node, unsigned long command, void* argument, const char* name) {
-  const Result<int> done = node.Ioctl(command, argument, name);
+Status ExplainChange(const Result<int>& done) {
   if (done) return {};
   const auto& [code, reason] = done.error();
   switch (code) {
@@ -43,8 +42,7 @@ class Fault : public Command {
     if (action_ == "add") TRY(Add(node));
     if (action_ == "clear") TRY(Clear(node));
     if (action_ == "list" && !words_.empty()) return Fail(EINVAL, "list takes no rule");
-    const auto list =
-        TRY(node.Query<trinity_emul_faults>(TRINITY_IOCTL_EMUL_FAULT_LIST, "EMUL_FAULT_LIST"));
+    const auto list = TRY(node.Query(ioctls::kEmulFaultList));
     const std::span rules(list.rules, list.num_rules);
     json_ ? PrintAsJson(rules) : PrintAsTable(rules);
     return 0;
@@ -57,7 +55,7 @@ class Fault : public Command {
     rules.reserve(words_.size());
     for (const std::string& word : words_) rules.push_back(TRY(emul::ParseRule(word)));
     for (trinity_emul_fault& rule : rules) {
-      TRY(Change(node, TRINITY_IOCTL_EMUL_FAULT_ADD, &rule, "EMUL_FAULT_ADD"));
+      TRY(ExplainChange(node.Send(ioctls::kEmulFaultAdd, rule)));
     }
     return {};
   }
@@ -71,7 +69,7 @@ class Fault : public Command {
     }
     if (ids.empty()) ids = {0};
     for (uint32_t id : ids) {
-      TRY(Change(node, TRINITY_IOCTL_EMUL_FAULT_CLEAR, &id, "EMUL_FAULT_CLEAR"));
+      TRY(ExplainChange(node.Send(ioctls::kEmulFaultClear, id)));
     }
     return {};
   }

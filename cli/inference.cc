@@ -71,8 +71,7 @@ Result<Inference> Inference::Prepare(uint32_t device, ByteView tvn_file,
   Inference inference;
   inference.handle_ = TRY(host::Handle::Open(device, host::OutputOwner::kCaller));
   const DeviceNode& node = inference.handle_->node();
-  const auto status =
-      TRY(node.Query<trinity_emul_status>(TRINITY_IOCTL_EMUL_STATUS, "EMUL_STATUS"));
+  const auto status = TRY(node.Query(ioctls::kEmulStatus));
   if (status.suspended != 0) {
     fmt::print(stderr, "triv2: the device is suspended; waiting for `triv2 control resume`\n");
   }

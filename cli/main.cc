@@ -70,7 +70,6 @@ int Finish(const Result<int>& status) {
 }
 
 int Main(int argc, char** argv) {
-  StartProgram("triv2");
   if (argc > 1 && argv[1][0] != '-' && !CheckSubcommand(argv[1])) return kUsageStatus;
   CLI::App app("Runs, inspects and profiles programs on an emulated TRIV2.", "triv2");
   app.set_version_flag("--version", "triv2 " TRINITY_RELEASE);
@@ -95,5 +94,7 @@ int Main(int argc, char** argv) {
 
 }  // namespace
 }  // namespace trinity::cli
+
+TRINITY_PROGRAM("triv2")
 
 int main(int argc, char** argv) { return trinity::cli::Main(argc, argv); }

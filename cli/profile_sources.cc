@@ -16,7 +16,7 @@ Result<Profile> ProfileOfRequest(uint32_t device, int32_t req_id) {
   const DeviceNode node = TRY(DeviceNode::Open(device));
   TRY(node.Identify());
   trinity_emul_profile_path file{.req_id = req_id};
-  const auto found = node.Ioctl(TRINITY_IOCTL_EMUL_PROFILE_PATH, &file, "EMUL_PROFILE_PATH");
+  const auto found = node.Send(ioctls::kEmulProfilePath, file);
   if (!found && found.error().code == ENOENT) {
     return Fail(ENOENT,
                 "the device has no profile of yours for request {}; `triv2 status` lists "

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "base/settings.h"
 #include "cli/model_flags.h"
+#include "emul/settings.h"
 #include "profile/profile.h"
 
 namespace trinity::cli {

@@ -1,7 +1,7 @@
 #include "cli/commands.h"
 #include "cli/output_files.h"
 #include "daemon/launcher/launcher.h"
-#include "emul/faults/rule_text.h"
+#include "emul/device/faults/rule_text.h"
 
 namespace trinity::cli {
 namespace {

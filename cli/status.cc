@@ -43,11 +43,9 @@ Json DescribeRequest(const trinity_emul_req& request) {
 Result<Json> DescribeDevice(uint32_t index) {
   const DeviceNode node = TRY(DeviceNode::Open(index));
   const trinity_emul_identity identity = TRY(node.Identify());
-  const auto status =
-      TRY(node.Query<trinity_emul_status>(TRINITY_IOCTL_EMUL_STATUS, "EMUL_STATUS"));
-  const auto activity =
-      TRY(node.Query<trinity_emul_activity>(TRINITY_IOCTL_EMUL_ACTIVITY, "EMUL_ACTIVITY"));
-  const uint32_t tops = TRY(node.Query<uint32_t>(TRINITY_IOCTL_GET_TOPS, "GET_TOPS"));
+  const auto status = TRY(node.Query(ioctls::kEmulStatus));
+  const auto activity = TRY(node.Query(ioctls::kEmulActivity));
+  const uint32_t tops = TRY(node.Query(ioctls::kGetTops));
 
   Json apps = Json::array();
   for (const auto& app : std::span(activity.apps).first(activity.num_apps)) {

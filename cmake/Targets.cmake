@@ -23,6 +23,9 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 
+# So that a program can leave out the parts of a library that it does not use.
+add_compile_options(-ffunction-sections -fdata-sections)
+add_link_options(LINKER:--as-needed LINKER:--gc-sections)
 # Designated initializers that leave members at their defaults are the house style.
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
 if(TRINITY_WERROR)
@@ -43,4 +46,16 @@ function(trinity_library name)
   add_library(trinity_${name} STATIC ${arg_SOURCES})
   target_include_directories(trinity_${name} PUBLIC ${PROJECT_SOURCE_DIR})
   target_link_libraries(trinity_${name} PUBLIC ${arg_USES})
+endfunction()
+
+file(RELATIVE_PATH TRINITY_HELPERS_FROM_BIN
+     ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBEXECDIR}/trinity-cuse)
+
+# trinity_helper_program(NAME file...) declares a program that only our other programs start.
+function(trinity_helper_program name)
+  add_executable(${name} ${ARGN})
+  cmake_path(ABSOLUTE_PATH TRINITY_HELPERS_FROM_BIN BASE_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}
+             NORMALIZE OUTPUT_VARIABLE folder)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${folder})
+  install(TARGETS ${name} DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/trinity-cuse)
 endfunction()

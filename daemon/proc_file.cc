@@ -5,30 +5,28 @@
 #include <charconv>
 
 namespace trinity {
-namespace {
 
 // A long list of groups or locks can take it past the first guess.
-Result<std::string> ReadFromStart(const UniqueFd& file, const std::string& path) {
-  for (std::string text(2048, '\0');; text.resize(2 * text.size())) {
-    const ssize_t count = pread(file.get(), text.data(), text.size(), 0);
-    if (count < 0) return FailErrno("cannot read {}", path);
-    if (std::cmp_equal(count, text.size())) continue;
-    text.resize(count);
-    return text;
+Result<std::string_view> ProcFile::ReadFromStart() {
+  for (room_.resize(std::max<size_t>(room_.size(), 2048));; room_.resize(2 * room_.size())) {
+    const ssize_t count = pread(fd_.get(), room_.data(), room_.size(), 0);
+    if (count < 0) return FailErrno("cannot read about the caller in /proc");
+    if (std::cmp_less(count, room_.size())) return std::string_view(room_).substr(0, count);
   }
 }
 
-}  // namespace
-
-Result<std::string> ProcFile::Read(const std::string& path) {
-  if (fd_ && path == path_) {
-    if (Result<std::string> text = ReadFromStart(fd_, path)) return text;
+Result<std::string_view> ProcFile::Read(pid_t tid, std::string_view name,
+                                        std::optional<int> number) {
+  if (fd_ && number == number_) {
+    if (Result<std::string_view> text = ReadFromStart()) return text;
   }
-  path_ = path;
+  std::string path = fmt::format("/proc/{}/{}", tid, name);
+  if (number) path += fmt::format("/{}", *number);
+  number_ = number;
   fd_ = {};
   fd_ = UniqueFd(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (!fd_) return FailErrno("cannot open {}", path);
-  return ReadFromStart(fd_, path);
+  return ReadFromStart();
 }
 
 std::string_view ProcField(std::string_view text, std::string_view key) {

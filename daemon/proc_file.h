@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "base/result.h"
@@ -7,16 +8,21 @@
 
 namespace trinity {
 
-// A text of /proc that is kept open, since opening it takes longer than reading it. The kernel
-// writes it afresh for each read from the start.
+// A text of /proc that is kept open for one thread and name, since opening it takes longer than
+// reading it. The kernel writes it afresh for each read from the start.
 class ProcFile {
  public:
-  // Opens `path` unless that is the one that is open, and still names a live process.
-  Result<std::string> Read(const std::string& path);
+  // /proc/TID/NAME, or /proc/TID/NAME/NUMBER. It is opened unless it is the one that is open, and
+  // that still names a live thread. The text lasts until the next call.
+  Result<std::string_view> Read(pid_t tid, std::string_view name,
+                                std::optional<int> number = std::nullopt);
 
  private:
-  std::string path_;
+  Result<std::string_view> ReadFromStart();
+
+  std::optional<int> number_;
   UniqueFd fd_;
+  std::string room_;
 };
 
 // What follows "KEY:" on a line of such a text, without the space before it; empty if there is no

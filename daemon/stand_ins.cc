@@ -1,7 +1,6 @@
 #include "daemon/stand_ins.h"
 
 #include "base/file.h"
-#include "base/settings.h"
 #include "ioctl/device_node.h"
 #include "ioctl/stand_in.h"
 

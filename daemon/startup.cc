@@ -1,7 +1,5 @@
 #include "daemon/startup.h"
 
-#include <sys/resource.h>
-
 namespace trinity {
 
 Result<Runtime> StartUp(const std::string& program, const Settings& settings,
@@ -10,13 +8,6 @@ Result<Runtime> StartUp(const std::string& program, const Settings& settings,
   Runtime runtime{TRY(EventLoop::Create())};
   runtime.emulator = TRY(emul::Emulator::Create(*runtime.loop, settings, transport));
   return runtime;
-}
-
-void RaiseDescriptorLimit() {
-  rlimit limit{};
-  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
-  limit.rlim_cur = limit.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 }  // namespace trinity

@@ -1,4 +1,4 @@
-// What the daemon and the launcher both do before they serve.
+// What every transport does before it serves.
 #pragma once
 
 #include "emul/emulator.h"
@@ -13,8 +13,5 @@ struct Runtime {
 // Opens the log and makes the devices.
 Result<Runtime> StartUp(const std::string& program, const Settings& settings,
                         trinity_emul_transport transport);
-
-// We hold a descriptor for each buffer in use, which can pass the usual soft limit of 1024.
-void RaiseDescriptorLimit();
 
 }  // namespace trinity

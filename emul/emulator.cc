@@ -1,14 +1,40 @@
 #include "emul/emulator.h"
 
-#include "emul/backend/replay/folders.h"
+#include "emul/device/triv2_device.h"
+#include "emul/runner/recording_folders.h"
+#include "emul/runner/worker_runner.h"
 #include "emul/sim/timing/timing.h"
-#include "emul/triv2_device.h"
 
 namespace trinity::emul {
+namespace {
+
+ProfileFolder::Audience ProfileAudience(const Settings& settings,
+                                        trinity_emul_transport transport) {
+  using enum ProfileFolder::Audience;
+  if (transport == TRINITY_EMUL_CUSE) return kAllUsers;
+  // mRPsim writes its file by name.
+  const bool needs_names = settings.backend == BackendKind::kMrpsim;
+  return transport == TRINITY_EMUL_IN_PROCESS && !needs_names ? kThisProcess : kThisUser;
+}
+
+}  // namespace
+
+struct Emulator::Parts {
+  Parts(EventLoop& loop, const Settings& settings, trinity_emul_transport transport)
+      : close_watcher(loop),
+        publisher(loop, {settings.prefix_profile, ProfileAudience(settings, transport)}),
+        common{loop, close_watcher, settings, transport} {}
+
+  CloseWatcher close_watcher;
+  Publisher publisher;
+  Common common;
+  std::vector<std::unique_ptr<Runner>> runners;
+  std::vector<std::unique_ptr<Triv2Device>> devices;
+};
 
 Result<std::unique_ptr<Emulator>> Emulator::Create(EventLoop& loop, const Settings& settings,
                                                    trinity_emul_transport transport) {
-  TRY(FindWorkerProgram());
+  TRY(OpenWorkerProgram());
   const std::string& library = settings.mrpsim_library;
   if (settings.backend == BackendKind::kMrpsim && library.starts_with('/') &&
       access(library.c_str(), R_OK) != 0) {
@@ -16,12 +42,13 @@ Result<std::unique_ptr<Emulator>> Emulator::Create(EventLoop& loop, const Settin
   }
   TRY(PrepareRecordingFolders(settings));
   auto emulator = std::make_unique<Emulator>(loop, settings, transport);
-  const Status watching = emulator->close_watcher().Start();
+  Parts& parts = *emulator->parts_;
+  const Status watching = parts.close_watcher.Start();
   if (transport != TRINITY_EMUL_IN_PROCESS) TRY(watching);
-  TRY(emulator->common_->fault_rules.AddAll(settings.fault_rules));
-  TRY(emulator->common_->profile_folder.Prepare());
+  TRY(parts.common.fault_rules.AddAll(settings.fault_rules));
+  TRY(parts.publisher.Prepare());
   if (!settings.machine_file.empty()) {
-    for (profile::Machine& machine : emulator->common_->machines) {
+    for (profile::Machine& machine : parts.common.machines) {
       const auto read = profile::ReadMachineFile(settings.machine_file, machine);
       if (!read) return Fail(read.error().code, "device.machine: {}", read.error().reason);
       machine = *read;
@@ -31,36 +58,41 @@ Result<std::unique_ptr<Emulator>> Emulator::Create(EventLoop& loop, const Settin
 }
 
 Emulator::Emulator(EventLoop& loop, const Settings& settings, trinity_emul_transport transport)
-    : common_(new Common{loop, settings, transport, [this](Forget forget) {
-                           for (const auto& each : devices_) each->TellWorkers(forget);
-                         }}) {
+    : parts_(std::make_unique<Parts>(loop, settings, transport)) {
+  Common& common = parts_->common;
   for (uint32_t index = 0; index < settings.device_count; ++index) {
-    common_->machines.push_back(sim::BuiltInMachine(settings.TopsOf(index)));
-    common_->counters.emplace_back(index, settings.backend);
+    const WorkerPlan plan{common.settings, index,
+                          /*serves_strangers=*/transport == TRINITY_EMUL_CUSE};
+    parts_->runners.push_back(std::make_unique<WorkerRunner>(loop, parts_->publisher, plan));
+    common.runners.push_back(parts_->runners.back().get());
+    common.machines.push_back(sim::BuiltInMachine(settings.TopsOf(index)));
+    common.counters.emplace_back(index, BackendName(settings.backend));
   }
   for (uint32_t index = 0; index < settings.device_count; ++index) {
-    devices_.push_back(std::make_unique<Triv2Device>(*common_, index));
+    parts_->devices.push_back(std::make_unique<Triv2Device>(common, index));
   }
 }
 
 Emulator::~Emulator() { ShutDown(); }
 
-Device& Emulator::device(uint32_t index) const { return *devices_[index]; }
-
-CloseWatcher& Emulator::close_watcher() const { return common_->close_watcher; }
+uint32_t Emulator::device_count() const { return parts_->devices.size(); }
+Device& Emulator::device(uint32_t index) const { return *parts_->devices[index]; }
+CloseWatcher& Emulator::close_watcher() const { return parts_->close_watcher; }
 
 Status Emulator::StartTrace(const std::string& path) {
-  common_->trace.emplace(TRY(profile::TraceFile::Create(path)));
+  parts_->common.trace.emplace(TRY(profile::TraceFile::Create(path)));
   return {};
 }
 
 Status Emulator::FinishTrace() {
-  auto trace = std::exchange(common_->trace, std::nullopt);
+  auto trace = std::exchange(parts_->common.trace, std::nullopt);
   return trace ? trace->Close() : Status();
 }
 
 void Emulator::ShutDown() {
-  for (const auto& each : devices_) each->ShutDown();
+  for (const auto& device : parts_->devices) device->ShutDown();
+  for (const auto& runner : parts_->runners) runner->Settle();
+  parts_->publisher.Settle();
 }
 
 }  // namespace trinity::emul

@@ -1,19 +1,15 @@
 #pragma once
 
 #include <memory>
-#include <vector>
 
 #include "base/close_watcher.h"
 #include "base/event_loop.h"
-#include "base/settings.h"
+#include "emul/settings.h"
 #include "ioctl/device.h"
 
 namespace trinity::emul {
 
-struct Common;
-class Triv2Device;
-
-// The devices of one daemon, launcher or process. They run on `loop`.
+// The devices of one daemon, launcher or process, with their runners. They run on `loop`.
 class Emulator {
  public:
   // Fails on settings that could not work, so that the user hears of them before the first run.
@@ -23,7 +19,7 @@ class Emulator {
   Emulator(EventLoop& loop, const Settings& settings, trinity_emul_transport transport);
   ~Emulator();
 
-  uint32_t device_count() const { return devices_.size(); }
+  uint32_t device_count() const;
   Device& device(uint32_t index) const;
   CloseWatcher& close_watcher() const;
 
@@ -31,12 +27,14 @@ class Emulator {
   Status StartTrace(const std::string& path);
   Status FinishTrace();
 
-  // Answers every waiting caller with ECANCELED, and refuses further runs and buffers.
+  // Answers every waiting caller with ECANCELED, and refuses further runs and buffers. It waits for
+  // the workers to end.
   void ShutDown();
 
  private:
-  std::unique_ptr<Common> common_;
-  std::vector<std::unique_ptr<Triv2Device>> devices_;
+  struct Parts;
+
+  std::unique_ptr<Parts> parts_;
 };
 
 }  // namespace trinity::emul

@@ -10,7 +10,7 @@ set(NPU_API_VERSION ${NPU_API_MAJOR}.${NPU_API_MINOR}.${NPU_API_EXTRA})
 trinity_library(host
   SOURCES conversion.cc device_buffer.cc device_model.cc element_types.cc handle.cc
           handle_requests.cc operands.cc output_ownership.cc profiles.cc run.cc run_queue.cc
-  USES trinity_ioctl_client trinity_model)
+  USES trinity_ioctl_client trinity_log trinity_model)
 target_include_directories(trinity_host PUBLIC include)
 
 add_library(npu-engine SHARED api.cc api_devices.cc api_events.cc api_models.cc api_requests.cc)
@@ -23,6 +23,11 @@ target_include_directories(npu-engine INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/ioctl/include>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/npu-engine>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+# It needs only the C and C++ runtimes, so fmt is compiled into every part of it.
+foreach(part npu-engine trinity_base trinity_events trinity_host trinity_ioctl_client trinity_log
+             trinity_model)
+  target_compile_definitions(${part} PRIVATE FMT_HEADER_ONLY)
+endforeach()
 # It is never unloaded, since a plug-in that uses it may be while its thread is calling back.
 target_link_options(npu-engine PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-z,nodelete)

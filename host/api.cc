@@ -5,7 +5,9 @@
 #include <cstdio>
 #include <system_error>
 
-#include "base/settings.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "base/text.h"
 #include "host/c_values.h"
 
 namespace trinity::host {
@@ -26,10 +28,21 @@ HandleTable& TheHandles() {
   return *table;
 }
 
+// The library reads only the variables that concern it. The others are the device's.
+template <class T>
+Result<T> ReadVariable(const char* name, Result<T> (*parse)(std::string_view), T unset) {
+  const char* text = getenv(name);
+  if (text == nullptr || *text == '\0') return unset;
+  return parse(Trim(text)).or_else([&](const Error& error) -> Result<T> {
+    return Fail(EINVAL, "{} is \"{}\", but must be {}", name, text, error.reason);
+  });
+}
+
 Result<Environment> ApplySettings() {
-  const Settings settings = TRY(LoadSettings());
-  TRY(log::Open(kLogName, settings.log_level, settings.log_dir));
-  return Environment{TRY(OutputOwnerSetting()), settings.prefix_profile};
+  const log::Level level = TRY(ReadVariable("NE_LOG_LEVEL", log::ParseLevel, log::Level::kError));
+  TRY(log::Open(kLogName, level, TRY(ReadVariable<std::string>("NE_LOG_DIR", ParsePath, ""))));
+  std::string folder = TRY(ReadVariable<std::string>("NE_PREFIX_PROFILE", ParsePath, ""));
+  return Environment{TRY(OutputOwnerSetting()), std::move(folder)};
 }
 
 }  // namespace

@@ -32,27 +32,27 @@ Result<OutputOwner> PrepareToOpen(const npudev_h* dev, const dev_type& type) {
 
 Result<std::shared_ptr<Handle>> OpenWithTops(uint32_t index, uint32_t tops, OutputOwner owner) {
   std::shared_ptr<Handle> handle = TRY(Handle::Open(index, owner));
-  const auto has = TRY(handle->node().Query<uint32_t>(TRINITY_IOCTL_GET_TOPS, "GET_TOPS"));
+  const auto has = TRY(handle->node().Query(ioctls::kGetTops));
   if (has < tops) {
     return Fail(ENODEV, "no device has {} TOPS or more", tops);
   }
   return handle;
 }
 
-int QueryWord(const char* function, npudev_h dev, unsigned long command, const char* name,
+int QueryWord(const char* function, npudev_h dev, const TypedIoctl<uint32_t>& ioctl,
               uint32_t* value) {
   return Call(function, dev, [&](Handle& handle) -> Status {
     TRY(Require(value, "the pointer for the result"));
-    *value = TRY(handle.node().Query<uint32_t>(command, name));
+    *value = TRY(handle.node().Query(ioctl));
     return {};
   });
 }
 
 // The driver lists only its ten oldest applications, so the emulator's own count is the better.
 Result<uint32_t> CountActiveRequests(const DeviceNode& node) {
-  const auto status = node.Query<trinity_emul_status>(TRINITY_IOCTL_EMUL_STATUS, "EMUL_STATUS");
+  const auto status = node.Query(ioctls::kEmulStatus);
   if (status) return uint32_t{status->num_active_reqs};
-  const auto apps = TRY(node.Query<trinity_ioctl_stat_apps>(TRINITY_IOCTL_STAT_APPS, "STAT_APPS"));
+  const auto apps = TRY(node.Query(ioctls::kStatApps));
   uint32_t count = 0;
   for (const auto& app : apps.stat) count += app.num_active_reqs;
   return count;
@@ -150,23 +150,22 @@ void putNPUdevice(npudev_h dev) {
 }
 
 int getNPU_driverAPILevel(npudev_h dev, uint32_t* level) {
-  return QueryWord(__func__, dev, TRINITY_IOCTL_GET_API_LEVEL, "GET_API_LEVEL", level);
+  return QueryWord(__func__, dev, ioctls::kGetApiLevel, level);
 }
 
 int getNPU_tops(npudev_h dev, uint32_t* tops) {
-  return QueryWord(__func__, dev, TRINITY_IOCTL_GET_TOPS, "GET_TOPS", tops);
+  return QueryWord(__func__, dev, ioctls::kGetTops, tops);
 }
 
 int getNPU_dspmSize(npudev_h dev, uint32_t* dspm) {
-  return QueryWord(__func__, dev, TRINITY_IOCTL_GET_DSPM, "GET_DSPM", dspm);
+  return QueryWord(__func__, dev, ioctls::kGetDspm, dspm);
 }
 
 int getNPU_memoryStatus(npudev_h dev, size_t* alloc_total, size_t* free_total) {
   return Call(__func__, dev, [&](Handle& handle) -> Status {
     TRY(Require(alloc_total, "alloc_total"));
     TRY(Require(free_total, "free_total"));
-    const auto app = TRY(handle.node().Query<trinity_ioctl_stat_app>(TRINITY_IOCTL_STAT_CURRENT_APP,
-                                                                     "STAT_CURRENT_APP"));
+    const auto app = TRY(handle.node().Query(ioctls::kStatCurrentApp));
     *alloc_total = app.total_alloc_mem;
     *free_total = app.total_freed_mem;
     return {};
@@ -177,7 +176,7 @@ int getNPU_deviceStatus(npudev_h dev, npu_status* status, uint32_t* num_requests
   return Call(__func__, dev, [&](Handle& handle) -> Status {
     TRY(Require(status, "status"));
     TRY(Require(num_requests, "num_requests"));
-    const auto state = TRY(handle.node().Query<int32_t>(TRINITY_IOCTL_GET_STATE, "GET_STATE"));
+    const auto state = TRY(handle.node().Query(ioctls::kGetState));
     *num_requests = TRY(CountActiveRequests(handle.node()));
     *status = state == TRINITY_STATE_READY ? NPU_READY : NPU_ERROR;
     return {};
@@ -187,8 +186,7 @@ int getNPU_deviceStatus(npudev_h dev, npu_status* status, uint32_t* num_requests
 int getNPU_statApps(npudev_h dev, npu_stat_apps* stat) {
   return Call(__func__, dev, [&](Handle& handle) -> Status {
     TRY(Require(stat, "stat"));
-    const auto apps =
-        TRY(handle.node().Query<trinity_ioctl_stat_apps>(TRINITY_IOCTL_STAT_APPS, "STAT_APPS"));
+    const auto apps = TRY(handle.node().Query(ioctls::kStatApps));
     *stat = ToList<npu_stat_apps>(apps.stat, apps.num_apps);
     return {};
   });
@@ -200,7 +198,7 @@ int getNPU_statReqs(npudev_h dev, int appid, npu_stat_reqs* stat) {
   return Call(__func__, dev, [&](Handle& handle) -> Status {
     TRY(Require(stat, "stat"));
     trinity_ioctl_stat_reqs requests{.app_id = appid};
-    TRY(handle.node().Ioctl(TRINITY_IOCTL_STAT_REQS, &requests, "STAT_REQS"));
+    TRY(handle.node().Send(ioctls::kStatReqs, requests));
     *stat = ToList<npu_stat_reqs>(requests.stat, requests.num_reqs);
     return {};
   });

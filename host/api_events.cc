@@ -24,7 +24,7 @@ static_assert(NPU_PROFILER_MAX_EVENTS == EventLog::kMaxCapacity);
 
 Result<profile::CycleReading> UseCycleCounter(const Handle& handle, uint32_t action) {
   trinity_emul_cycle_counter call{.action = action};
-  TRY(handle.node().Ioctl(TRINITY_IOCTL_EMUL_CYCLE_COUNTER, &call, "EMUL_CYCLE_COUNTER"));
+  TRY(handle.node().Send(ioctls::kEmulCycleCounter, call));
   return profile::CycleReading{call.cycles, call.num_resets};
 }
 
@@ -61,7 +61,7 @@ void SendToTrace(const profile::Event& event) {
                                 .device = DeviceOf(event),
                                 .nested = event.nested};
   SetField(call.tag, event.tag);
-  const auto sent = (*node)->Ioctl(TRINITY_IOCTL_EMUL_TRACE_EVENT, &call, "EMUL_TRACE_EVENT");
+  const auto sent = (*node)->Send(ioctls::kEmulTraceEvent, call);
   if (!sent) log::Warning("event {} is not in the trace: {}", event.tag, sent.error().reason);
 }
 

@@ -19,7 +19,7 @@ Result<UniqueFd> ImportMemfd(const DeviceNode& node, uint64_t size) {
   UniqueFd fd = TRY(CreateMemfd("triv2-buffer"));
   if (ftruncate(fd.get(), static_cast<off_t>(size)) != 0) return FailErrno("cannot size a memfd");
   int32_t number = fd.get();
-  TRY(node.Ioctl(TRINITY_IOCTL_EMUL_IMPORT, &number, "EMUL_IMPORT"));
+  TRY(node.Send(ioctls::kEmulImport, number));
   return fd;
 }
 
@@ -29,7 +29,7 @@ Result<UniqueFd> AllocateDescriptor(const DeviceNode& node, uint64_t size) {
   static std::atomic<bool> hand_over_refused = false;
   if (hand_over_refused) return ImportMemfd(node, size);
   trinity_ioctl_hwmem request{.type = TRINITY_HWMEM_DMA_IOMMU, .size = size};
-  const Result<int> fd = node.Ioctl(TRINITY_IOCTL_HWMEM_ALLOC, &request, "HWMEM_ALLOC");
+  const Result<int> fd = node.Send(ioctls::kHwmemAlloc, request);
   if (fd) return UniqueFd(*fd);
   if (fd.error().code == EPERM) {
     Result<UniqueFd> imported = ImportMemfd(node, size);
@@ -93,7 +93,7 @@ DeviceBuffer::~DeviceBuffer() {
   if (!owner_) return;
   // If this fails, closing the descriptor frees the memory all the same.
   trinity_ioctl_hwmem request{.dbuf_fd = fd()};
-  std::ignore = owner_->Ioctl(TRINITY_IOCTL_HWMEM_DEALLOC, &request, "HWMEM_DEALLOC");
+  std::ignore = owner_->Send(ioctls::kHwmemDealloc, request);
 }
 
 Region Region::Of(Bytes contents) {

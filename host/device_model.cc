@@ -77,7 +77,7 @@ DeviceModel::DeviceModel(SharedNode node, const model::Tvn& tvn)
 
 DeviceModel::~DeviceModel() {
   if (!driver_id_) return;
-  const auto done = node_->Ioctl(TRINITY_IOCTL_DEREGISTER_MODEL, &*driver_id_, "DEREGISTER_MODEL");
+  const auto done = node_->Send(ioctls::kDeregisterModel, *driver_id_);
   if (!done) log::Warning("{}", done.error().reason);
 }
 
@@ -111,7 +111,7 @@ Status DeviceModel::Announce(const model::Tvn& tvn, uint32_t num_instructions) {
       .metadata_ext_dbuf_fd = extended_.device ? extended_.device->fd() : -1,
       .metadata_ext_size = tvn.extended.size(),
       .num_visa_insts = num_instructions};
-  TRY(node_->Ioctl(TRINITY_IOCTL_REGISTER_MODEL, &request, "REGISTER_MODEL"));
+  TRY(node_->Send(ioctls::kRegisterModel, request));
   driver_id_ = uint64_t{request.id};
   return {};
 }

@@ -29,7 +29,7 @@ Status CheckConstraint(const npu_constraint& constraint) {
 Result<std::shared_ptr<Handle>> Handle::Open(uint32_t node_index, OutputOwner output_owner) {
   // Nothing more may be asked here: ONE's unit tests imitate a device that answers only this.
   auto node = std::make_shared<const DeviceNode>(TRY(DeviceNode::Open(node_index)));
-  const auto version = TRY(node->Query<uint32_t>(TRINITY_IOCTL_GET_VERSION, "GET_VERSION"));
+  const auto version = TRY(node->Query(ioctls::kGetVersion));
   if (version >> TRINITY_SHIFT_DEV != TRINITY_DEV_VISION2) {
     return Fail(ENODEV, "{} has version {:#010x}, which is not that of a TRIV2",
                 NodePath(node_index), version);

@@ -82,7 +82,9 @@ class Handle {
     Callback callback;
     npu_infer_mode mode = NPU_INFER_BLOCKING;
     std::optional<npu_constraint> constraint;  // or else the model's
-    bool running = false;  // a thread is blocked on it, so it must not be removed
+    bool in_call =
+        false;  // a thread is submitting it, so it must not be removed or submitted again
+    bool ran_before = false;
   };
 
   struct Repeat {

@@ -1,6 +1,8 @@
 // The life cycle of a handle's requests.
 #include "host/handle.h"
 
+#include "base/cleanup.h"
+
 namespace trinity::host {
 
 using model::Side;
@@ -58,7 +60,7 @@ Status Handle::Submit(int req_id, std::optional<npu_async_mode> drop_mode) {
   Request& request = *TRY(FindRequest(req_id));
   const Model& model = *TRY(FindModel(request.model_id));
   if (!request.operands) return Fail(EINVAL, "request {} needs setNPU_requestData first", req_id);
-  if (request.running || queue_.IsUnfinished(req_id)) {
+  if (request.in_call || queue_.IsUnfinished(req_id)) {
     return Fail(EBUSY, "request {} is still running", req_id);
   }
   const bool blocking = request.mode == NPU_INFER_BLOCKING;
@@ -69,15 +71,20 @@ Status Handle::Submit(int req_id, std::optional<npu_async_mode> drop_mode) {
     return Fail(EINVAL, "request {} needs output buffers or a callback for its results", req_id);
   }
   Run run{req_id, model.device, request.constraint.value_or(model.constraint), *request.operands};
-  request.running = blocking;
+  run.profile = profiles_.Add(req_id, run.model->layers(), std::exchange(request.ran_before, true));
+  request.in_call = true;
   lock.unlock();
 
-  profiles_.Add(req_id, run.model->layers());
-  if (!blocking) return queue_.Push(std::move(run), callback, drop_mode);
+  Cleanup leave([this, req_id] {
+    const std::scoped_lock relock(mutex_);
+    requests_.at(req_id).in_call = false;
+  });
+  if (!blocking) {
+    // Its callback may submit or remove it before Push has returned.
+    return queue_.Push(std::move(run), callback, drop_mode, std::move(leave));
+  }
   Result<output_buffers> outputs = ExecuteInTurn(run, queue_);
-  lock.lock();
-  request.running = false;
-  lock.unlock();
+  leave = {};
 
   if (!outputs) return Failure(outputs.error());
   if (recipient != nullptr) HandOut(*outputs, *recipient);
@@ -93,7 +100,7 @@ Status Handle::RemoveRequest(int req_id) {
 
 Status Handle::ForgetRequest(int req_id) {
   const std::scoped_lock lock(mutex_);
-  if (TRY(FindRequest(req_id))->running) {
+  if (TRY(FindRequest(req_id))->in_call) {
     return Fail(EBUSY, "another thread is waiting for request {}", req_id);
   }
   requests_.erase(req_id);
@@ -117,7 +124,7 @@ Status Handle::StopRepeating(int req_id) {
     return Fail(ENOENT, "request {} is not a repeating run of this handle", req_id);
   }
   // ENOENT means that it has ended already, as after `triv2 control stop`.
-  const auto stopped = node_->Ioctl(TRINITY_IOCTL_STOP_REQUEST, &req_id, "STOP_REQUEST");
+  const auto stopped = node_->Send(ioctls::kStopRequest, req_id);
   if (!stopped && stopped.error().code != ENOENT) return Failure(stopped.error());
   repeats_.erase(repeat);
   return {};
@@ -131,7 +138,7 @@ Result<Handle::Request*> Handle::FindRequest(int req_id) {
 
 // The device's counter keeps ids apart between processes too. It wraps, and ours stay positive.
 Result<int> Handle::NextRequestId() const {
-  const auto next = TRY(node_->Query<uint32_t>(TRINITY_IOCTL_GET_NEXT_REQUEST, "GET_NEXT_REQUEST"));
+  const uint32_t next = TRY(node_->Query(ioctls::kGetNextRequest));
   return static_cast<int>(((next - 1) % INT32_MAX) + 1);
 }
 

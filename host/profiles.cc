@@ -24,13 +24,13 @@ constexpr uint64_t kMaxFileBytes = uint64_t{1} << 30;
 // Hardware has no such command, and no file.
 std::string FilePath(const DeviceNode& node, int req_id) {
   trinity_emul_profile_path request{.req_id = req_id};
-  if (!node.Ioctl(TRINITY_IOCTL_EMUL_PROFILE_PATH, &request, "EMUL_PROFILE_PATH")) return "";
+  if (!node.Send(ioctls::kEmulProfilePath, request)) return "";
   return std::string(FieldText(request.path));
 }
 
 Result<RunProfile> ReadFromDevice(const DeviceNode& node, int req_id) {
   trinity_ioctl_profile_meta meta{.req_id = req_id};
-  auto found = node.Ioctl(TRINITY_IOCTL_GET_PROFILE_META, &meta, "GET_PROFILE_META");
+  auto found = node.Send(ioctls::kGetProfileMeta, meta);
   if (!found && found.error().code == ENOENT) {
     return Fail(ENOENT,
                 "request {} has no profile: it has not finished, or is no longer among the last 32 "
@@ -46,7 +46,7 @@ Result<RunProfile> ReadFromDevice(const DeviceNode& node, int req_id) {
       .req_id = req_id,
       .profile_size = static_cast<uint32_t>(std::span(profile.layers).size_bytes()),
       .profile_buf = profile.layers.data()};
-  TRY(node.Ioctl(TRINITY_IOCTL_GET_PROFILE_BUFF, &request, "GET_PROFILE_BUFF"));
+  TRY(node.Send(ioctls::kGetProfileBuff, request));
   return profile;
 }
 
@@ -116,10 +116,13 @@ Status KeepFileIn(const std::string& folder, RunProfile& profile) {
   return {};
 }
 
-void UnreadProfiles::Add(int req_id, std::shared_ptr<const model::LayerTable> layers) {
+std::shared_ptr<ProfileTicket> UnreadProfiles::Add(int req_id,
+                                                   std::shared_ptr<const model::LayerTable> layers,
+                                                   bool ran_before) {
   const std::scoped_lock lock(mutex_);
   if (entries_.size() == kMaxEntries) entries_.pop_back();
-  entries_.push_front({req_id, std::move(layers)});
+  entries_.push_front({req_id, std::move(layers), std::make_shared<ProfileTicket>(ran_before)});
+  return entries_.front().ticket;
 }
 
 Result<RunProfile> UnreadProfiles::Fetch(const DeviceNode& node, int req_id,
@@ -129,6 +132,9 @@ Result<RunProfile> UnreadProfiles::Fetch(const DeviceNode& node, int req_id,
   if (entry == entries_.end()) {
     return Fail(ENOENT, "request {} is no recent run of this handle, or its profile was fetched",
                 req_id);
+  }
+  if (entry->ticket->may_be_stale) {
+    return Fail(ENOENT, "request {} has no profile: its latest run has not finished", req_id);
   }
   const std::shared_ptr<const model::LayerTable> table = entry->layers;
   if (level == PROFILE_LEVEL_LAYER && !table) {

@@ -3,6 +3,7 @@
 
 #include <typedef.h>
 
+#include <atomic>
 #include <deque>
 #include <memory>
 #include <mutex>
@@ -25,11 +26,20 @@ struct RunProfile {
 // there already. A service does not share the application's idea of where profiles go.
 Status KeepFileIn(const std::string& folder, RunProfile& profile);
 
+// The device knows profiles by their request's id. So until a request that is submitted again has
+// succeeded, the profile there may be that of its earlier run.
+struct ProfileTicket {
+  explicit ProfileTicket(bool ran_before) : may_be_stale(ran_before) {}
+
+  std::atomic<bool> may_be_stale;
+};
+
 // The recent runs of one handle whose profiles have not been fetched. Safe on any thread.
 class UnreadProfiles {
  public:
   // `layers` is null if the model has no layer tables.
-  void Add(int req_id, std::shared_ptr<const model::LayerTable> layers);
+  std::shared_ptr<ProfileTicket> Add(int req_id, std::shared_ptr<const model::LayerTable> layers,
+                                     bool ran_before);
 
   // Succeeds once for each run; afterwards it fails with ENOENT.
   Result<RunProfile> Fetch(const DeviceNode& node, int req_id, profile_level_type level);
@@ -38,6 +48,7 @@ class UnreadProfiles {
   struct Entry {
     int req_id;
     std::shared_ptr<const model::LayerTable> layers;
+    std::shared_ptr<ProfileTicket> ticket;
   };
 
   std::mutex mutex_;

@@ -82,7 +82,7 @@ Status RunInput(const Run& run, const Segments& segments, const DeviceBuffer& ta
                               .input_mode = input_mode,
                               .output_mode = output_mode};
   const auto start = std::chrono::steady_clock::now();
-  const auto done = run.model->node()->Ioctl(TRINITY_IOCTL_RUN_INPUT, &request, "RUN_INPUT");
+  const auto done = run.model->node()->Send(ioctls::kRunInput, request);
   if (done) return {};
   const auto took =
       std::chrono::floor<std::chrono::milliseconds>(std::chrono::steady_clock::now() - start);
@@ -152,6 +152,7 @@ Result<output_buffers> Execute(const Run& run) try {
   }
   TRY(run.model->state_segment() ? RunWithState(run, segments, *workspace.table)
                                  : RunOnce(run, segments, *workspace.table));
+  if (run.profile) run.profile->may_be_stale = false;
   const output_buffers outputs = CollectOutputs(run, segments);
   run.model->ReturnWorkspace(std::move(workspace));
   return outputs;

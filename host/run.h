@@ -4,6 +4,7 @@
 #include <libnpuhost.h>
 
 #include "host/operands.h"
+#include "host/profiles.h"
 
 namespace trinity::host {
 
@@ -12,6 +13,7 @@ struct Run {
   std::shared_ptr<DeviceModel> model;
   npu_constraint constraint{};
   Operands operands;
+  std::shared_ptr<ProfileTicket> profile;  // may be null
 };
 
 // Blocks until the outputs are in place, and describes them. Any that it allocated are the

@@ -57,6 +57,7 @@ struct RunQueue::State {
   const DeviceModel* running_model = nullptr;
   uint64_t running_number = 0;
   uint64_t pushed = 0;
+  size_t submitting = 0;
   bool closed = false;
   std::thread thread;  // started by the first run
   std::thread::id thread_id;
@@ -87,7 +88,8 @@ RunQueue::RunQueue() : state_(std::make_shared<State>()) {}
 
 RunQueue::~RunQueue() { Close(); }
 
-Status RunQueue::Push(Run run, Callback callback, std::optional<npu_async_mode> mode) {
+Status RunQueue::Push(Run run, Callback callback, std::optional<npu_async_mode> mode,
+                      Cleanup submission) {
   CopyInputs(run);
   State& state = *state_;
   std::unique_lock lock(state.mutex);
@@ -109,6 +111,12 @@ Status RunQueue::Push(Run run, Callback callback, std::optional<npu_async_mode> 
   }
   const auto place = state.PlaceFor(run);
   state.waiting.insert(place, {std::move(run), callback, mode.has_value(), state.pushed++});
+  // The run counts as unfinished now, and must not be reported before the submission is over.
+  ++state.submitting;
+  lock.unlock();
+  submission = {};
+  lock.lock();
+  --state.submitting;
   state.changed.notify_all();
   return {};
 }
@@ -168,6 +176,7 @@ void RunQueue::Work(const std::shared_ptr<State>& state) {
     lock.unlock();
     output_buffers outputs = ExecuteOrLog(std::exchange(entry.run, {}));
     lock.lock();
+    state->changed.wait(lock, [&] { return state->submitting == 0; });
     state->notifying = std::exchange(state->running, 0);
     state->running_model = nullptr;
     state->changed.notify_all();

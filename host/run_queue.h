@@ -6,6 +6,7 @@
 #include <memory>
 #include <thread>
 
+#include "base/cleanup.h"
 #include "host/run.h"
 
 namespace trinity::host {
@@ -27,7 +28,7 @@ class RunQueue {
 
   // Blocks while the queue is full. Only runs that have a `mode` are dropped, or cause others to
   // be. Fails with EBUSY if this run is the one dropped, and with ESHUTDOWN after Close.
-  Status Push(Run run, Callback callback, std::optional<npu_async_mode> mode);
+  Status Push(Run run, Callback callback, std::optional<npu_async_mode> mode, Cleanup submission);
 
   // Whether a run of this request is waiting, or on the device.
   bool IsUnfinished(int id) const;

@@ -6,18 +6,20 @@
 #include <misc/trinity_emul.h>
 
 #include "base/cleanup.h"
-#include "ioctl/caller.h"
+#include "ioctl/call.h"
 #include "ioctl/faults.h"
 #include "ioctl/instruments.h"
+#include "ioctl/interceptor.h"
 
 namespace trinity {
 
 // One open of a node, which dup and fork share.
 enum class FileId : uint64_t {};
 
-struct Client : Identity {
+// Who makes a call, and through which file.
+struct Caller : Identity {
   FileId file;
-  Caller& caller;  // valid until the ioctl is answered
+  Call& call;  // valid until the ioctl is answered
   RunFault fault = RunFault::kNone;
 };
 
@@ -25,12 +27,16 @@ struct Client : Identity {
 struct Payload {
   ByteView bytes;
   std::shared_ptr<const void> keeper;
+  int memfd = -1;  // as in Output
+  uint64_t memfd_offset = 0;
   std::function<void()> on_delivery;
 };
 
 class Device {
  public:
+  // Unless the member that takes one fails, it calls it once, now or later.
   using Completion = std::function<void(const Status&)>;
+  using Allocated = std::function<void(Result<BufferMaker>)>;
 
   virtual ~Device() = default;
 
@@ -39,6 +45,7 @@ class Device {
   virtual void Release(FileId file) = 0;
   virtual Instruments& instruments() = 0;
   virtual Faults& faults() = 0;
+  virtual std::span<Interceptor* const> interceptors() = 0;
 
   // The driver checks this before it looks at the argument of a command that needs the firmware.
   virtual Status RequireFirmware() = 0;
@@ -51,33 +58,32 @@ class Device {
   virtual int32_t GetNextRequest() = 0;
 
   // Sets the memory aside; the transport then supplies the memfd.
-  virtual Result<BufferMaker> AllocateBuffer(const Client&, const trinity_ioctl_hwmem&) = 0;
-  virtual Status DeallocateBuffer(const Client&, trinity_ioctl_hwmem&) = 0;
-  virtual Status RegisterModel(const Client&, trinity_ioctl_model&) = 0;
-  virtual Status DeregisterModel(const Client&, uint64_t& id) = 0;
+  virtual Status AllocateBuffer(const Caller&, const trinity_ioctl_hwmem&, Allocated) = 0;
+  virtual Status DeallocateBuffer(const Caller&, trinity_ioctl_hwmem&) = 0;
+  virtual Status RegisterModel(const Caller&, trinity_ioctl_model&) = 0;
+  virtual Status DeregisterModel(const Caller&, uint64_t& id) = 0;
 
-  // Unless this fails, `complete` is called once, now or later.
-  virtual Status RunInput(const Client&, const trinity_ioctl_input&, Completion complete) = 0;
-  virtual Status StopRequests(const Client&) = 0;
-  virtual Status StopRequest(const Client&, int32_t& req_id) = 0;
+  virtual Status RunInput(const Caller&, const trinity_ioctl_input&, Completion) = 0;
+  virtual Status StopRequests(const Caller&, Completion) = 0;
+  virtual Status StopRequest(const Caller&, int32_t& req_id, Completion) = 0;
 
-  virtual Status StatCurrentApp(const Client&, trinity_ioctl_stat_app&) = 0;
-  virtual Status StatApps(const Client&, trinity_ioctl_stat_apps&) = 0;
-  virtual Status StatRequests(const Client&, trinity_ioctl_stat_reqs&) = 0;
-  virtual Status GetProfileMeta(const Client&, trinity_ioctl_profile_meta&) = 0;
-  virtual Result<Payload> GetProfileBuff(const Client&, const trinity_ioctl_profile_buff&) = 0;
+  virtual Status StatCurrentApp(const Caller&, trinity_ioctl_stat_app&) = 0;
+  virtual Status StatApps(const Caller&, trinity_ioctl_stat_apps&) = 0;
+  virtual Status StatRequests(const Caller&, trinity_ioctl_stat_reqs&) = 0;
+  virtual Status GetProfileMeta(const Caller&, trinity_ioctl_profile_meta&) = 0;
+  virtual Result<Payload> GetProfileBuff(const Caller&, const trinity_ioctl_profile_buff&) = 0;
 
   // Null unloads the firmware.
-  virtual Status SetIdu(const Client&, const trinity_ioctl_idu*) = 0;
-  virtual Result<Payload> FpgaMemcpy(const Client&, const trinity_ioctl_fpga_memcpy&) = 0;
+  virtual Status SetIdu(const Caller&, const trinity_ioctl_idu*, Completion) = 0;
+  virtual Result<Payload> FpgaMemcpy(const Caller&, const trinity_ioctl_fpga_memcpy&) = 0;
 
   virtual trinity_emul_identity GetIdentity() = 0;
-  virtual Status ImportBuffer(const Client&, int32_t& fd) = 0;
-  virtual Status GetProfilePath(const Client&, trinity_emul_profile_path&) = 0;
-  virtual Status Control(const Client&, uint32_t& control) = 0;
+  virtual Status ImportBuffer(const Caller&, int32_t& fd, Completion) = 0;
+  virtual Status GetProfilePath(const Caller&, trinity_emul_profile_path&, Completion) = 0;
+  virtual Status Control(const Caller&, uint32_t& control, Completion) = 0;
   virtual trinity_emul_status GetStatus() = 0;
-  virtual Status GetActivity(const Client&, trinity_emul_activity&) = 0;
-  virtual Status GetSetting(const Client&, trinity_emul_setting&) = 0;
+  virtual Status GetActivity(const Caller&, trinity_emul_activity&) = 0;
+  virtual Status GetSetting(const Caller&, trinity_emul_setting&) = 0;
 };
 
 // Releases the file when it goes. An ioctl in progress shares it, as it would in the kernel.

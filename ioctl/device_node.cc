@@ -6,7 +6,6 @@
 #include <atomic>
 #include <system_error>
 
-#include "base/settings.h"
 #include "base/unique_fd.h"
 #include "ioctl/stand_in.h"
 
@@ -19,7 +18,7 @@ class NodeConnection final : public Connection {
  public:
   explicit NodeConnection(UniqueFd fd) : fd_(std::move(fd)) {}
 
-  Result<int> Ioctl(unsigned long command, void* argument) override {
+  Result<int> Send(unsigned long command, void* argument) override {
     const auto result = static_cast<int>(TEMP_FAILURE_RETRY(ioctl(fd_.get(), command, argument)));
     if (result < 0) return Failure(Error{errno});
     return result;
@@ -83,8 +82,9 @@ Result<DeviceNode> DeviceNode::Open(uint32_t index) {
   return Fail(code, "{}{}", reason, AdviceOnOpening(index, code));
 }
 
-Result<int> DeviceNode::Ioctl(unsigned long command, void* argument, const char* name) const {
-  Result<int> result = connection_->Ioctl(command, argument);
+Result<int> DeviceNode::SendUntyped(const Ioctl& ioctl, void* argument) const {
+  const std::string_view name = ioctl.name;
+  Result<int> result = connection_->Send(ioctl.command, argument);
   if (result) return result;
   const auto& [code, reason] = result.error();
   if (!reason.empty()) return Fail(code, "{} on device {}: {}", name, index_, reason);
@@ -92,7 +92,7 @@ Result<int> DeviceNode::Ioctl(unsigned long command, void* argument, const char*
 }
 
 Result<trinity_emul_identity> DeviceNode::Identify() const {
-  auto identity = Query<trinity_emul_identity>(TRINITY_IOCTL_EMUL_IDENTITY, "EMUL_IDENTITY");
+  auto identity = Query(ioctls::kEmulIdentity);
   if (identity ? identity->signature != TRINITY_EMUL_SIGNATURE : identity.error().code == ENOTTY) {
     return Fail(ENOTTY, "{} is not the trinity-cuse emulator", NodePath(index_));
   }

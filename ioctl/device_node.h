@@ -1,14 +1,13 @@
 // The client's side of a device node, for libnpu-engine and the tools.
 #pragma once
 
-#include <misc/trinity_emul.h>
-
 #include <cstdint>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "base/result.h"
+#include "ioctl/ioctls.h"
 
 namespace trinity {
 
@@ -21,7 +20,7 @@ class Connection {
   virtual ~Connection() = default;
 
   // Returns what the ioctl does. An error has a reason only if the device could pass one on.
-  virtual Result<int> Ioctl(unsigned long command, void* argument) = 0;
+  virtual Result<int> Send(unsigned long command, void* argument) = 0;
 };
 
 // Devices that are not behind /dev.
@@ -45,16 +44,21 @@ class DeviceNode {
   static Result<DeviceNode> Open(uint32_t index);
 
   // Returns what the ioctl does. It repeats a call that failed with EINTR, which the launcher then
-  // does not act on twice. `name` is for the error's reason.
-  Result<int> Ioctl(unsigned long command, void* argument, const char* name) const;
+  // does not act on twice.
+  template <class T>
+  Result<int> Send(const TypedIoctl<T>& ioctl, std::type_identity_t<T>& argument) const {
+    return SendUntyped(ioctl, &argument);
+  }
 
   // For the commands that only fill in their argument.
   template <class T>
-  Result<T> Query(unsigned long command, const char* name) const {
+  Result<T> Query(const TypedIoctl<T>& ioctl) const {
     T value{};
-    TRY(Ioctl(command, &value, name));
+    TRY(Send(ioctl, value));
     return value;
   }
+
+  Result<int> SendUntyped(const Ioctl& ioctl, void* argument) const;
 
   // Fails with ENOTTY unless the node is this emulator.
   Result<trinity_emul_identity> Identify() const;

@@ -24,14 +24,10 @@ trinity_rec_reader(trinity_rec_reader ${TRINITY_VENDOR_PROFILE_DIR})
 
 trinity_library(profile
   SOURCES machine.cc profile.cc rec_records.cc rec_writer.cc
-  USES trinity_ioctl_client)
+  USES trinity_ini trinity_ioctl_client)
 target_include_directories(trinity_profile PRIVATE include)
 target_link_libraries(trinity_profile PRIVATE trinity_rec_reader ZLIB::ZLIB)
 target_compile_definitions(trinity_profile PRIVATE TRINITY_READ_RECORDS=ReadOwnRecords)
-
-# What the device needs to serve profiles, which takes no parser.
-pkg_check_modules(ACL REQUIRED IMPORTED_TARGET libacl)
-trinity_library(profile_store SOURCES profile_files.cc profile_map.cc USES trinity_ioctl PkgConfig::ACL)
 
 install(FILES include/triv2profile.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/trinity-cuse)
 

@@ -15,6 +15,12 @@ std::string_view RecSignature();
 
 Bytes EncodeRec(const Profile& profile);
 
+// So that one encoding can serve many requests: StampRec puts a request into it, at the place that
+// RequestOffset gave for its profile. That place has at least kRecStampBytes after it.
+inline constexpr size_t kRecStampBytes = 12;
+size_t RequestOffset(const Profile& profile);
+void StampRec(Bytes& rec, size_t request_at, uint32_t device, int32_t req_id);
+
 // Reads our own files and, in a build with TRINITY_VENDOR_PROFILE_DIR, mRPsim's. What it returns
 // keeps the limits of profile.h, and its indices are valid. Fails with EINVAL, and says whether the
 // file is foreign, of another version or damaged.

@@ -94,6 +94,14 @@ void AppendSections(Bytes& out, const Profile& profile) {
   });
 }
 
+// The last word of the file.
+void SetChecksum(Bytes& rec) {
+  const size_t at = rec.size() - sizeof(uint32_t);
+  const auto checksum =
+      static_cast<uint32_t>(crc32_z(0, reinterpret_cast<const Bytef*>(rec.data()), at));
+  std::memcpy(&rec[at], &checksum, sizeof checksum);
+}
+
 }  // namespace
 
 std::string_view RecSignature() { return TRIV2PROF_SIGNATURE; }
@@ -103,9 +111,24 @@ Bytes EncodeRec(const Profile& profile) {
   Append(out, BytesOf(HeadOf(profile)));
   for (const Record& record : profile.records) AppendRecord(out, profile, record);
   AppendSections(out, profile);
-  const uLong checksum = crc32_z(0, reinterpret_cast<const Bytef*>(out.data()), out.size());
-  Append(out, BytesOf(static_cast<uint32_t>(checksum)));
+  out.resize(out.size() + sizeof(uint32_t));
+  SetChecksum(out);
   return out;
+}
+
+size_t RequestOffset(const Profile& profile) {
+  size_t offset = sizeof(T2PF_HEAD) + sizeof(triv2prof_section);
+  for (const Record& record : profile.records) {
+    offset += Computes(record.block) ? sizeof(T2PF_DUMP_NNA) : sizeof(T2PF_DUMP_DMA);
+  }
+  return offset;
+}
+
+void StampRec(Bytes& rec, size_t request_at, uint32_t device, int32_t req_id) {
+  const triv2prof_request request{device, req_id};
+  static_assert(kRecStampBytes == sizeof request + sizeof(uint32_t));
+  std::memcpy(&rec[request_at], &request, sizeof request);
+  SetChecksum(rec);
 }
 
 }  // namespace trinity::profile

@@ -2,39 +2,51 @@
 
 #include <cuse_lowlevel.h>
 
-#include <unordered_map>
-
-#include "daemon/cuse/side_threads.h"
-#include "ioctl/device.h"
+#include "daemon/cuse/relay.h"
 
 namespace trinity::cuse {
 
-// One device's node, which exists for as long as this object.
+// One device's node, which exists for as long as this object. It speaks CUSE on `kernel`, which is
+// an open of /dev/cuse, and takes each ioctl through its rounds until it has the whole call.
 class CuseNode {
  public:
-  // Returns once the kernel has made the node. `on_lost` is called if the kernel later drops it.
-  static Result<std::unique_ptr<CuseNode>> Create(EventLoop& loop, SideThreads& threads,
-                                                  Device& device, EventLoop::Callback on_lost);
+  // Returns once the kernel has made the node.
+  static Result<std::unique_ptr<CuseNode>> Create(UniqueFd kernel, const std::string& name,
+                                                  Channel device);
 
-  CuseNode(SideThreads& threads, Device& device) : threads_(threads), device_(device) {}
+  explicit CuseNode(Channel device) : relay_(std::move(device)) {}
   CuseNode(const CuseNode&) = delete;
   CuseNode& operator=(const CuseNode&) = delete;
   ~CuseNode();
 
+  // Returns when the kernel has ended the connection, and then lets the device know.
+  void ServeKernel();
+
+  Relay& relay() { return relay_; }
+
  private:
+  struct Round {
+    fuse_req_t request;
+    uint64_t file;
+    uint32_t command;
+    uint64_t address;
+    ByteView input;
+    size_t output_bytes;
+    bool is_compat;
+  };
+
   static const cuse_lowlevel_ops& Operations();
 
-  Status Connect();
   Status ServeRequest();
   void Open(fuse_req_t request, fuse_file_info* info);
-  void Release(fuse_req_t request, uint64_t handle);
+  void ServeRound(const Round& round);
+  ForeignThread& CallerOf(fuse_req_t request);
 
-  SideThreads& threads_;
-  Device& device_;
   fuse_session* session_ = nullptr;
   fuse_buf buffer_{};
-  Cleanup readable_;
-  std::unordered_map<uint64_t, std::shared_ptr<OpenFile>> files_;
+  uint64_t last_file_ = 0;
+  ForeignThread last_caller_{0};
+  Relay relay_;
 };
 
 }  // namespace trinity::cuse

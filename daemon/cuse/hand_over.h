@@ -3,12 +3,12 @@
 // with that descriptor as the ioctl's result.
 #pragma once
 
-#include "daemon/calling_thread.h"
+#include "daemon/foreign_thread.h"
 
 namespace trinity::cuse {
 
 struct HandOver {
-  CallingThread& caller;
+  ForeignThread& caller;
   uint64_t zero_address;  // an empty name for the memfd, so that we write nothing to the caller
   // Called exactly once. False if the caller, being killed, has been answered already.
   std::function<bool(int code)> refuse_ioctl;
@@ -16,7 +16,8 @@ struct HandOver {
 };
 
 // Returns the descriptor's number in the caller. It waits for the caller, which may itself be
-// waiting for the event loop, so it needs a thread of its own, and that thread must then exit.
+// waiting for another of our answers, so it needs a thread of its own, and that thread must then
+// exit.
 Result<int> HandOverBuffer(const HandOver& job);
 
 }  // namespace trinity::cuse

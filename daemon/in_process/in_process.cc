@@ -10,7 +10,7 @@
 
 #include "base/file.h"
 #include "base/program.h"
-#include "daemon/calling_thread.h"
+#include "daemon/foreign_thread.h"
 #include "ioctl/dispatch.h"
 
 namespace trinity {
@@ -59,7 +59,7 @@ class DirectCall final : public Call {
     Answer(0, done);
   }
 
-  void GiveBuffer(BufferMaker make, uint64_t /*zero_address*/, Done done) override {
+  void GiveBuffer(BufferMaker make, Done done) override {
     Answer(CreateMemfd("triv2-buffer").and_then([&](UniqueFd memfd) {
       return make(memfd.get()).map([&] { return memfd.Release(); });
     }),
@@ -88,11 +88,11 @@ class DirectConnection final : public Connection {
     OnLoop(loop_, [this] { file_.reset(); });
   }
 
-  Result<int> Ioctl(unsigned long command, void* argument) override {
+  Result<int> Send(unsigned long command, void* argument) override {
     const auto call = std::make_shared<DirectCall>();
     std::future<Result<int>> answer = call->answer();
     loop_.Post([=, this] {
-      const trinity::Ioctl ioctl = FindIoctl(static_cast<uint32_t>(command));
+      const Ioctl ioctl = FindIoctl(static_cast<uint32_t>(command));
       const auto address = std::bit_cast<uint64_t>(argument);
       const auto* bytes = static_cast<const std::byte*>(argument);
       const size_t size = ioctl.BytesIn(address);

@@ -9,7 +9,7 @@
 #include "base/argv.h"
 #include "base/program.h"
 #include "base/text.h"
-#include "daemon/calling_thread.h"
+#include "daemon/foreign_thread.h"
 
 namespace trinity::launcher {
 namespace {
@@ -42,7 +42,7 @@ Result<Filter> Greet(pid_t pid, const Channel& channel) {
   std::vector<UniqueFd> descriptors = TRY(channel.Receive(MutableBytesOf(greeting)));
   if (descriptors.empty()) return Fail(greeting.error, "{}", FieldText(greeting.reason));
   // The child is a copy of us, so it has memory at this address too.
-  if (const auto read = CallingThread(pid).Read({std::bit_cast<uint64_t>(&environ), 1}); !read) {
+  if (const auto read = ForeignThread(pid).Read({std::bit_cast<uint64_t>(&environ), 1}); !read) {
     if (read.error().code != EPERM) return Failure(read.error());
     return Fail(EPERM,
                 "may not read the command's memory: kernel.yama.ptrace_scope must be 0 or 1, and "

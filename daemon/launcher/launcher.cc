@@ -108,8 +108,8 @@ Status UseFirstNode() {
   const DeviceNode node = TRY(DeviceNode::Open(0));
   TRY(node.Identify());
   trinity_ioctl_hwmem buffer{.type = TRINITY_HWMEM_DMA_IOMMU, .size = 1};
-  buffer.dbuf_fd = TRY(node.Ioctl(TRINITY_IOCTL_HWMEM_ALLOC, &buffer, "HWMEM_ALLOC"));
-  TRY(node.Ioctl(TRINITY_IOCTL_HWMEM_DEALLOC, &buffer, "HWMEM_DEALLOC"));
+  buffer.dbuf_fd = TRY(node.Send(ioctls::kHwmemAlloc, buffer));
+  TRY(node.Send(ioctls::kHwmemDealloc, buffer));
   return {};
 }
 
@@ -146,7 +146,7 @@ Status CheckSettingsAgree(const Settings& settings, const DeviceNode& node) {
     if (IsLogSetting(key)) continue;
     trinity_emul_setting theirs{};
     SetField(theirs.key, key);
-    TRY(node.Ioctl(TRINITY_IOCTL_EMUL_SETTING, &theirs, "EMUL_SETTING"));
+    TRY(node.Send(ioctls::kEmulSetting, theirs));
     const std::string ours = TRY(ShowSetting(settings, key));
     if (ours != FieldText(theirs.value)) {
       return Fail(EINVAL,

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "base/settings.h"
 #include "daemon/launcher/nodes.h"
+#include "emul/settings.h"
 #include "ioctl/device_node.h"
 
 namespace trinity::launcher {

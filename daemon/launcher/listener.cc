@@ -81,7 +81,7 @@ std::optional<Trap> Listener::Receive() {
   seccomp_notif call{};
   if (ioctl(fd(), SECCOMP_IOCTL_NOTIF_RECV, &call) != 0) return std::nullopt;
   const auto tid = static_cast<pid_t>(call.pid);
-  last_caller_ = tid == last_caller_.tid() ? last_caller_.Again() : CallingThread(tid);
+  last_caller_ = tid == last_caller_.tid() ? last_caller_.Again() : ForeignThread(tid);
   return Trap(filter_, call.id, last_caller_, call.data.nr,
               std::bit_cast<std::array<uint64_t, 6>>(call.data.args));
 }

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "daemon/calling_thread.h"
+#include "daemon/foreign_thread.h"
 
 namespace trinity::launcher {
 
@@ -20,7 +20,7 @@ struct Filter {
 // One trapped call. Answering a thread that no longer waits for it does nothing.
 class Trap {
  public:
-  Trap(const Filter& filter, uint64_t id, CallingThread thread, long number,
+  Trap(const Filter& filter, uint64_t id, ForeignThread thread, long number,
        std::array<uint64_t, 6> arguments)
       : listener_(filter.listener.get()),
         interruptible_(filter.interruptible),
@@ -33,7 +33,14 @@ class Trap {
   long number() const { return number_; }
   uint64_t argument(int index) const { return arguments_[index]; }
   int int_argument(int index) const { return static_cast<int>(arguments_[index]); }
-  CallingThread& thread() { return thread_; }
+  ForeignThread& thread() { return thread_; }
+
+  // The same call, sharing nothing that another thread must not touch.
+  Trap ForSideThread() const {
+    Trap copy = *this;
+    copy.thread_ = ForeignThread(thread_.tid());
+    return copy;
+  }
 
   // "/proc/TID/" and then `rest`.
   std::string ProcPath(std::string_view rest) const;
@@ -64,7 +71,7 @@ class Trap {
   uint64_t id_;
   long number_;
   std::array<uint64_t, 6> arguments_;
-  CallingThread thread_;
+  ForeignThread thread_;
   std::chrono::steady_clock::time_point received_ = std::chrono::steady_clock::now();
 };
 
@@ -79,7 +86,7 @@ class Listener {
 
  private:
   Filter filter_;
-  CallingThread last_caller_{0};
+  ForeignThread last_caller_{0};
 };
 
 }  // namespace trinity::launcher

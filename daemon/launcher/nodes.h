@@ -6,6 +6,7 @@
 #include <optional>
 #include <string_view>
 
+#include "base/side_threads.h"
 #include "daemon/launcher/listener.h"
 #include "ioctl/device.h"
 
@@ -29,7 +30,7 @@ class Nodes {
   virtual Result<std::shared_ptr<OpenFile>> FindOpenFile(Trap& trap, int fd) = 0;
 
   // Answers a trapped call that is no ioctl.
-  virtual void OnPathCall(Trap& trap) { trap.PassThrough(); }
+  virtual void OnPathCall(Trap& trap, SideThreads& /*threads*/) { trap.PassThrough(); }
 };
 
 // What FindOpenFile gives when /proc would not describe the descriptor.

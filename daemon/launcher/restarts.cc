@@ -30,7 +30,7 @@ bool Restarts::Unanswered::IsRepeatedBy(TrappedIoctl& later, FileId later_file,
 
 void Restarts::Serve(const std::shared_ptr<TrappedIoctl>& call, FileId file, Bytes argument,
                      const std::function<void()>& dispatch) {
-  const CallingThread& thread = call->trap().thread();
+  const ForeignThread& thread = call->trap().thread();
   const Context context(thread.tid(), thread.BlockedSignals());
   // What we have read is this call's only if the thread is still in it.
   if (!call->trap().IsWaiting()) return;
@@ -51,10 +51,10 @@ void Restarts::Serve(const std::shared_ptr<TrappedIoctl>& call, FileId file, Byt
 
 // A kept answer can hold a buffer.
 void Restarts::ForgetSoon() {
-  forgetting_ = loop_.After(Caller::kCheckPeriod, [this] {
+  forgetting_ = loop_.After(Call::kCheckPeriod, [this] {
     std::erase_if(unanswered_, [](const auto& item) {
       TrappedIoctl& call = *item.second.call;
-      return call.delivered() || call.CheckState() == Caller::State::kGone;
+      return call.delivered() || call.CheckState() == Call::State::kGone;
     });
     forgetting_ = {};
     if (!unanswered_.empty()) ForgetSoon();

@@ -21,7 +21,8 @@ Server::Server(EventLoop& loop, emul::Emulator& emulator, Filter filter, NodeKin
     : listener_(std::move(filter)),
       readable_(loop.Watch(listener_.fd(), [this](int events) { OnReadable(events); })),
       nodes_(MakeNodes(nodes, loop, emulator)),
-      restarts_(loop) {}
+      restarts_(loop),
+      side_threads_(loop) {}
 
 void Server::OnReadable(int events) {
   if ((events & POLLIN) == 0) {
@@ -30,7 +31,8 @@ void Server::OnReadable(int events) {
   }
   std::optional<Trap> trap = listener_.Receive();
   if (!trap) return;
-  trap->number() == SYS_ioctl ? OnIoctl(std::move(*trap)) : nodes_->OnPathCall(*trap);
+  trap->number() == SYS_ioctl ? OnIoctl(std::move(*trap))
+                              : nodes_->OnPathCall(*trap, side_threads_);
 }
 
 void Server::OnIoctl(Trap trap) {
@@ -49,14 +51,26 @@ void Server::OnIoctl(Trap trap) {
   if (!*file) return trap.PassThrough();
 
   const Ioctl ioctl = FindIoctl(command);
-  const uint64_t address = trap.argument(2);
-  Result<Bytes> argument = trap.thread().Read({address, ioctl.BytesIn(address)});
-  const auto call = std::make_shared<TrappedIoctl>(std::move(trap));
-  if (!call->trap().interruptible()) {
-    return Dispatch(ioctl, *file, call, address, std::move(argument));
+  const UserRange range{trap.argument(2), ioctl.BytesIn(trap.argument(2))};
+  if (trap.thread().IsAtHand(range, /*for_writing=*/false)) {
+    Result<Bytes> argument = trap.thread().Read(range);
+    return Serve(std::move(trap), *file, ioctl, std::move(argument));
   }
-  restarts_.Serve(call, (*file)->id(), argument.value_or(Bytes()),
-                  [&] { Dispatch(ioctl, *file, call, address, std::move(argument)); });
+  const auto argument = std::make_shared<Result<Bytes>>();
+  side_threads_.Start(
+      [=, tid = trap.thread().tid()] { *argument = ForeignThread(tid).Read(range); },
+      [=, this] { Serve(trap, *file, ioctl, std::move(*argument)); });
+}
+
+void Server::Serve(Trap trap, std::shared_ptr<OpenFile> file, const Ioctl& ioctl,
+                   Result<Bytes> argument) {
+  const uint64_t address = trap.argument(2);
+  const auto call = std::make_shared<TrappedIoctl>(std::move(trap), side_threads_);
+  const auto dispatch = [&] {
+    Dispatch(ioctl, std::move(file), call, address, std::move(argument));
+  };
+  if (!call->trap().interruptible()) return dispatch();
+  restarts_.Serve(call, file->id(), argument.value_or(Bytes()), dispatch);
 }
 
 }  // namespace trinity::launcher

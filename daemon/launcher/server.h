@@ -1,6 +1,7 @@
 // Answers the trapped calls that concern a node, and passes all others through.
 #pragma once
 
+#include "base/side_threads.h"
 #include "daemon/launcher/nodes.h"
 #include "daemon/launcher/restarts.h"
 #include "emul/emulator.h"
@@ -14,11 +15,14 @@ class Server {
  private:
   void OnReadable(int events);
   void OnIoctl(Trap trap);
+  void Serve(Trap trap, std::shared_ptr<OpenFile> file, const Ioctl& ioctl, Result<Bytes> argument);
 
   Listener listener_;
   Cleanup readable_;
   const std::unique_ptr<Nodes> nodes_;
   Restarts restarts_;
+  // A caller's memory may come from a FUSE server that is itself waiting for us.
+  SideThreads side_threads_;
 };
 
 }  // namespace trinity::launcher

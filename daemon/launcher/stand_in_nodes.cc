@@ -26,17 +26,6 @@ flock ByteLock(short type, off_t mark) {
   return {.l_type = type, .l_whence = SEEK_SET, .l_start = mark, .l_len = 1};
 }
 
-// The last word of a line such as "lock:\t1: OFDLCK ADVISORY  READ -1 00:06:4 77 77".
-std::vector<off_t> MarksIn(std::string_view descriptor_info) {
-  std::vector<off_t> marks;
-  for (size_t at = 0; (at = descriptor_info.find("OFDLCK", at)) != std::string_view::npos;) {
-    at = descriptor_info.find('\n', at);
-    const std::string_view line = descriptor_info.substr(0, at);
-    std::from_chars(line.begin() + line.rfind(' ') + 1, line.end(), marks.emplace_back());
-  }
-  return marks;
-}
-
 std::optional<uint32_t> StandInNumber(const std::string& link) {
   std::error_code ignored;
   const auto number = NodeNumber(std::filesystem::read_symlink(link, ignored).filename().string());
@@ -49,13 +38,24 @@ StandInNodes::StandInNodes(EventLoop& loop, emul::Emulator& emulator)
     : loop_(loop), emulator_(emulator), next_mark_(RandomMark()) {}
 
 Result<std::shared_ptr<OpenFile>> StandInNodes::FindOpenFile(Trap& trap, int fd) {
-  const Result<std::string> info = trap.thread().DescribeDescriptor(fd);
+  const Result<std::string_view> info = trap.thread().DescribeDescriptor(fd);
   if (!info) return ExplainHiddenDescriptor(info.error());
-  if (settling_) ReleaseClosed();
-  for (const off_t mark : MarksIn(*info)) {
-    if (const auto found = files_.find(mark); found != files_.end()) return found->second.file;
-  }
+  const std::optional<off_t> mark = FindMark(*info);
+  if (settling_) ReleaseClosed(mark);
+  if (mark) return files_.at(*mark).file;
   return Adopt(trap, fd, static_cast<int>(ProcNumber(*info, "flags", 8)));
+}
+
+// It is the last word of a line such as "lock:\t1: OFDLCK ADVISORY  READ -1 00:06:4 77 77".
+std::optional<off_t> StandInNodes::FindMark(std::string_view descriptor_info) const {
+  for (size_t at = 0; (at = descriptor_info.find("OFDLCK", at)) != std::string_view::npos;) {
+    at = descriptor_info.find('\n', at);
+    const std::string_view line = descriptor_info.substr(0, at);
+    off_t mark = 0;
+    std::from_chars(line.begin() + line.rfind(' ') + 1, line.end(), mark);
+    if (files_.contains(mark)) return mark;
+  }
+  return std::nullopt;
 }
 
 Result<std::shared_ptr<OpenFile>> StandInNodes::Adopt(Trap& trap, int fd, int flags) {
@@ -108,14 +108,15 @@ void StandInNodes::OnSomeClose() {
 
 void StandInNodes::ReleaseClosedSoon() {
   settling_ = loop_.After(kSettlingPeriod, [this] {
-    ReleaseClosed();
+    ReleaseClosed(std::nullopt);
     settling_ = {};
     if (!files_.empty() && Clock::now() - last_close_ < kSettlingTime) ReleaseClosedSoon();
   });
 }
 
-void StandInNodes::ReleaseClosed() {
-  std::erase_if(files_, [](const auto& item) {
+void StandInNodes::ReleaseClosed(std::optional<off_t> known_open) {
+  std::erase_if(files_, [&](const auto& item) {
+    if (item.first == known_open) return false;
     flock lock = ByteLock(F_WRLCK, item.first);
     return fcntl(item.second.lookout->fd.get(), F_OFD_GETLK, &lock) == 0 && lock.l_type == F_UNLCK;
   });

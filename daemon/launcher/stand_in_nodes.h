@@ -31,11 +31,12 @@ class StandInNodes final : public Nodes {
     std::shared_ptr<Lookout> lookout;
   };
 
+  std::optional<off_t> FindMark(std::string_view descriptor_info) const;
   Result<std::shared_ptr<OpenFile>> Adopt(Trap& trap, int fd, int flags);
   Result<std::shared_ptr<Lookout>> LookoutFor(int fd);
   void OnSomeClose();
   void ReleaseClosedSoon();
-  void ReleaseClosed();
+  void ReleaseClosed(std::optional<off_t> known_open);
 
   EventLoop& loop_;
   emul::Emulator& emulator_;

@@ -29,6 +29,15 @@ Result<UniqueFd> Reopen(const Trap& trap, int fd) {
   return copy;
 }
 
+Result<int> WriteOutputs(const Trap& trap, std::span<const Output> outputs, int fault_code) {
+  for (const Output& output : outputs) {
+    Status written = trap.Write(output.address, output.bytes);
+    if (!written && written.error().code == EFAULT) written.error().code = fault_code;
+    TRY(written);
+  }
+  return 0;
+}
+
 void TellNobody(const Result<int>& /*result*/) {}
 
 }  // namespace
@@ -41,7 +50,7 @@ Result<UniqueFd> TrappedIoctl::TakeMemfd(int fd) {
   return copy;
 }
 
-Caller::State TrappedIoctl::CheckState() {
+Call::State TrappedIoctl::CheckState() {
   const bool waiting = trap_.IsWaiting();
   if (abandoned_ || (!waiting && !trap_.interruptible())) return State::kGone;
   const State state = trap_.thread().CheckState();
@@ -54,7 +63,7 @@ void TrappedIoctl::Succeed(std::vector<Output> outputs, int fault_code, Done don
   Finish({.outputs = std::move(outputs), .fault_code = fault_code}, done);
 }
 
-void TrappedIoctl::GiveBuffer(BufferMaker make, uint64_t /*zero_address*/, Done done) {
+void TrappedIoctl::GiveBuffer(BufferMaker make, Done done) {
   Result<UniqueFd> memfd = CreateMemfd("triv2-buffer");
   const Status made = memfd.and_then([&](const UniqueFd& file) { return make(file.get()); });
   if (made) return Finish({.buffer = std::move(*memfd)}, done);
@@ -63,30 +72,41 @@ void TrappedIoctl::GiveBuffer(BufferMaker make, uint64_t /*zero_address*/, Done 
 }
 
 void TrappedIoctl::Finish(Answer answer, const Done& done) {
-  answer_ = std::move(answer);
-  Deliver(done);
-  if (delivered_) return;
-  // The argument's bytes belong to the exchange, which is over.
-  for (Output& output : answer_->outputs) {
-    if (output.keeper) continue;
+  // The argument's bytes belong to the dispatched call, which may be over before the thread is
+  // back.
+  for (Output& output : answer.outputs) {
+    if (output.keeper || !trap_.interruptible()) continue;
     const auto copy = std::make_shared<Bytes>(output.bytes.begin(), output.bytes.end());
     output = {output.address, *copy, copy};
   }
-}
-
-// Gives the thread its outputs or its buffer. A buffer is itself the answer.
-Result<int> TrappedIoctl::HandOver() {
-  if (answer_->buffer) return trap_.ReturnDescriptor(answer_->buffer.get(), true);
-  for (const Output& output : answer_->outputs) {
-    Status written = trap_.Write(output.address, output.bytes);
-    if (!written && written.error().code == EFAULT) written.error().code = answer_->fault_code;
-    TRY(written);
-  }
-  return 0;
+  answer_ = std::move(answer);
+  Deliver(done);
 }
 
 void TrappedIoctl::Deliver(const Done& done) {
-  const Result<int> result = HandOver();
+  if (answer_->buffer) return Conclude(trap_.ReturnDescriptor(answer_->buffer.get(), true), done);
+  const auto at_hand = [&](const Output& output) {
+    return trap_.thread().IsAtHand({output.address, output.bytes.size()}, /*for_writing=*/true);
+  };
+  if (std::ranges::all_of(answer_->outputs, at_hand)) {
+    return Conclude(WriteOutputs(trap_, answer_->outputs, answer_->fault_code), done);
+  }
+  writing_ = true;
+  const auto result = std::make_shared<Result<int>>();
+  threads_.Start(
+      [this, result, trap = trap_.ForSideThread()] {
+        *result = WriteOutputs(trap, answer_->outputs, answer_->fault_code);
+      },
+      [self = shared_from_this(), result, done] {
+        self->writing_ = false;
+        const bool has_come_back =
+            !*result && result->error().code == ESRCH && self->trap_.IsWaiting();
+        has_come_back ? self->Deliver(done) : self->Conclude(*result, done);
+      });
+}
+
+// A buffer that has been handed over is itself the answer.
+void TrappedIoctl::Conclude(const Result<int>& result, const Done& done) {
   if (!result && !trap_.IsWaiting()) return done(trap_.interruptible() ? 0 : result);
   done(result);
   if (!result) answer_ = {.error = result.error().code};
@@ -103,7 +123,7 @@ bool TrappedIoctl::Writes(ByteView argument) const {
 void TrappedIoctl::Resume(Trap trap) {
   trap_ = std::move(trap);
   resumed_ = true;
-  if (answer_) Deliver(TellNobody);
+  if (answer_ && !writing_) Deliver(TellNobody);
 }
 
 }  // namespace trinity::launcher

@@ -2,23 +2,25 @@
 
 #include <optional>
 
+#include "base/side_threads.h"
 #include "daemon/launcher/listener.h"
 
 namespace trinity::launcher {
 
 // An ioctl on one of our open files. If its thread is not there to take the answer, the answer is
 // kept for Resume.
-class TrappedIoctl final : public Call {
+class TrappedIoctl final : public Call, public std::enable_shared_from_this<TrappedIoctl> {
  public:
-  explicit TrappedIoctl(Trap trap) : trap_(std::move(trap)) {}
+  TrappedIoctl(Trap trap, SideThreads& threads) : trap_(std::move(trap)), threads_(threads) {}
 
   Result<Identity> Identify() override { return trap_.thread().Identify(); }
   Result<UniqueFd> TakeMemfd(int fd) override;
+  bool IsSameOpen(int fd, int ours) override { return trap_.thread().IsSameOpen(fd, ours); }
   State CheckState() override;
 
   void Refuse(const Error& error) override;
   void Succeed(std::vector<Output> outputs, int fault_code, Done done) override;
-  void GiveBuffer(BufferMaker make, uint64_t zero_address, Done done) override;
+  void GiveBuffer(BufferMaker make, Done done) override;
 
   Trap& trap() { return trap_; }
   bool delivered() const { return delivered_; }
@@ -42,9 +44,11 @@ class TrappedIoctl final : public Call {
 
   void Finish(Answer answer, const Done& done);
   void Deliver(const Done& done);
-  Result<int> HandOver();
+  void Conclude(const Result<int>& result, const Done& done);
 
   Trap trap_;
+  SideThreads& threads_;
+  bool writing_ = false;
   std::optional<Answer> answer_;
   bool delivered_ = false;
   bool resumed_ = false;

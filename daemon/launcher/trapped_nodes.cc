@@ -16,14 +16,24 @@ constexpr uint32_t kMiscMajor = 10;
 constexpr uint32_t kFirstMinor = 100;
 constexpr ino_t kFirstInode = 0x7e000000;
 
-// The string at `address`; empty if there is none.
-std::optional<std::string> ReadPath(Trap& trap, uint64_t address) {
+int DirectoryOf(const Trap& trap, const PathCall& call) {
+  return call.directory == PathCall::kNone ? AT_FDCWD : trap.int_argument(call.directory);
+}
+
+std::string_view LastName(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
+// Nothing if the path cannot be read, or not without waiting.
+std::optional<std::string> ReadPath(Trap& trap, const PathCall& call, bool may_wait) {
+  const uint64_t address = call.path == PathCall::kNone ? 0 : trap.argument(call.path);
+  if (address == 0) return "";
   // Aligned pieces never reach into a page beyond the string's last.
   constexpr uint64_t kPiece = 512;
   std::string path;
   while (path.size() < PATH_MAX) {
     const uint64_t next = address + path.size();
-    const Result<Bytes> piece = trap.thread().Read({next, kPiece - next % kPiece});
+    const UserRange range{next, kPiece - (next % kPiece)};
+    if (!may_wait && !trap.thread().IsAtHand(range, /*for_writing=*/false)) break;
+    const Result<Bytes> piece = trap.thread().Read(range);
     if (!piece) break;
     const std::string_view text = AsText(*piece);
     const size_t end = text.find('\0');
@@ -33,11 +43,12 @@ std::optional<std::string> ReadPath(Trap& trap, uint64_t address) {
   return std::nullopt;
 }
 
-// The node that a path names, if its folder, as the thread sees it from `directory_fd`, is /dev.
-std::optional<uint32_t> NodeNumberAt(const Trap& trap, int directory_fd, std::string_view path) {
-  const size_t name_at = path.rfind('/') + 1;
-  const std::optional<uint32_t> number = NodeNumber(path.substr(name_at));
-  const std::string_view folder = path.substr(0, name_at);
+// The node that a path names, if its folder, as the thread sees it, is /dev.
+std::optional<uint32_t> NodeNumberAt(const Trap& trap, const PathCall& call,
+                                     std::string_view path) {
+  const int directory_fd = DirectoryOf(trap, call);
+  const std::optional<uint32_t> number = NodeNumber(LastName(path));
+  const std::string_view folder = path.substr(0, path.size() - LastName(path).size());
   if (!number || folder == "/dev/") return number;
 
   const std::string start = path.starts_with('/')      ? trap.ProcPath("root")
@@ -91,62 +102,14 @@ struct statfs NodeStatfs() {
   return filesystem;
 }
 
-}  // namespace
-
-Result<std::shared_ptr<OpenFile>> TrappedNodes::FindOpenFile(Trap& trap, int fd) {
-  if (files_.empty()) return nullptr;
-  // A copy is quicker to examine than /proc. But closing one flushes the file, so it is only for
-  // the driver's ioctls, whose descriptor is all but certain to be ours.
-  const UniqueFd copy = trap.number() == SYS_ioctl
-                            ? trap.thread().CopyDescriptor(fd).value_or(UniqueFd())
-                            : UniqueFd();
-  // Asking a file system could deadlock, since its server may be one of our clients.
-  struct statx info{};
-  if (statx(copy.get(), copy ? "" : trap.DescriptorPath(fd).c_str(),
-            AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_INO, &info) != 0) {
-    return ExplainHiddenDescriptor(FailErrno("cannot examine descriptor {}", fd).value());
-  }
-  const auto found = files_.find({makedev(info.stx_dev_major, info.stx_dev_minor), info.stx_ino});
-  return found != files_.end() ? found->second.file : nullptr;
-}
-
-void TrappedNodes::OnPathCall(Trap& trap) {
-  const PathCall& call = *std::ranges::find(kPathCalls, trap.number(), &PathCall::number);
-  const std::optional<uint32_t> number = FindNode(trap, call);
-  if (!number) return trap.PassThrough();
-  // Nodes of a daemon or of hardware stay hidden, so that a program sees one set of devices.
-  const bool exists = *number < emulator_.device_count();
-  const Status answered = exists ? AnswerForNode(trap, call, *number) : Failure(Error{ENOENT});
-  if (answered || !trap.IsWaiting()) return;
-  if (!answered.error().reason.empty())
-    log::Error("triv2-{}: {}", *number, answered.error().reason);
-  trap.Refuse(answered.error().code);
-}
-
-std::optional<uint32_t> TrappedNodes::FindNode(Trap& trap, const PathCall& call) {
-  const int directory_fd =
-      call.directory == PathCall::kNone ? AT_FDCWD : trap.int_argument(call.directory);
-  const bool no_path = call.path == PathCall::kNone || trap.argument(call.path) == 0;
-  const std::optional<std::string> path = no_path ? "" : ReadPath(trap, trap.argument(call.path));
-  if (!path) return std::nullopt;
-  if (!path->empty()) return NodeNumberAt(trap, directory_fd, *path);
-
-  const bool is_stat = call.kind == PathCall::Kind::kStat || call.kind == PathCall::Kind::kStatx;
-  const bool means_descriptor =
-      call.path == PathCall::kNone || (is_stat && call.flags != PathCall::kNone &&
-                                       (trap.argument(call.flags) & AT_EMPTY_PATH) != 0);
-  const auto file = means_descriptor ? FindOpenFile(trap, directory_fd).value_or(nullptr) : nullptr;
-  return file ? std::optional(file->device().index()) : std::nullopt;
-}
-
+// Returns the flags of an open, which is for the loop to serve; it answers any other call itself.
 // An error without a reason is what a real node would answer too.
-Status TrappedNodes::AnswerForNode(Trap& trap, const PathCall& call, uint32_t number) {
+Result<std::optional<int>> AnswerForNode(Trap& trap, const PathCall& call, uint32_t number) {
   switch (call.kind) {
     case PathCall::Kind::kOpen:
-      return Open(trap, number, trap.int_argument(call.flags));
+      return trap.int_argument(call.flags);
     case PathCall::Kind::kOpenHow:  // the flags open the struct
-      return Open(trap, number,
-                  Load<int>(TRY(trap.thread().Read({trap.argument(call.flags), sizeof(int)}))));
+      return Load<int>(TRY(trap.thread().Read({trap.argument(call.flags), sizeof(int)})));
     case PathCall::Kind::kStat:
       TRY(trap.Write(trap.argument(call.detail), BytesOf(NodeStat(number))));
       break;
@@ -167,7 +130,70 @@ Status TrappedNodes::AnswerForNode(Trap& trap, const PathCall& call, uint32_t nu
       return Failure(Error{ENODATA});
   }
   trap.Succeed();
-  return {};
+  return std::nullopt;
+}
+
+}  // namespace
+
+Result<std::shared_ptr<OpenFile>> TrappedNodes::FindOpenFile(Trap& trap, int fd) {
+  if (files_.empty()) return nullptr;
+  // A copy is quicker to examine than /proc. But closing one flushes the file, so it is only for
+  // the driver's ioctls, whose descriptor is all but certain to be ours.
+  const UniqueFd copy = trap.number() == SYS_ioctl
+                            ? trap.thread().CopyDescriptor(fd).value_or(UniqueFd())
+                            : UniqueFd();
+  // Asking a file system could deadlock, since its server may be one of our clients.
+  struct statx info{};
+  if (statx(copy.get(), copy ? "" : trap.DescriptorPath(fd).c_str(),
+            AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_INO, &info) != 0) {
+    return ExplainHiddenDescriptor(FailErrno("cannot examine descriptor {}", fd).value());
+  }
+  const auto found = files_.find({makedev(info.stx_dev_major, info.stx_dev_minor), info.stx_ino});
+  return found != files_.end() ? found->second.file : nullptr;
+}
+
+void TrappedNodes::OnPathCall(Trap& trap, SideThreads& threads) {
+  const PathCall& call = *std::ranges::find(kPathCalls, trap.number(), &PathCall::number);
+  // Nearly every call is seen at once to be for some other file.
+  const std::optional<std::string> glimpse = ReadPath(trap, call, /*may_wait=*/false);
+  const bool names_other_file = glimpse && !glimpse->empty() && !NodeNumber(LastName(*glimpse));
+  if (names_other_file) return trap.PassThrough();
+  const std::optional<uint32_t> opened = NodeOfDescriptor(trap, call);
+  if (glimpse && glimpse->empty() && !opened) return trap.PassThrough();
+
+  struct Finding {
+    std::optional<uint32_t> number;
+    Result<std::optional<int>> open_flags;
+  };
+  const auto found = std::make_shared<Finding>();
+  const auto look = [=, side = trap.ForSideThread(), count = emulator_.device_count()]() mutable {
+    const std::optional<std::string> path = ReadPath(side, call, /*may_wait=*/true);
+    if (path) found->number = path->empty() ? opened : NodeNumberAt(side, call, *path);
+    if (!found->number) return side.PassThrough();
+    // Nodes of a daemon or of hardware stay hidden, so that a program sees one set of devices.
+    found->open_flags =
+        *found->number < count ? AnswerForNode(side, call, *found->number) : Failure(Error{ENOENT});
+  };
+  threads.Start(look, [this, found, trap]() mutable {
+    const Status answered = found->open_flags.and_then([&](std::optional<int> flags) {
+      return flags ? Open(trap, *found->number, *flags) : Status();
+    });
+    if (answered || !trap.IsWaiting()) return;
+    const auto& [code, reason] = answered.error();
+    if (!reason.empty()) log::Error("triv2-{}: {}", *found->number, reason);
+    trap.Refuse(code);
+  });
+}
+
+// The node that the call is about, should its path be empty.
+std::optional<uint32_t> TrappedNodes::NodeOfDescriptor(Trap& trap, const PathCall& call) {
+  const bool is_stat = call.kind == PathCall::Kind::kStat || call.kind == PathCall::Kind::kStatx;
+  const bool means_descriptor =
+      call.path == PathCall::kNone || (is_stat && call.flags != PathCall::kNone &&
+                                       (trap.argument(call.flags) & AT_EMPTY_PATH) != 0);
+  if (!means_descriptor) return std::nullopt;
+  const auto file = FindOpenFile(trap, DirectoryOf(trap, call)).value_or(nullptr);
+  return file ? std::optional(file->device().index()) : std::nullopt;
 }
 
 Status TrappedNodes::Open(Trap& trap, uint32_t number, int flags) {

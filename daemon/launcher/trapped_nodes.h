@@ -18,7 +18,7 @@ class TrappedNodes final : public Nodes {
   explicit TrappedNodes(emul::Emulator& emulator) : emulator_(emulator) {}
 
   Result<std::shared_ptr<OpenFile>> FindOpenFile(Trap& trap, int fd) override;
-  void OnPathCall(Trap& trap) override;
+  void OnPathCall(Trap& trap, SideThreads& threads) override;
 
  private:
   struct Entry {
@@ -26,8 +26,7 @@ class TrappedNodes final : public Nodes {
     Cleanup watch;
   };
 
-  std::optional<uint32_t> FindNode(Trap& trap, const PathCall& call);
-  Status AnswerForNode(Trap& trap, const PathCall& call, uint32_t number);
+  std::optional<uint32_t> NodeOfDescriptor(Trap& trap, const PathCall& call);
   Status Open(Trap& trap, uint32_t number, int flags);
 
   emul::Emulator& emulator_;

@@ -28,7 +28,7 @@ const uint8_t* SpreadReader::Read(Interval elements) {
   size_t end = period == 1 ? run : run - elements.begin % spread_.repeat * width_;
   for (size_t done = 0; done < bytes; done = std::exchange(end, end + run)) {
     uint64_t pattern = 0;
-    CopyBytes(reinterpret_cast<uint8_t*>(&pattern), input_ + source * width_, width_);
+    std::memcpy(&pattern, input_ + source * width_, width_);
     for (size_t bits = 8 * width_; bits < 64; bits *= 2) pattern |= pattern << bits;
     // What spills over a run's end is overwritten by the next one.
     const std::array patterns{pattern, pattern};

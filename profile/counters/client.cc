@@ -19,7 +19,7 @@ Result<std::vector<trinity_emul_counter_info>> ListCounters(const DeviceNode& no
   std::vector<trinity_emul_counter_info> counters;
   do {
     counters.push_back({.index = static_cast<uint32_t>(counters.size())});
-    TRY(node.Ioctl(TRINITY_IOCTL_EMUL_COUNTER_INFO, &counters.back(), "EMUL_COUNTER_INFO"));
+    TRY(node.Send(ioctls::kEmulCounterInfo, counters.back()));
   } while (counters.size() < counters.back().num_counters);
   return counters;
 }
@@ -53,7 +53,7 @@ Status SelectCounters(const DeviceNode& node, std::span<const uint32_t> global_i
   }
   trinity_emul_counter_selection selection{.period_us = period_us};
   for (const uint32_t id : global_ids) selection.global_ids[selection.num_counters++] = id;
-  auto done = node.Ioctl(TRINITY_IOCTL_EMUL_COUNTER_SELECT, &selection, "EMUL_COUNTER_SELECT");
+  auto done = node.Send(ioctls::kEmulCounterSelect, selection);
   if (!done && done.error().code == EPERM) {
     done.error().reason += "; another user has the device open, so this needs root";
   }
@@ -63,7 +63,7 @@ Status SelectCounters(const DeviceNode& node, std::span<const uint32_t> global_i
 
 Result<SampleBatch> SampleReader::Read(const DeviceNode& node) {
   trinity_emul_counter_samples call{.cursor = cursor_, .start_ns = start_ns_};
-  TRY(node.Ioctl(TRINITY_IOCTL_EMUL_COUNTER_READ, &call, "EMUL_COUNTER_READ"));
+  TRY(node.Send(ioctls::kEmulCounterRead, call));
   cursor_ = call.cursor;
   start_ns_ = call.start_ns;
   SampleBatch batch{.period_us = call.selection.period_us,

@@ -40,7 +40,7 @@ std::vector<Counter> OwnCounters() {
 }
 
 // In the order of their local ids. A back end has the ones that its profiles can feed.
-std::vector<Counter> CountersOf(BackendKind backend) {
+std::vector<Counter> CountersOf(std::string_view backend) {
   std::vector<Counter> counters{
       {kCycles, "time", "cycles", "cycles", "Estimated cycles of finished requests"},
       {kDramRead, "memory", "dram_read", "bytes", "Read from DRAM"},
@@ -55,7 +55,7 @@ std::vector<Counter> CountersOf(BackendKind backend) {
                           fmt::format("Cycles of requests with {} {}", BlockName(block), state)});
     }
   }
-  if (backend == BackendKind::kSim) {
+  if (backend == "sim") {
     counters.push_back({kMacs, "compute", "macs", "MACs", "Multiply-accumulates"});
   }
   return counters;
@@ -67,10 +67,10 @@ std::string_view OutcomeName(RequestOutcome outcome) {
   return kOutcomeNames[static_cast<size_t>(outcome)];
 }
 
-DeviceCounters::DeviceCounters(uint32_t device, BackendKind backend) : set_(device) {
+DeviceCounters::DeviceCounters(uint32_t device, std::string_view backend) : set_(device) {
   for (Counter& each : OwnCounters()) set_.directory().Register("device", std::move(each)).value();
   for (Counter& each : CountersOf(backend)) {
-    set_.directory().Register(BackendName(backend), std::move(each)).value();
+    set_.directory().Register(backend, std::move(each)).value();
   }
 }
 

@@ -1,7 +1,6 @@
 // The counters of a TRIV2 device, and the happenings that move them.
 #pragma once
 
-#include "base/settings.h"
 #include "profile/counters/counter_set.h"
 #include "profile/profile.h"
 
@@ -14,7 +13,7 @@ std::string_view OutcomeName(RequestOutcome outcome);
 
 class DeviceCounters {
  public:
-  DeviceCounters(uint32_t device, BackendKind backend);
+  DeviceCounters(uint32_t device, std::string_view backend);
 
   void CountIoctl();
   void CountFault();

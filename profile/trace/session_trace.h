@@ -1,11 +1,19 @@
 // The timeline of `triv2 run --trace`: every ioctl, request and event, on the host's clock.
 #pragma once
 
-#include "ioctl/instruments.h"
+#include "ioctl/call.h"
 #include "profile/clock.h"
 #include "profile/trace/trace_file.h"
 
 namespace trinity::profile {
+
+struct AnsweredIoctl {
+  std::string_view name;
+  std::string_view arguments;
+  std::string_view result;
+  std::chrono::steady_clock::time_point start;
+  std::chrono::steady_clock::time_point end;
+};
 
 // Times are from MonotonicNs.
 struct TracedRequest {

@@ -1,4 +1,4 @@
-#include "base/settings.h"
+#include "emul/settings.h"
 
 #include <cstdlib>
 

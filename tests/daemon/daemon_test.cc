@@ -123,6 +123,58 @@ TEST_CASE("when the daemon is killed its callers get an error, and a hung worker
   CHECK(Eventually([&] { return access(worker.c_str(), F_OK) != 0; }));
 }
 
+TEST_CASE("of the service's processes, only trinity-cuse holds a capability") {
+  ON_SCRIPTED_EMULATOR();
+  const RawDevice device;
+  const ScriptedJob job(device);
+  REQUIRE(job.Run() == 0);
+  const auto status = [](pid_t pid) {
+    return std::string(AsText(FileBytes(fmt::format("/proc/{}/status", pid))));
+  };
+  CHECK_THAT(status(emulator.pid()), Mentions("CapPrm:\t0000000000080000"));
+  for (const pid_t pid : {emulator.devices_pid(), job.stage().worker}) {
+    CHECK_THAT(status(pid), Mentions("CapPrm:\t0000000000000000"));
+  }
+}
+
+TEST_CASE("aborting one connection costs that device alone") {
+  ON_SCRIPTED_EMULATOR("device.count=2");
+  const RawDevice first(0);
+  const RawDevice second(1);
+  ScriptedJob lost(first, kWaits);
+  ScriptedJob spared(second, kWaits);
+  lost.Start();
+  spared.Start();
+  Must(WriteFile("/sys/class/cuse/triv2-0/abort", TextBytes("1")));
+  CHECK(lost.Wait() == ECONNABORTED);
+  CHECK(Eventually([&] { return kill(lost.stage().worker, 0) != 0; }));
+  CHECK(spared.Release() == 0);
+  CHECK(ScriptedJob(second).Run() == 0);
+}
+
+TEST_CASE("killing the devices' process kills no caller, even one that is being given a buffer") {
+  const int round = GENERATE(range(0, 5));
+  ON_EMULATOR();
+  const RawDevice device;
+  std::array<std::optional<Fork>, 8> callers;
+  for (auto& caller : callers) {
+    caller.emplace([&] {
+      SetUpSignalState();
+      int error = 0;
+      while (error == 0) error = AllocateCarefully(device.fd());
+      return error;
+    });
+  }
+  usleep(30'000 + (7000 * round));
+  kill(emulator.devices_pid(), SIGKILL);
+  for (auto& caller : callers) {
+    const int fate = caller->Wait();
+    CAPTURE(fate);
+    CHECK((fate == ECONNABORTED || fate == ENOTCONN));
+  }
+  CHECK_THAT(emulator.daemon()->Wait().err, Mentions("the devices' process died of signal 9"));
+}
+
 // Kills the daemon as one of its threads enters the Nth such call, and returns the caller's fate.
 int AllocateWhileDaemonDies(const std::string& syscall, int nth) {
   const TempDir dir;

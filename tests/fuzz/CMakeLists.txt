@@ -28,7 +28,7 @@ if(TRINITY_SANITIZE MATCHES fuzzer)
   target_precompile_headers(trinity_ioctl_client PRIVATE
     <algorithm> <chrono> <functional> <map> <memory> <mutex> <optional> <span> <string> <variant>
     <vector> <fmt/format.h> <tl/expected.hpp>)
-  foreach(name backends compiler counters emul faults ioctl model profile profile_store rec_reader
+  foreach(name backends compiler counters device emul faults ioctl profile rec_reader
                replay report runner sim timing trace)
     target_compile_options(trinity_${name} PRIVATE -O1)
     target_precompile_headers(trinity_${name} REUSE_FROM trinity_ioctl_client)

@@ -27,7 +27,7 @@ struct Callers {
 
   EventLoop& loop;
   std::vector<UniqueFd> descriptors;
-  Caller::State state = Caller::State::kWaiting;
+  Call::State state = Call::State::kWaiting;
   size_t waiting = 0;
 };
 
@@ -61,7 +61,7 @@ class FakeCall : public Call {
     done(unwritable_ && !outputs.empty() ? Fail(fault_code, "read-only") : Result<int>(0));
   }
 
-  void GiveBuffer(BufferMaker make, uint64_t /*zero_address*/, Done done) override {
+  void GiveBuffer(BufferMaker make, Done done) override {
     UniqueFd memfd = Must(CreateMemfd("buffer"));
     const Status made = make(memfd.get());
     Answer();
@@ -105,7 +105,7 @@ class Session {
       case Step::kReopen:
         return files_[step.seat % files_.size()].reset();
       case Step::kKill:
-        callers_.state = step.operand % 2 == 0 ? Caller::State::kGone : Caller::State::kSignalled;
+        callers_.state = step.operand % 2 == 0 ? Call::State::kGone : Call::State::kSignalled;
         return;
       default:
         return Wait();
@@ -148,7 +148,7 @@ class Session {
                                        [this] { loop_->Stop(); });
     loop_->Run();
     patience_ -= Clock::now() - start;
-    callers_.state = Caller::State::kWaiting;
+    callers_.state = Call::State::kWaiting;
   }
 
   const std::unique_ptr<EventLoop> loop_ = Must(EventLoop::Create());

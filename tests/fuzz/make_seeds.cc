@@ -5,8 +5,8 @@
 #include <misc/trinity_emul_faults.h>
 
 #include "base/file.h"
-#include "emul/backend/replay/run_file.h"
 #include "emul/sim/timing/timing.h"
+#include "emul/worker/replay/run_file.h"
 #include "model/compiler/compiler.h"
 #include "profile/rec_file.h"
 #include "tests/fuzz/dispatcher_step.h"

@@ -1,7 +1,7 @@
 // The reader of recorded runs.
 #include <algorithm>
 
-#include "emul/backend/replay/run_file.h"
+#include "emul/worker/replay/run_file.h"
 #include "tests/fuzz/fuzzer.h"
 
 namespace trinity::fuzz {

@@ -3,6 +3,7 @@
 #include <future>
 
 #include "tests/host/npu.h"
+#include "tests/support/transports.h"
 
 namespace trinity::test {
 namespace {
@@ -39,9 +40,13 @@ class HeldQueue {
     return id;
   }
 
+  void Release() {
+    if (!std::exchange(is_released_, true)) released_.set_value();
+  }
+
   // Lets the queue go on and releases the handle, which waits for it.
   Results Finish() {
-    released_.set_value();
+    Release();
     putNPUdevice(std::exchange(npu.dev, nullptr));
     return {results_.begin() + 1, results_.end()};
   }
@@ -61,6 +66,7 @@ class HeldQueue {
 
   std::promise<void> held_;
   std::promise<void> released_;
+  bool is_released_ = false;
   Results results_;
 };
 
@@ -70,6 +76,44 @@ TEST_CASE("NPUASYNC_WAIT runs every input, in order") {
   const int ring = queue.Async("ring", NPUASYNC_WAIT);
   CHECK(std::cmp_equal(queue.sequence, ring));
   CHECK(queue.Finish() == Results{{star, ShapesOutput("star")}, {ring, ShapesOutput("ring")}});
+}
+
+TEST_CASE("a profile that is asked for too early is not that of the request's earlier run") {
+  HeldQueue queue;
+  Npu& npu = queue.npu;
+  Bytes input = ShapesInput();
+  Bytes output(ShapesOutput().size());
+  output_buffers outputs = Only(Mapped(output));
+  const int id = npu.Request(Only(Mapped(input)), &outputs);
+  REQUIRE(submitNPU_request(npu.dev, id) == 0);
+  REQUIRE(setNPU_requestMode(npu.dev, id, NPU_INFER_NON_BLOCKING) == 0);
+  REQUIRE(submitNPU_request(npu.dev, id) == 0);
+  npu_profile profile{};
+  CHECK_REFUSED(getNPU_profile(npu.dev, id, &profile), ENOENT, "has not finished");
+  queue.Release();
+  REQUIRE(removeNPU_request(npu.dev, id) == 0);
+  CHECK(getNPU_profile(npu.dev, id, &profile) == 0);
+  putNPU_profile(&profile);
+}
+
+TEST_CASE("of two threads that submit one request at once, one is refused") {
+  HeldQueue queue;
+  const Npu& npu = queue.npu;
+  const CapturedLog quiet;
+  Bytes input = ShapesInput();
+  Bytes output(ShapesOutput().size());
+  output_buffers outputs = Only(Mapped(output));
+  const int id = npu.Request(Only(Mapped(input)), &outputs);
+  REQUIRE(setNPU_requestMode(npu.dev, id, NPU_INFER_NON_BLOCKING) == 0);
+  // A full queue keeps the first of them inside its call.
+  for (int i = 0; i < 256; ++i) REQUIRE(queue.Async("star", NPUASYNC_WAIT) > 0);
+  const auto submit = [&] { return submitNPU_request(npu.dev, id); };
+  auto first = std::async(std::launch::async, submit);
+  auto second = std::async(std::launch::async, submit);
+  CHECK(Eventually([&] { return quiet.Text().find("still running") != std::string::npos; }));
+  queue.Release();
+  CHECK(first.get() + second.get() == -EBUSY);
+  queue.Finish();
 }
 
 TEST_CASE("NPUASYNC_DROP_OLD replaces a waiting input, but not a submitted request") {

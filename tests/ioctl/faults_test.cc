@@ -2,7 +2,7 @@
 
 #include <csignal>
 
-#include "emul/faults/rule_text.h"
+#include "emul/device/faults/rule_text.h"
 #include "tests/ioctl/sample_job.h"
 #include "tests/ioctl/scripted.h"
 
@@ -123,6 +123,16 @@ TEST_CASE("a delay holds one call and no other, and does not hold a killed calle
   CHECK(std::chrono::steady_clock::now() - start >= std::chrono::milliseconds(150));
   kill(held.pid(), SIGKILL);
   CHECK(held.Wait() == 128 + SIGKILL);
+}
+
+TEST_CASE("a delayed call finds the device as it is after the delay") {
+  ON_EMULATOR("device.backend=null", "fault.rules=RUN_INPUT:delay=800");
+  const RawDevice device;
+  const RawJob job(device, TextBytes("any"), {4096});
+  auto result = std::async(std::launch::async, [&] { return job.Run(); });
+  REQUIRE(Eventually([&] { return emulator.Log().find("injected") != std::string::npos; }));
+  REQUIRE(device.Call(TRINITY_IOCTL_IDU_SET, nullptr) == 0);
+  CHECK(result.get() == EFAULT);
 }
 
 TEST_CASE("a hung run fails at its timeout") {

@@ -53,14 +53,14 @@ TEST_CASE("a run that hangs fails at its timeout, and so does one that waits beh
   const RawDevice device;
   ScriptedJob hung(device, kWaits);
   ScriptedJob queued(device);
-  hung.input.timeout_ms = 0;  // which means 4 s
+  hung.input.timeout_ms = 1000;
   queued.input.timeout_ms = 20;
   const auto start = std::chrono::steady_clock::now();
   hung.Submit();
   CHECK(queued.Run() == ECANCELED);
   CHECK(queued.stage().starts == 0);
   CHECK(hung.Wait() == ECANCELED);
-  CHECK(std::chrono::steady_clock::now() - start >= 4s);
+  CHECK(std::chrono::steady_clock::now() - start >= 1s);
   CHECK(OwnRequests(device).stat[0].status == TRINITY_REQ_STATUS_ERROR);
   CHECK_THAT(emulator.Log(), Mentions("device.timeout_scale"));
   CHECK(ScriptedJob(device).Run() == 0);

@@ -2,6 +2,8 @@
 #include <csignal>
 #include <random>
 
+#include <deque>
+
 #include "emul/sim/timing/timing.h"
 #include "profile/rec_file.h"
 #include "tests/ioctl/sample_job.h"
@@ -86,6 +88,26 @@ TEST_CASE("a segment that is too small for the program fails the run") {
   job.segments[kSampleOutput] = device.Allocate(4096);
   CHECK(job.Run() == ECANCELED);
   CHECK_THAT(emulator.Log(), Mentions("segment"));
+}
+
+TEST_CASE("a HIGH request that preempts a full queue takes one of its eight slots") {
+  ON_EMULATOR("main.num_threads=1");
+  const RawDevice device;
+  std::deque<SampleJob> jobs;
+  while (jobs.size() < 8) {
+    SampleJob& job = jobs.emplace_back(device, SlowModel(8000, 4 * kMegaMacsPerMs));
+    job.input.output_mode = TRINITY_OUTPUT_HW;
+    REQUIRE(job.Run() == 0);
+  }
+  SampleJob urgent(device, SlowModel(8000, 4 * kMegaMacsPerMs));
+  urgent.input.priority = TRINITY_REQ_PRIORITY_HIGH;
+  auto result = std::async(std::launch::async, [&] { return urgent.Run(); });
+  REQUIRE(Eventually([&] { return urgent.HasBegun(); }));
+  const trinity_ioctl_stat_reqs list = OwnRequests(device);
+  CHECK(std::ranges::count(list.stat, TRINITY_REQ_STATUS_RUNNING,
+                           [](const auto& each) { return each.status; }) == 8);
+  CHECK(device.Send(TRINITY_IOCTL_STOP_REQUEST, int32_t{urgent.input.req_id}) == 0);
+  CHECK(result.get() == 0);
 }
 
 TEST_CASE("HIGH preempts a run between instructions") {

@@ -1,5 +1,6 @@
 // What one user can do to another. These need root, to be several users.
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include "tests/ioctl/scripted.h"
 
@@ -71,6 +72,27 @@ TEST_CASE("picking another user's request id does not cost them their profile fi
   CHECK(run_and_find("/ne_profile.7.rec") == 0);
   CHECK(As(kBob, [&] { return run_and_find(fmt::format("/ne_profile.7.uid{}.rec", kBob)); }) == 0);
   CHECK(ProfilePath(device, 7) == emulator.dir() + "/ne_profile.7.rec");
+}
+
+TEST_CASE("an allocation that finds no room costs other users' workers no mapping", "[root]") {
+  ON_SCRIPTED_EMULATOR("main.resv_mem_size=4M");
+  const RawDevice device;
+  const RawBuffer filler = device.Allocate(3 << 20);
+  const ScriptedJob job(device);
+  REQUIRE(job.Run() == 0);
+  const auto is_mapped = [&] {
+    const std::string maps(AsText(FileBytes(fmt::format("/proc/{}/maps", job.stage().worker))));
+    struct stat segment{};
+    fstat(job.segments[0].fd.get(), &segment);
+    return maps.find(fmt::format(" {} ", segment.st_ino)) != std::string::npos;
+  };
+  const auto fail_to_allocate = [&] {
+    return device.Send(TRINITY_IOCTL_HWMEM_ALLOC, trinity_ioctl_hwmem{.size = 3 << 20});
+  };
+  CHECK(As(kBob, fail_to_allocate) == ENOMEM);
+  CHECK(is_mapped());
+  CHECK(fail_to_allocate() == ENOMEM);
+  CHECK(Eventually([&] { return !is_mapped(); }));
 }
 
 TEST_CASE("a worker has no capabilities and serves one user", "[root]") {

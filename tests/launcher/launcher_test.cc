@@ -88,6 +88,13 @@ TEST_CASE("the next launcher removes the profile folder of a killed one, and not
   CHECK(count_folders() == 1);
 }
 
+TEST_CASE("a call whose memory is slow to come holds up no other") {
+  if (!HasRoot()) return;
+  CHECK(Run({"timeout", "-s", "KILL", "30", BuildPath("bin/triv2"), "run", "--nodes",
+             GENERATE("private", "trapped"), "--", Probe(), "stalled-pages"})
+            .out == Times(3, kVersion));
+}
+
 TEST_CASE("an inner launcher uses the outer device, and refuses settings that conflict") {
   const Words flags{"--set", "main.resv_mem_size=1M"};
   CHECK(Run(Shell("$1 run --set main.resv_mem_size=1024K -- $0 version", flags)).out == kVersion);

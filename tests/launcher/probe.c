@@ -4,13 +4,16 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/openat2.h>
+#include <linux/userfaultfd.h>
 #include <misc/trinity_emul.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -118,6 +121,38 @@ static void take_ids_under_timer(int flags) {
   printf("%d ", id);
 }
 
+static int stalled_call;
+
+static void* call_with_stalled_page(void* page) {
+  const int device = open("/dev/triv2-0", O_RDWR);
+  if (stalled_call == 0) ioctl(device, TRINITY_IOCTL_DEREGISTER_MODEL, page);
+  if (stalled_call == 1) ioctl(device, TRINITY_IOCTL_GET_VERSION, page);
+  if (stalled_call == 2) access(page, F_OK);
+  return NULL;
+}
+
+/* As a FUSE server under the launcher might, this supplies a page only after using the device. */
+static void serve_pages(void) {
+  const int faults = (int)syscall(SYS_userfaultfd, 0);
+  struct uffdio_api api = {.api = UFFD_API};
+  if (ioctl(faults, UFFDIO_API, &api) != 0) return;
+  for (stalled_call = 0; stalled_call < 3; stalled_call++) {
+    void* page = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    struct uffdio_register range = {{(uintptr_t)page, 4096}, UFFDIO_REGISTER_MODE_MISSING};
+    struct uffdio_zeropage zeros = {.range = range.range};
+    struct uffd_msg fault;
+    pthread_t caller;
+    if (ioctl(faults, UFFDIO_REGISTER, &range) != 0 ||
+        pthread_create(&caller, NULL, call_with_stalled_page, page) != 0 ||
+        read(faults, &fault, sizeof fault) < 0) {
+      return;
+    }
+    open_node("/dev/triv2-0");
+    ioctl(faults, UFFDIO_ZEROPAGE, &zeros);
+    pthread_join(caller, NULL);
+  }
+}
+
 int main(int argc, char** argv) {
   if (argc != 2) return 99;
   if (strcmp(argv[1], "version") == 0) open_node("/dev/triv2-0");
@@ -128,6 +163,7 @@ int main(int argc, char** argv) {
   if (strcmp(argv[1], "every-way") == 0) open_every_way();
   if (strcmp(argv[1], "other-files") == 0) use_other_files();
   if (strcmp(argv[1], "buffers") == 0) use_buffers();
+  if (strcmp(argv[1], "stalled-pages") == 0) serve_pages();
   if (strcmp(argv[1], "types") == 0) report_types();
   if (strcmp(argv[1], "opens") == 0) count_opens();
   if (strcmp(argv[1], "ids-restarted") == 0) take_ids_under_timer(SA_RESTART);

@@ -1,7 +1,7 @@
 // Runs that go straight to a back end, without a device.
 #pragma once
 
-#include "emul/backend/replay/replay.h"
+#include "emul/worker/replay/replay.h"
 #include "model/tvn.h"
 #include "tests/model/sample_models.h"
 #include "tests/profile/sample.h"
@@ -20,14 +20,14 @@ struct LocalRun {
     segments[kSampleInput][0] = std::byte{10};
   }
 
-  emul::Task AsTask() {
+  emul::MappedRun AsRun() {
     return {.program = program,
             .metadata = MutableBytesOf(header),
             .segments = {segments.begin(), segments.end()}};
   }
 
   Result<profile::Profile> On(emul::Backend& backend) {
-    return std::get<emul::Finished>(TRY(backend.Run(AsTask(), false))).profile;
+    return *std::get<emul::SharedProfile>(TRY(backend.Execute(AsRun(), false)));
   }
 
   Result<profile::Profile> Replay(const std::string& folder, uint32_t tops = 8) {
@@ -43,10 +43,10 @@ struct LocalRun {
 
 // Fills the output with the input's first byte plus 100, which no sample model does.
 struct PlusHundred : emul::Backend {
-  Result<Ending> Run(const emul::Task& task, const std::atomic<bool>& /*pause*/) override {
-    const auto first = static_cast<int>(task.segments[kSampleInput][0]);
-    std::ranges::fill(task.segments[kSampleOutput], static_cast<std::byte>(first + 100));
-    return emul::Finished{profile};
+  Result<Ending> Execute(const emul::MappedRun& run, const std::atomic<bool>& /*pause*/) override {
+    const auto first = static_cast<int>(run.segments[kSampleInput][0]);
+    std::ranges::fill(run.segments[kSampleOutput], static_cast<std::byte>(first + 100));
+    return std::make_shared<const profile::Profile>(profile);
   }
 
   profile::Profile profile = SampleProfile();

@@ -5,7 +5,7 @@
 #include <filesystem>
 
 #include "base/file.h"
-#include "emul/backend/replay/run_file.h"
+#include "emul/worker/replay/run_file.h"
 #include "tests/replay/local_run.h"
 #include "tests/support/process.h"
 #include "tests/support/raw_client.h"

@@ -42,12 +42,13 @@ TEST_CASE("check-layout refuses includes that point up the layers") {
       {"model/a.cc", "\"emul/b.h\"", "model/a.cc:1: model/ may not use emul/"},
       {"model/a.cc", "\"../emul/b.h\"", "model/ may not use emul/"},
       {"base/a.cc", "<public.h>", "base/ may not use model/"},
+      {"daemon/cuse/a.cc", "\"emul/b.h\"", "across a boundary of trust"},
       {"daemon/a.cc", "<cuse_lowlevel.h>", ""},
       {"emul/a.cc", "<linux/seccomp.h>", "belongs to a transport"},
   }));
   CAPTURE(file, include);
   const TempDir tree;
-  for (const char* folder : {"base", "daemon", "emul", "model", "model/include"}) {
+  for (const char* folder : {"base", "daemon", "daemon/cuse", "emul", "model", "model/include"}) {
     REQUIRE(mkdir((tree / folder).c_str(), 0755) == 0);
   }
   for (const char* header : {"emul/b.h", "model/b.h", "model/include/public.h"}) {

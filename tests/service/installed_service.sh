@@ -18,7 +18,8 @@ trap 'report_failure $LINENO "$BASH_COMMAND"' ERR
 as() { setpriv --reuid "$1" --regid nogroup --init-groups "${@:2}"; }
 property() { systemctl show --value -p "$1" trinity-cuse; }
 status_field() { awk -v name="$2:" '$1 == name { print $2 }' "/proc/$1/status"; }
-workers() { grep -vx "$(property MainPID)" "/sys/fs/cgroup$(property ControlGroup)/cgroup.procs"; }
+helpers() { grep -vx "$(property MainPID)" "/sys/fs/cgroup$(property ControlGroup)/cgroup.procs"; }
+workers() { helpers | sed 's|.*|/proc/&/comm|' | xargs grep -lx triv2-worker | cut -d/ -f3; }
 
 equal() {
   [[ $1 == "$2" ]] || { echo "expected \"$2\", but got \"$1\"" >&2 && return 1; }
@@ -113,10 +114,10 @@ a_member_runs_the_client_and_an_outsider_is_refused() {
   fails_with "Permission denied" client outsider
 }
 
-workers_hold_no_capability() {
-  local worker
-  worker=$(workers | head -n 1)
-  equal "$(status_field "$worker" CapPrm)" 0000000000000000
+no_other_process_holds_a_capability() {
+  local pid
+  workers >/dev/null
+  for pid in $(helpers); do equal "$(status_field "$pid" CapPrm)" 0000000000000000; done
 }
 
 only_its_caller_reads_a_profile_file() {
@@ -196,7 +197,7 @@ for step in \
   the_daemon_is_its_own_user_with_one_capability \
   the_example_runs_with_the_checkout_gone \
   a_member_runs_the_client_and_an_outsider_is_refused \
-  workers_hold_no_capability \
+  no_other_process_holds_a_capability \
   only_its_caller_reads_a_profile_file \
   doctor_tells_each_user_what_to_do \
   starting_loads_the_module_and_returns_when_all_nodes_are_usable \

@@ -2,8 +2,8 @@
 #include <filesystem>
 #include <sstream>
 
-#include "base/settings.h"
 #include "base/text.h"
+#include "emul/settings.h"
 #include "tests/end_to_end/raw_infer.h"
 #include "tests/support/catch.h"
 #include "tests/support/process.h"

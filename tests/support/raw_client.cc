@@ -19,7 +19,7 @@ RawDevice::RawDevice(uint32_t index)
 
 int RawDevice::Ioctl(unsigned long command, void* argument) const {
   if (!in_process_) return ioctl(fd(), command, argument);
-  const Result<int> result = in_process_->Ioctl(command, argument, "an ioctl");
+  const Result<int> result = in_process_->SendUntyped(FindIoctl(command), argument);
   if (!result) errno = result.error().code;
   return result.value_or(-1);
 }

@@ -6,6 +6,7 @@
 
 #include <csignal>
 #include <filesystem>
+#include <fstream>
 #include <thread>
 
 #include "base/file.h"
@@ -55,6 +56,7 @@ std::string StagedPath(const std::string& relative_to_build) {
     fs::create_directories(path.parent_path());
     fs::copy_file(BuildPath(relative_to_build), path);
     if (relative_to_build.starts_with("bin/")) StagedPath("libexec/trinity-cuse/triv2-worker");
+    if (relative_to_build == "bin/trinity-cuse") StagedPath("libexec/trinity-cuse/triv2-devices");
   }
   return path;
 }
@@ -78,6 +80,19 @@ bool Eventually(const std::function<bool()>& condition) {
     std::this_thread::sleep_for(std::chrono::milliseconds(2));
   }
   return true;
+}
+
+std::vector<pid_t> ChildrenOf(pid_t parent, const std::string& name) {
+  std::vector<pid_t> children;
+  for (const auto& entry : fs::directory_iterator("/proc")) {
+    pid_t pid = 0;
+    pid_t its_parent = 0;
+    std::string its_name;
+    std::string state;
+    std::ifstream(entry.path() / "stat") >> pid >> its_name >> state >> its_parent;
+    if (its_parent == parent && its_name == "(" + name + ")") children.push_back(pid);
+  }
+  return children;
 }
 
 EmulatorUnderTest::EmulatorUnderTest(std::vector<std::string> settings) {
@@ -154,6 +169,10 @@ EmulatorUnderTest::~EmulatorUnderTest() {
 pid_t EmulatorUnderTest::pid() const {
   if (in_process_) return getpid();
   return daemon_ ? daemon_->pid() : getppid();
+}
+
+pid_t EmulatorUnderTest::devices_pid() const {
+  return daemon_ ? ChildrenOf(pid(), "triv2-devices").at(0) : pid();
 }
 
 std::string EmulatorUnderTest::Log() const {

@@ -40,6 +40,8 @@ std::vector<std::string> AsDeployed(const std::vector<std::string>& command);
 // Whether `condition` comes true within a time that is ample on the slowest guest.
 bool Eventually(const std::function<bool()>& condition);
 
+std::vector<pid_t> ChildrenOf(pid_t parent, const std::string& name);
+
 class EmulatorUnderTest {
  public:
   explicit EmulatorUnderTest(std::vector<std::string> settings);
@@ -47,8 +49,9 @@ class EmulatorUnderTest {
 
   bool ran_in_child() const { return ran_in_child_; }
 
-  // Of the process that has the devices.
+  // Of the program that was started, and of the process that has the devices.
   pid_t pid() const;
+  pid_t devices_pid() const;
   std::string Log() const;
 
   // The daemon's process; null under the launcher.

@@ -31,7 +31,7 @@ TEST_CASE("under a signal every millisecond a request runs once, or fails with E
   const ScriptedJob job(device);
   REQUIRE(job.Run() == 0);
   REQUIRE(device.Status().num_active_reqs == 0);
-  const ptrdiff_t emulator_descriptors = CountDescriptors(emulator.pid());
+  const ptrdiff_t emulator_descriptors = CountDescriptors(emulator.devices_pid());
 
   Fork client([&] {
     SetUpSignalState();
@@ -49,7 +49,8 @@ TEST_CASE("under a signal every millisecond a request runs once, or fails with E
   });
   CHECK(client.Wait() == 0);
   CHECK(Eventually([&] { return HoldsOnly(device, 4); }));
-  CHECK(Eventually([&] { return CountDescriptors(emulator.pid()) <= emulator_descriptors; }));
+  CHECK(
+      Eventually([&] { return CountDescriptors(emulator.devices_pid()) <= emulator_descriptors; }));
 }
 
 TEST_CASE("queued signals all arrive, in order, while their thread allocates") {

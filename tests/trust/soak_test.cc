@@ -6,6 +6,7 @@
 #include <deque>
 #include <fstream>
 #include <random>
+#include <set>
 
 #include "tests/ioctl/sample_job.h"
 #include "tests/ioctl/scripted.h"
@@ -58,19 +59,6 @@ int RunClient(Tally& tally, uint32_t seed) {
   return 0;
 }
 
-std::vector<pid_t> WorkersOf(pid_t emulator) {
-  std::vector<pid_t> workers;
-  for (const auto& entry : std::filesystem::directory_iterator("/proc")) {
-    pid_t pid = 0;
-    pid_t parent = 0;
-    std::string name;
-    std::string state;
-    std::ifstream(entry.path() / "stat") >> pid >> name >> state >> parent;
-    if (parent == emulator && name == "(triv2-worker)") workers.push_back(pid);
-  }
-  return workers;
-}
-
 class Soak {
  public:
   explicit Soak(const EmulatorUnderTest& emulator) : emulator_(emulator) {}
@@ -112,8 +100,13 @@ class Soak {
       CHECK(device.Status().num_models == 0);
     }
     RawDevice().Status();  // by which time those files have been released
-    return {AnonymousKib(), CountDescriptors(emulator_.pid()),
-            CountEntries(std::filesystem::path(profile_path).parent_path())};
+    uint64_t kib = 0;
+    ptrdiff_t descriptors = 0;
+    for (const pid_t pid : std::set{emulator_.pid(), emulator_.devices_pid()}) {
+      kib += AnonymousKib(pid);
+      descriptors += CountDescriptors(pid);
+    }
+    return {kib, descriptors, CountEntries(std::filesystem::path(profile_path).parent_path())};
   }
 
  private:
@@ -130,7 +123,7 @@ class Soak {
   }
 
   void KillOneWorker() {
-    const std::vector<pid_t> workers = WorkersOf(emulator_.pid());
+    const std::vector<pid_t> workers = ChildrenOf(emulator_.devices_pid(), "triv2-worker");
     if (!workers.empty()) kill(workers[random_() % workers.size()], SIGKILL);
   }
 
@@ -155,8 +148,8 @@ class Soak {
     return ProfilePath(device, device.Get<int32_t>(TRINITY_IOCTL_GET_NEXT_REQUEST) - 1);
   }
 
-  uint64_t AnonymousKib() const {
-    std::ifstream status(fmt::format("/proc/{}/status", emulator_.pid()));
+  static uint64_t AnonymousKib(pid_t pid) {
+    std::ifstream status(fmt::format("/proc/{}/status", pid));
     uint64_t kib = 0;
     for (std::string word; status >> word;) {
       if (word == "RssAnon:") status >> kib;

@@ -1,0 +1,135 @@
+#include "emul/device/buffers.h"
+
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+
+#include "base/text.h"
+
+namespace trinity::emul {
+namespace {
+
+constexpr std::chrono::milliseconds kRecentTime{10};
+
+}  // namespace
+
+// Memory cannot be taken back, so a user who has filled the device would otherwise shut out the
+// rest.
+bool Buffers::FitsEqualShare(uint32_t device, uid_t uid, uint64_t size) const {
+  const std::map<uid_t, uint64_t>& holders = bytes_of_user_[device];
+  const auto own = holders.find(uid);
+  if (own == holders.end()) return size <= limit_ / (holders.size() + 1);
+  return RangeFits(own->second, size, limit_ / holders.size());
+}
+
+Status Buffers::CheckRoom(uint32_t device, uid_t uid, uint64_t size) {
+  const uint64_t used = UsageOf(device).bytes;
+  if (!RangeFits(used, size, limit_) && !FitsEqualShare(device, uid, size)) {
+    return Fail(ENOMEM, "{} of the device's {} are in use; free some, or raise main.resv_mem_size",
+                FormatBytes(used), FormatBytes(limit_));
+  }
+  if (buffers_of_user_[uid] >= kMaxBuffersPerUser) {
+    return Fail(ENOMEM, "this user has {} buffers, which is the limit", kMaxBuffersPerUser);
+  }
+  return {};
+}
+
+Result<BufferMaker> Buffers::Reserve(uint32_t device, uid_t uid, uint64_t size) {
+  if (size == 0 || size > limit_) {
+    return Fail(ENOMEM, "a buffer has from 1 byte to {} (main.resv_mem_size)", FormatBytes(limit_));
+  }
+  size = RoundUp(size, kPageBytes);
+  TRY(CheckRoom(device, uid, size));
+  Usage& usage = usage_[device];
+  usage = {usage.bytes + size, usage.buffers + 1};
+  ++buffers_of_user_[uid];
+  bytes_of_user_[device][uid] += size;
+  on_usage_(device, usage.bytes);
+  auto reservation = std::make_shared<Cleanup>([this, &usage, device, uid, size] {
+    --buffers_of_user_[uid];
+    bytes_of_user_[device][uid] -= size;
+    if (bytes_of_user_[device][uid] == 0) bytes_of_user_[device].erase(uid);
+    usage = {usage.bytes - size, usage.buffers - 1};
+    on_usage_(device, usage.bytes);
+  });
+  return
+      [this, size, reservation](int memfd) { return Adopt(memfd, size, std::move(*reservation)); };
+}
+
+Status Buffers::Adopt(int memfd, uint64_t size, Cleanup reservation) {
+  // The application's other threads can reach the file too, so its size counts only once sealed.
+  constexpr int kSeals = F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL;
+  struct stat info{};
+  if (ftruncate(memfd, static_cast<off_t>(size)) != 0 || fcntl(memfd, F_ADD_SEALS, kSeals) != 0 ||
+      fstat(memfd, &info) != 0) {
+    return Fail(ENOMEM, "{}", FailErrno("cannot size and seal the buffer").value().reason);
+  }
+  if (std::cmp_not_equal(info.st_size, size)) return Fail(EINVAL, "the buffer was resized");
+
+  const Inode inode(info.st_dev, info.st_ino);
+  Result<Cleanup> watch;
+  if (watcher_.started()) {
+    watch = watcher_.WatchLastClose(memfd, [this, inode] { entries_.erase(inode); });
+  }
+  if (!watch) return Fail(ENOMEM, "{}", watch.error().reason);
+  entries_[inode] = {next_id_++, size, std::move(reservation), std::move(*watch)};
+  return {};
+}
+
+Result<uint64_t> Buffers::Import(uint32_t device, const Caller& caller, int fd) {
+  const UniqueFd memfd = TRY(caller.call.TakeMemfd(fd));
+  if (entries_.contains(TRY(InodeOf(memfd.get())))) return 0;
+  // Huge pages are refused because touching them can fault.
+  struct stat info{};
+  struct statfs filesystem{};
+  const int seals = fcntl(memfd.get(), F_GET_SEALS);
+  if (fstat(memfd.get(), &info) != 0 || fstatfs(memfd.get(), &filesystem) != 0 ||
+      filesystem.f_type != TMPFS_MAGIC || info.st_size == 0 || info.st_size % kPageBytes != 0 ||
+      (seals & (F_SEAL_SEAL | F_SEAL_WRITE | F_SEAL_FUTURE_WRITE)) != 0) {
+    return Fail(EINVAL,
+                "only a memfd of whole pages, made with MFD_ALLOW_SEALING, can be imported");
+  }
+  const BufferMaker make = TRY(Reserve(device, caller.uid, info.st_size));
+  TRY(make(memfd.get()));
+  return info.st_size;
+}
+
+Result<std::shared_ptr<const Buffer>> Buffers::Take(Call& call, int fd) {
+  const auto recent = recent_.find(fd);
+  if (recent != recent_.end() && call.IsSameOpen(fd, recent->second->fd.get())) {
+    return recent->second;
+  }
+  UniqueFd memfd = TRY(call.TakeMemfd(fd));
+  const auto found = entries_.find(TRY(InodeOf(memfd.get())));
+  if (found == entries_.end()) return Fail(EINVAL, "descriptor {} is not from HWMEM_ALLOC", fd);
+  Entry& entry = found->second;
+  std::shared_ptr<const Buffer> buffer = entry.reference.lock();
+  if (!buffer) {
+    buffer = std::make_shared<Buffer>(Buffer{entry.id, entry.size, std::move(memfd)});
+    entry.reference = buffer;
+  }
+  if (!recent_timer_) recent_timer_ = timers_.After(kRecentTime, [this] { ForgetRecent(); });
+  return recent_[fd] = buffer;
+}
+
+void Buffers::ForgetRecent() {
+  recent_.clear();
+  recent_timer_ = {};
+}
+
+bool Buffers::MarkDeallocated(const Buffer& buffer) {
+  ForgetRecent();
+  const auto inode = InodeOf(buffer.fd.get());
+  if (!inode) return false;
+  if (!watcher_.started()) return entries_.erase(*inode) != 0;
+  return !std::exchange(entries_.at(*inode).deallocated, true);
+}
+
+Buffers::Usage Buffers::UsageOf(uint32_t device) {
+  ForgetRecent();
+  watcher_.Drain();
+  return usage_[device];
+}
+
+}  // namespace trinity::emul

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "emul/device/queue.h"
+#include "emul/device/stats.h"
+#include "emul/run.h"
+
+namespace trinity::emul {
+
+// One RUN_INPUT, from the moment its arguments have been checked until it ends.
+struct Request {
+  Identity who;
+  RequestRecord label;  // how the statistics will show it
+  Claim claim;
+  Run<Region> run;
+  const char* why_it_never_runs = nullptr;
+  bool has_bad_mode = false;  // so that it fails as soon as it has been recorded
+
+  // Both are set for as long as the ioctl has not been answered.
+  Call* call = nullptr;
+  Device::Completion complete;
+
+  RequestRecord* record = nullptr;  // null while a suspended device holds it back
+  Result<Outcome> outcome;          // of its last turn; or what its caller is to be told
+
+  // For DeviceInstruments.
+  struct Turn {
+    uint64_t queued_ns = 0;
+    std::optional<uint64_t> started_ns;
+  } turn;
+
+  bool held_back() const { return record == nullptr; }
+  bool has_slot() const {
+    return record != nullptr && record->status == TRINITY_REQ_STATUS_RUNNING;
+  }
+};
+
+// The one place that interprets a request's priority, timeout and mode.
+Request ParseRequest(const Identity& who, const trinity_ioctl_input& input, double timeout_scale);
+
+}  // namespace trinity::emul

@@ -1,0 +1,85 @@
+// A run and its outcome, as the device, the runner and a worker all speak of them.
+#pragma once
+
+#include <array>
+#include <memory>
+#include <vector>
+
+#include "base/unique_fd.h"
+#include "ioctl/device.h"
+#include "profile/profile.h"
+
+namespace trinity::emul {
+
+// Where a paused run carries on, which may be on another worker.
+struct Checkpoint {
+  uint32_t instruction = 0;
+  std::array<std::byte, 320> memo{};  // the back end's own; the device keeps it unread
+};
+
+// The plain data of a run.
+struct RunTerms {
+  FileId file{};
+  uid_t uid = 0;
+  int32_t req_id = 0;
+  bool corrupt = false;      // a fault rule wants its output spoilt
+  profile::Machine machine;  // for the timing model
+  Checkpoint from;
+};
+
+// The device knows a run's memory as Regions, and a worker as bytes.
+template <class Memory>
+struct Run {
+  RunTerms terms;
+  Memory program;
+  Memory metadata;           // may be empty
+  Memory extended_metadata;  // may be empty
+  std::vector<Memory> segments;
+};
+
+// A reference to a buffer, which keeps its memory alive.
+struct Buffer {
+  uint64_t id;
+  uint64_t size;
+  UniqueFd fd;
+};
+
+// A range that has been checked to lie inside its buffer.
+struct Region {
+  std::shared_ptr<const Buffer> buffer;
+  uint64_t offset = 0;
+  uint64_t size = 0;
+};
+
+// The plain data of a profile.
+struct ProfileSummary {
+  int64_t total_cycles = 0;
+  int64_t input_footprint = 0;
+  int64_t output_footprint = 0;
+  profile::Totals totals;
+};
+
+// A profile as a worker gave it. Runs of one program usually share one.
+struct RunProfile {
+  ProfileSummary summary;
+  Bytes records;            // triv2_op_profile, which the device serves and never parses
+  Bytes rec;                // its .rec file, but for the request and the checksum
+  uint64_t request_at = 0;  // where the request goes in that
+};
+
+// The .rec file of one request, for as long as this object lasts.
+class ProfileFile {
+ public:
+  virtual ~ProfileFile() = default;
+
+  // Calls back once the file has been written; with "" if it could not be, or was replaced.
+  virtual void FindPath(std::function<void(const std::string&)> then) = 0;
+};
+
+struct Outcome {
+  std::optional<Checkpoint> paused_at;        // none if the run finished
+  std::shared_ptr<const RunProfile> profile;  // null if it did not
+  std::shared_ptr<ProfileFile> file;          // may be null
+};
+
+}  // namespace trinity::emul

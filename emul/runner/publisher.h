@@ -1,0 +1,84 @@
+// Writes and removes profile files on a thread of its own, since a file system can take any time.
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <thread>
+
+#include "base/event_loop.h"
+#include "emul/run.h"
+#include "emul/runner/profile_folder.h"
+
+namespace trinity::emul {
+
+class Publisher {
+ public:
+  class File;
+
+  Publisher(EventLoop& loop, ProfileFolder folder) : loop_(loop), folder_(std::move(folder)) {}
+  ~Publisher();
+
+  // Before any other member; it blocks.
+  Status Prepare() { return folder_.Prepare(); }
+
+  // Applications look in a folder that they named as soon as their run has ended. They find a file
+  // in any other only by asking, so there it is written a little later, with others.
+  bool files_are_awaited() const { return folder_.named(); }
+
+  // With no `profile` the file is empty, for a back end to fill in, and does not count as whole.
+  std::shared_ptr<File> Publish(const RunTerms& terms, uint32_t device,
+                                std::shared_ptr<const RunProfile> profile);
+
+  // For when the loop has stopped: waits for the thread, and makes the calls that are owed.
+  void Settle();
+
+ private:
+  struct Chore {
+    std::function<void()> work;  // on the thread
+    std::function<void()> then;  // on the loop; may be null
+  };
+
+  void Add(Chore chore);
+  void Wake();
+  void Work();
+  void DoChores(std::unique_lock<std::mutex>& lock);
+  void CallBack();
+
+  EventLoop& loop_;
+  ProfileFolder folder_;
+  Cleanup batch_timer_;
+
+  std::mutex mutex_;
+  std::condition_variable woken_;
+  std::deque<Chore> chores_;
+  std::vector<std::function<void()>> callbacks_;
+  bool has_batch_ = false;
+  bool ending_ = false;
+  std::jthread thread_;
+};
+
+class Publisher::File final : public ProfileFile {
+ public:
+  File(Publisher& publisher, const RunTerms& terms);
+  File(const File&) = delete;
+  File& operator=(const File&) = delete;
+  ~File() override;
+
+  void FindPath(std::function<void(const std::string&)> then) override;
+
+  void MarkWhole() { whole_ = true; }
+
+ private:
+  friend class Publisher;
+
+  struct Shared {
+    ProfileFolder::Entry entry;  // the thread's alone
+    std::atomic<bool> wanted = true;
+  };
+
+  Publisher& publisher_;
+  const std::shared_ptr<Shared> shared_;
+  bool whole_ = false;
+};
+
+}  // namespace trinity::emul

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <deque>
+#include <list>
+#include <map>
+
+#include "base/event_loop.h"
+#include "emul/runner.h"
+#include "emul/runner/publisher.h"
+#include "emul/runner/worker_process.h"
+
+namespace trinity::emul {
+
+// Runs in worker processes. Each uid has one of its own, which is started on demand and replaced
+// after a crash.
+class WorkerRunner final : public Runner {
+ public:
+  WorkerRunner(EventLoop& loop, Publisher& publisher, const WorkerPlan& plan)
+      : loop_(loop), publisher_(publisher), plan_(plan) {}
+
+  void Start(const Run<Region>& run, bool wants_file, Done done) override;
+  void Pause() override;
+  void Abort() override;
+  void AfterAborts(std::function<void()> then) override;
+  void Tell(Forget forget) override;
+  void Reclaim(uid_t uid, std::function<void()> then) override;
+  void Settle() override;
+
+ private:
+  // The run in hand. Whatever waits on its behalf holds a weak pointer, so that Abort ends that
+  // too.
+  struct Turn {
+    const Run<Region>& run;
+    bool wants_file;
+    Done done;
+    bool paused = false;
+    bool on_worker = false;
+    std::shared_ptr<Publisher::File> file;
+    Clock::time_point started;
+    Cleanup timer;
+  };
+
+  // Waits for an acknowledgement on the cache channel; `then` is null once it is overdue.
+  struct Reclaiming {
+    std::function<void()> then;
+    Cleanup timer;
+  };
+
+  struct Seat {
+    std::unique_ptr<WorkerProcess> worker;
+    Cleanup run_watch;
+    Cleanup cache_watch;
+    Cleanup idle_timer;
+    std::deque<Reclaiming> reclaiming;
+    bool last_run_was_short = false;
+  };
+
+  // A worker that has been killed, and has yet to end.
+  struct Dying {
+    std::unique_ptr<WorkerProcess> worker;
+    std::vector<std::function<void(int wait_status)>> mourners;
+  };
+
+  void HandToWorker(const std::string& profile_path);
+  Status StartOnNewWorker(const std::string& profile_path);
+  void OnRunChannel(uid_t uid);
+  void OnCacheChannel(uid_t uid);
+  void Publish(Outcome outcome);
+  void Finish(Result<Outcome> outcome);
+  Dying& Dismiss(uid_t uid);
+  void BuryTheDead();
+
+  EventLoop& loop_;
+  Publisher& publisher_;
+  const WorkerPlan plan_;
+  std::map<uid_t, Seat> seats_;
+  std::list<Dying> dying_;
+  Cleanup burial_timer_;
+  std::shared_ptr<Turn> turn_;
+};
+
+}  // namespace trinity::emul

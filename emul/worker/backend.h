@@ -1,0 +1,36 @@
+// What runs a program, inside a worker process. docs/backends.md describes each kind.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <variant>
+
+#include "emul/run.h"
+#include "emul/settings.h"
+
+namespace trinity::emul {
+
+// The application shares all these bytes, and may change them at any time.
+using MappedRun = Run<MutableByteView>;
+
+// A back end that gives the same object again spares the profile its way to the device.
+using SharedProfile = std::shared_ptr<const profile::Profile>;
+
+class Backend {
+ public:
+  using Ending = std::variant<Checkpoint, SharedProfile>;
+
+  virtual ~Backend() = default;
+
+  // Blocks. A back end that can do so stops between instructions once `pause` is set.
+  virtual Result<Ending> Execute(const MappedRun& run, const std::atomic<bool>& pause) = 0;
+};
+
+std::unique_ptr<Backend> MakeSimBackend(uint32_t num_threads);
+std::unique_ptr<Backend> MakeNullBackend();
+
+// At each run, `profile_path` names an empty file for mRPsim to fill in.
+std::unique_ptr<Backend> MakeMrpsimBackend(const Settings& settings, uint32_t tops,
+                                           const char* profile_path);
+
+}  // namespace trinity::emul

@@ -1,0 +1,76 @@
+#include <algorithm>
+#include <list>
+
+#include "emul/protocol.h"
+#include "emul/sim/simulator.h"
+#include "emul/sim/timing/timing.h"
+#include "emul/worker/backend.h"
+
+namespace trinity::emul {
+namespace {
+
+// Decoding and timing a small model take longer than running it, and depend on these bytes alone.
+struct KnownProgram {
+  Bytes code;
+  Bytes extended_metadata;
+  profile::Machine machine;
+  model::Program program;
+  SharedProfile profile;  // null until a run has finished
+
+  bool Is(const MappedRun& run) const {
+    return !code.empty() && AsText(code) == AsText(run.program) && machine == run.terms.machine &&
+           AsText(extended_metadata) == AsText(run.extended_metadata);
+  }
+};
+
+class SimBackend : public Backend {
+ public:
+  explicit SimBackend(uint32_t num_threads) : simulator_(num_threads) {}
+
+  Result<Ending> Execute(const MappedRun& run, const std::atomic<bool>& pause) override {
+    KnownProgram& known = *TRY(Recall(run));
+    const size_t next =
+        TRY(simulator_.Run(known.program, run.segments, run.terms.from.instruction, pause));
+    if (next < known.program.size()) return Checkpoint{static_cast<uint32_t>(next)};
+    if (!known.profile) {
+      known.profile = std::make_shared<profile::Profile>(
+          sim::EstimateProfile(known.program, run.extended_metadata, known.machine));
+    }
+    return known.profile;
+  }
+
+ private:
+  // Larger ones are not worth a copy.
+  static constexpr size_t kMaxKnownBytes = size_t{4} << 20;
+
+  Result<KnownProgram*> Recall(const MappedRun& run) {
+    const auto found = std::ranges::find_if(known_, [&](const auto& each) { return each.Is(run); });
+    if (found != known_.end()) {
+      known_.splice(known_.begin(), known_, found);
+      return &known_.front();
+    }
+    const bool small = run.program.size() + run.extended_metadata.size() <= kMaxKnownBytes;
+    const auto copy = [&](ByteView bytes) {
+      return small ? Bytes(bytes.begin(), bytes.end()) : Bytes();
+    };
+    Bytes code = copy(run.program);
+    // From the copy, which the application cannot change meanwhile.
+    model::Program program = TRY(model::DecodeProgram(small ? code : ByteView(run.program)));
+    std::erase_if(known_, [](const KnownProgram& each) { return each.code.empty(); });
+    if (known_.size() == kProfileSlots) known_.pop_back();
+    known_.push_front(
+        {std::move(code), copy(run.extended_metadata), run.terms.machine, std::move(program)});
+    return &known_.front();
+  }
+
+  sim::Simulator simulator_;
+  std::list<KnownProgram> known_;  // the latest first
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> MakeSimBackend(uint32_t num_threads) {
+  return std::make_unique<SimBackend>(num_threads);
+}
+
+}  // namespace trinity::emul
