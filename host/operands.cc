@@ -1,5 +1,7 @@
 #include "host/operands.h"
 
+#include <atomic>
+
 #include "base/log.h"
 #include "host/c_values.h"
 
@@ -74,6 +76,22 @@ Result<Conversion> ConversionForAllocating(const TensorInfo& tensor,
   return plain_type ? WithoutPadding(tensor, format) : Conversion::Create(tensor, format);
 }
 
+// The stored bytes pass unchanged, which is seldom what was meant. NNStreamer declares uint8 for
+// every tensor. This is logged as an error so that it shows by default.
+void WarnOnceOfSign(const TensorInfo& tensor, size_t index, data_type declared) {
+  const bool is_unsigned = tensor.type == DATA_TYPE_UINT8 || tensor.type == DATA_TYPE_QASYMM8;
+  const bool differs = is_unsigned ? declared == DATA_TYPE_INT8
+                                   : tensor.type == DATA_TYPE_INT8 && declared == DATA_TYPE_UINT8;
+  static std::atomic_flag warned;
+  if (!differs || warned.test_and_set()) return;
+  log::Error(
+      "{} {} is declared as {}, but the model has {}, and its bytes pass unconverted; declare the "
+      "model's type, or compile an int8 model {} `--io qasymm8`, which makes it take and give "
+      "uint8",
+      Noun(tensor.side), index, model::TypeName(declared), model::TypeName(tensor.type),
+      is_unsigned ? "without" : "with");
+}
+
 }  // namespace
 
 Result<Formats> ParseFormats(const DeviceModel& model, Side side, const tensors_data_info* info,
@@ -82,6 +100,7 @@ Result<Formats> ParseFormats(const DeviceModel& model, Side side, const tensors_
   TRY(CheckCount(model, side, info->num_info, "num_info"));
   for (size_t i = 0; i < info->num_info; ++i) {
     TRY(Naming(side, i, Conversion::Create(model.tensors(side)[i], info->info[i])));
+    WarnOnceOfSign(model.tensors(side)[i], i, info->info[i].type);
   }
   return Formats(info->info, info->info + info->num_info);
 }

@@ -11,6 +11,7 @@
 #include "model/tvn.h"
 #include "tests/host/npu.h"
 #include "tests/model/sample_models.h"
+#include "tests/support/process.h"
 
 namespace trinity::test {
 namespace {
@@ -115,6 +116,34 @@ TEST_CASE("A structure that was cleared may describe memory that the library onc
   outputs = Only(reused);
   NnstreamerFrame(npu, ShapesInput("ring"), outputs);
   CHECK(Take(reused) == ShapesOutput("ring"));
+}
+
+// A process warns once, so the test below runs each of these in a process of its own.
+TEST_CASE("Frames of uint8 for an int8 model", "[.]") {
+  const Npu npu;
+  for (const char* name : {"star", "ring"}) {
+    output_buffers outputs{};
+    CHECK(NnstreamerFrame(npu, ShapesInput(name), outputs) == ShapesOutput(name));
+    free(outputs.bufs[0].addr);
+  }
+}
+
+TEST_CASE("Inputs of uint8 and outputs of int8 for a uint8 model", "[.]") {
+  const Npu npu(ShapesTvn({.qasymm8_edges = true}));
+  tensors_data_info inputs{1, {{DATA_LAYOUT_MODEL, DATA_TYPE_UINT8}}};
+  tensors_data_info outputs{1, {{DATA_LAYOUT_MODEL, DATA_TYPE_INT8}}};
+  CHECK(setNPU_dataInfo(npu.dev, npu.model_id, &inputs, &outputs) == 0);
+}
+
+TEST_CASE("Declaring the wrong sign draws one warning, and changes no result") {
+  const auto [scenario, warning] = GENERATE(table<std::string, std::string>({
+      {"Frames of uint8*", "input 0 is declared as uint8, but the model has int8"},
+      {"Inputs of uint8*", "output 0 is declared as int8, but the model has qasymm8"},
+  }));
+  const Outcome outcome = Run({BuildPath("tests/host_test"), scenario});
+  CHECK(outcome.status == 0);
+  CHECK_THAT(outcome.err, Mentions(warning) && Mentions("--io qasymm8"));
+  CHECK(std::ranges::count(outcome.err, '\n') == 1);
 }
 
 TEST_CASE("NNStreamer gets dense outputs from a model whose layout has padding") {
