@@ -3,6 +3,7 @@ find_package(nlohmann_json REQUIRED)
 find_path(STB_INCLUDE_DIR stb_image.h PATH_SUFFIXES stb REQUIRED)
 pkg_check_modules(EXIF REQUIRED IMPORTED_TARGET libexif)
 pkg_check_modules(MD REQUIRED IMPORTED_TARGET libmd)
+pkg_check_modules(SPNG REQUIRED IMPORTED_TARGET spng)
 
 # stb is headers alone, except in Debian.
 trinity_library(stb SOURCES stb.c)
@@ -13,7 +14,8 @@ target_compile_options(trinity_stb PRIVATE -w -fno-sanitize=all -O2)
 # From files to a finished run, for the subcommands that run a model.
 trinity_library(inference
   SOURCES inference.cc input_file.cc input_npy.cc input_picture.cc labels_file.cc model_flags.cc
-  USES trinity_compiler trinity_host PkgConfig::EXIF trinity_stb)
+          picture_file.cc
+  USES trinity_compiler trinity_host PkgConfig::EXIF PkgConfig::SPNG trinity_stb)
 
 add_executable(triv2
   compile.cc
@@ -44,6 +46,7 @@ target_link_libraries(triv2 PRIVATE
   trinity_ioctl_client
   nlohmann_json::nlohmann_json
   trinity_launcher
+  trinity_release
   trinity_report
   trinity_trace
 )

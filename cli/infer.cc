@@ -2,6 +2,7 @@
 #include <cmath>
 #include <cstdio>
 #include <filesystem>
+#include <map>
 
 #include "base/file.h"
 #include "base/log.h"
@@ -100,20 +101,26 @@ class Infer : public Command {
   }
 
  private:
-  // Gives the labels to each output that is a list of as many scores. There must be one.
+  // Gives the labels to the lists of scores that they fit, of which there must be one. Numbered
+  // labels also fit any longer list, which is not what they are meant for.
   Result<std::vector<Labels>> LabelsFor(std::span<const model::TensorInfo> outputs) const {
     std::vector<Labels> labels(outputs.size());
     if (labels_path_.empty()) return labels;
     const LabelsFile file = TRY(LabelsFile::Read(labels_path_));
-    Error mismatch{EINVAL, "--labels needs a classifier, but no output is a list of scores"};
+    std::map<uint64_t, std::vector<size_t>> lists_by_length;
     for (size_t i = 0; i < outputs.size(); ++i) {
-      if (!IsListOfScores(outputs[i])) continue;
-      Result<Labels> names = file.Names(model::ElementCount(outputs[i]));
-      if (!names) mismatch = names.error();
-      labels[i] = std::move(names).value_or(Labels{});
+      if (IsListOfScores(outputs[i])) lists_by_length[model::ElementCount(outputs[i])].push_back(i);
     }
-    if (std::ranges::all_of(labels, &Labels::empty)) return Failure(mismatch);
-    return labels;
+    Result<ClassNames> fit =
+        Fail(EINVAL, "--labels needs a classifier, but no output is a list of scores");
+    for (const auto& [length, lists] : lists_by_length) {
+      fit = file.Names(length);
+      if (!fit) continue;
+      if (!fit->warning.empty()) PrintWarnings(labels_path_, {&fit->warning, 1});
+      for (const size_t i : lists) labels[i] = fit->names;
+      return labels;
+    }
+    return Failure(fit.error());
   }
 
   Result<OutputReport> SaveOutput(const Inference& inference, size_t index,

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/file.h"
+#include "base/file_format.h"
 #include "base/text.h"
 #include "cli/listing.h"
 
@@ -36,7 +37,13 @@ Result<Input> Decode(const std::string& path, Bytes file, const model::TensorInf
     const data_layout dense = tensor.layout == DATA_LAYOUT_NCHW ? tensor.layout : DATA_LAYOUT_NHWC;
     return Input{std::move(file), {dense, DATA_TYPE_MODEL}};
   }
-  if (kind == Kind::kRaw) kind = KindBySignature(AsText(file));
+  const Kind by_signature = KindBySignature(AsText(file));
+  if (by_signature != Kind::kRaw) {
+    kind = by_signature;
+  } else if (const auto format = FormatOf(file)) {
+    return Fail(EINVAL, "it is {}; give a PNG or JPEG picture, a .npy file or a raw tensor",
+                *format);
+  }
   if (kind == Kind::kNpy) return DecodeNpy(file, tensor);
   if (kind == Kind::kPicture) return DecodePicture(file, tensor, range);
   return Fail(EINVAL,
@@ -46,10 +53,9 @@ Result<Input> Decode(const std::string& path, Bytes file, const model::TensorInf
               model::DenseSize(tensor));
 }
 
-// Quantizing saturates in silence, so pixels of 0 to 255 where -1 to 1 is meant would give a
-// confident, wrong answer.
-std::string WarnOfSaturation(const Input& input, const model::TensorInfo& tensor) {
-  const data_type type = input.format.type;
+}  // namespace
+
+std::string WarnOfSaturation(ByteView elements, data_type type, const model::TensorInfo& tensor) {
   const bool real = type == DATA_TYPE_FLOAT32 || type == DATA_TYPE_FLOAT64;
   const uint32_t width = model::ElementSize(tensor.type);
   if (!real || width > 2 || tensor.scale <= 0) return "";
@@ -62,7 +68,7 @@ std::string WarnOfSaturation(const Input& input, const model::TensorInfo& tensor
   // A value at the very end of the range may round past it.
   const double slack = (highest - lowest) * 2 / 255;
   uint64_t outside = 0;
-  for (ByteView rest = input.bytes; !rest.empty(); rest = rest.subspan(model::ElementSize(type))) {
+  for (ByteView rest = elements; !rest.empty(); rest = rest.subspan(model::ElementSize(type))) {
     const double value = type == DATA_TYPE_FLOAT32 ? Load<float>(rest) : Load<double>(rest);
     if (std::isnan(value) || value < lowest - slack || value > highest + slack) ++outside;
   }
@@ -72,14 +78,12 @@ std::string WarnOfSaturation(const Input& input, const model::TensorInfo& tensor
                      lowest, highest);
 }
 
-}  // namespace
-
 Result<Input> ReadInput(const std::string& path, const model::TensorInfo& tensor,
                         const std::optional<PixelRange>& range) {
   Bytes file = TRY(ReadFile(path, std::max(kMaxFileBytes, model::DenseSize(tensor))));
   Result<Input> input = Decode(path, std::move(file), tensor, range);
   if (!input) return Fail(input.error().code, "{}: {}", path, input.error().reason);
-  input->warning = WarnOfSaturation(*input, tensor);
+  input->warning = WarnOfSaturation(input->bytes, input->format.type, tensor);
   return input;
 }
 

@@ -25,6 +25,10 @@ struct PixelRange {
 Result<Input> ReadInput(const std::string& path, const model::TensorInfo& tensor,
                         const std::optional<PixelRange>& range);
 
+// Quantizing saturates in silence, so pixels of 0 to 255 where -1 to 1 is meant would give a
+// confident, wrong answer. The text is empty unless many real values are out of the tensor's range.
+std::string WarnOfSaturation(ByteView elements, data_type type, const model::TensorInfo& tensor);
+
 // An array of the tensor's own type is taken as it is, and one of floats as real values.
 Result<Input> DecodeNpy(ByteView file, const model::TensorInfo& tensor);
 

@@ -2,6 +2,7 @@
 #include <map>
 
 #include "base/program.h"
+#include "base/release.h"
 #include "base/text.h"
 #include "cli/commands.h"
 
@@ -72,7 +73,7 @@ int Finish(const Result<int>& status) {
 int Main(int argc, char** argv) {
   if (argc > 1 && argv[1][0] != '-' && !CheckSubcommand(argv[1])) return kUsageStatus;
   CLI::App app("Runs, inspects and profiles programs on an emulated TRIV2.", "triv2");
-  app.set_version_flag("--version", "triv2 " TRINITY_RELEASE);
+  app.set_version_flag("--version", "triv2 " + ReleaseText());
   app.require_subcommand(1);
   std::map<const CLI::App*, std::unique_ptr<Command>> commands;
   for (const Subcommand& subcommand : kSubcommands) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "base/file_format.h"
+
 namespace trinity::model {
 namespace {
 
@@ -257,6 +259,7 @@ Result<npubin_meta> ParseHeader(ByteView bytes) {
   if (bytes.size() >= 8 && AsText(bytes).substr(4, 4) == "TFL3") {
     return Fail(EINVAL, "this is a .tflite model; `triv2 compile` turns it into a .tvn");
   }
+  if (const auto format = FormatOf(bytes)) return Fail(EINVAL, "not a .tvn model, but {}", *format);
   if (bytes.size() < NPUBIN_META_SIZE) {
     return Fail(EINVAL, "not a .tvn model: it has {} bytes, and the header alone takes {}",
                 bytes.size(), NPUBIN_META_SIZE);

@@ -2,6 +2,7 @@ install(FILES triv2.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES trinity-cuse.8 DESTINATION ${CMAKE_INSTALL_MANDIR}/man8)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs TYPE DOC)
 install(FILES ${PROJECT_SOURCE_DIR}/README.md TYPE DOC OPTIONAL)
+install(FILES copyright THIRD-PARTY-NOTICES TYPE DOC)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/examples/shapes
   DESTINATION ${CMAKE_INSTALL_DATADIR}/trinity-cuse/examples PATTERN __pycache__ EXCLUDE)
 
@@ -28,5 +29,8 @@ set(CPACK_DEBIAN_PACKAGE_DEPENDS
 # Only the service needs these; a container that uses `triv2 run` does not.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "kmod, systemd, udev")
 file(GLOB CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA CONFIGURE_DEPENDS debian/*)
+# A package that links libnpu-engine learns from this what it must depend on.
+file(CONFIGURE OUTPUT shlibs CONTENT "libnpu-engine 1 trinity-cuse (>= ${PROJECT_VERSION})\n")
+list(APPEND CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${CMAKE_CURRENT_BINARY_DIR}/shlibs)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 include(CPack)

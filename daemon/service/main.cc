@@ -8,6 +8,7 @@
 
 #include "base/file.h"
 #include "base/program.h"
+#include "base/release.h"
 #include "daemon/service/linked_node.h"
 #include "daemon/stand_ins.h"
 #include "daemon/startup.h"
@@ -102,7 +103,7 @@ int main(int argc, char** argv) {
   trinity::ActAsProgramIn(TRINITY_BIN_FROM_HELPERS);
   trinity::SettingsFlags flags;
   CLI::App app("Serves emulated TRIV2 devices as /dev/triv2-0 and up.", "trinity-cuse");
-  app.set_version_flag("--version", "trinity-cuse " TRINITY_RELEASE);
+  app.set_version_flag("--version", "trinity-cuse " + trinity::ReleaseText());
   app.add_option("--config", flags.config_file, "Read settings from this file")->type_name("FILE");
   app.add_option("--set", flags.assignments, "Override one setting")
       ->type_name("SECTION.KEY=VALUE")

@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "base/file_format.h"
 #include "base/text.h"
 #include "model/compiler/compiler.h"
 #include "model/compiler/operator_names.h"
@@ -277,6 +278,9 @@ Result<Graph> ReadGraph(ByteView file, std::string_view signature) {
         "before ONE, as a quantized .tflite");
   }
   if (!IsTflite(file)) {
+    if (const auto format = FormatOf(file)) {
+      return Fail(EINVAL, "not a .tflite model, but {}", *format);
+    }
     return Fail(EINVAL,
                 "not a .tflite model (no TFL3 mark); TensorFlow's TFLiteConverter makes one");
   }

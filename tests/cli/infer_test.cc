@@ -80,13 +80,20 @@ TEST_CASE("A label cannot steer the terminal, or break the JSON") {
              Mentions("\\x1b[2J") && !Mentions("\x1b"));
 }
 
+TEST_CASE("Numbered labels name the right class in any order") {
+  const TempDir dir;
+  const Arguments files{Shapes("model.tflite"), Shapes("samples/star.png"), "--labels",
+                        dir.Write("labels.txt", "4: star\n0: circle\n5: triangle\n")};
+  CHECK(InferJson(dir, files)["outputs"][0]["top"][0]["label"] == "star");
+}
+
 TEST_CASE("infer's mistakes name the way forward") {
   const std::string model = Shapes("model.tflite");
   const std::string input = Shapes("samples/star.png");
   const auto [arguments, advice] = GENERATE_REF(table<Arguments, std::string>({
       {{model}, "takes 1 input file(s), not 0"},
       {{model, Shapes("labels.txt")}, "which takes 6912"},
-      {{input, input}, "not a .tvn model"},
+      {{input, input}, "not a .tvn model, but a PNG picture"},
       {{model, "/nonexistent.png"}, "cannot open /nonexistent.png"},
       {{model, input, "--repeat", "0"}, "--repeat must be from 1"},
       {{model, input, "--pixel-range", "0-1"}, "such as -1,1"},

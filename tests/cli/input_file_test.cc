@@ -1,9 +1,10 @@
 // The files that `triv2 infer` reads.
 #include "cli/input_file.h"
 
+#include <endian.h>
 #include <stb_image_write.h>
+#include <zlib.h>
 
-#include "cli/labels_file.h"
 #include "tests/support/catch.h"
 #include "tests/support/test_data.h"
 
@@ -11,7 +12,6 @@ namespace trinity::test {
 namespace {
 
 using namespace std::string_literals;
-using Names = std::vector<std::string>;
 
 constexpr model::TensorInfo kTensor{.dims = {1, 2, 4, 3}, .type = DATA_TYPE_INT8, .scale = 1};
 
@@ -52,9 +52,19 @@ std::string JpegWithOrientation(char orientation) {
   return file.insert(2, "\xFF\xE1\0\x22"s + "Exif\0\0"s + ExifTags(orientation));
 }
 
-Result<Names> Labels(const std::string& contents, size_t count) {
-  const TempDir dir;
-  return TRY(cli::LabelsFile::Read(dir.Write("labels.txt", contents))).Names(count);
+std::string BigEndian(uint32_t number) { return std::string(AsText(BytesOf(htobe32(number)))); }
+
+std::string WithChunk(std::string png, const std::string& type, const std::string& data) {
+  constexpr size_t kAfterHeader = 33;
+  const std::string body = type + data;
+  const uint32_t checksum = crc32(0, reinterpret_cast<const Bytef*>(body.data()), body.size());
+  return png.insert(kAfterHeader, BigEndian(data.size()) + body + BigEndian(checksum));
+}
+
+// The new header replaces the old one, so that its checksum is right.
+std::string HugePng() {
+  const std::string header = BigEndian(30000) + BigEndian(30000) + "\x08\0\0\0\0"s;
+  return WithChunk(Png(1, 1, 1, "a"), "IHDR", header).erase(8, 25);
 }
 
 TEST_CASE("A file of the tensor's size is raw, whatever it starts with") {
@@ -86,8 +96,13 @@ TEST_CASE("An input that would be misread is refused with the cause") {
       {"a.npy", Npy("|i1", "(24,)", 23), "not a whole .npy file"},
       {"a.npy", Npy("|i1", "(24,)", 0).substr(0, 30), "not a whole .npy file"},
       {"a.PNG", std::string(24, 'x'), "not a whole PNG or JPEG"},
-      {"a.png", Png(4, 2, 1, "abcdefgh").substr(0, 45), "not a whole PNG or JPEG"},
-      {"a.png", Png(1, 1, 1, "a").replace(16, 8, "\0\0\x70\0\0\0\x70\0"s), "scale it down"},
+      {"a.png", Png(4, 2, 1, "abcdefgh").substr(0, 45), "damaged PNG"},
+      {"a.png", HugePng(), "scale it down"},
+      {"a.png", "RIFF\x20\0\0\0WEBPVP8 "s, "it is a WebP picture"},
+      {"a.jpg", "\0\0\0\x18"s + "ftypheic", "it is a HEIC picture"},
+      {"a.gif", "GIF89a", "it is a GIF picture"},
+      {"a.bmp", "BM\x46\0\0\0\0\0\0\0\x36"s, "it is a BMP picture"},
+      {"a.npy", "PK\x03\x04", "it is a ZIP archive, such as a .npz"},
   }));
   CHECK_THAT(MustFail(Read(name, contents)).reason, Mentions(name) && Mentions(cause));
 }
@@ -120,10 +135,30 @@ TEST_CASE("Real values that would saturate the input draw a warning") {
 }
 
 TEST_CASE("A PNG picture is turned as its EXIF chunk says") {
-  constexpr size_t kAfterHeader = 33;
-  const std::string file =
-      Png(2, 1, 1, "ab").insert(kAfterHeader, "\0\0\0\x1A"s + "eXIf" + ExifTags(2) + "crc!");
+  const std::string file = WithChunk(Png(2, 1, 1, "ab"), "eXIf", ExifTags(2));
   CHECK(AsText(Must(Read("a.png", file, {.dims = {1, 1, 2, 1}})).bytes) == "ba");
+}
+
+TEST_CASE("A PNG picture with any one bit flipped, or cut short, is refused") {
+  const std::string whole =
+      WithChunk(WithChunk(Png(4, 2, 1, "abcdefgh"), "eXIf", ExifTags(2)), "tRNS", "\0a"s);
+  const auto decodes = [](const std::string& file) {
+    return cli::DecodePicture(TextBytes(file), kTensor, {}).has_value();
+  };
+  REQUIRE(decodes(whole));
+  for (size_t bit = 0; bit < 8 * whole.size(); ++bit) {
+    CAPTURE(bit, whole.size());
+    std::string file = whole;
+    file[bit / 8] = static_cast<char>(file[bit / 8] ^ (1 << (bit % 8)));
+    CHECK_FALSE(decodes(file));
+    CHECK_FALSE(decodes(whole.substr(0, bit / 8)));
+  }
+}
+
+TEST_CASE("Colours are weighted for a grey input, and a transparent one counts as white") {
+  const std::string file =
+      WithChunk(Png(3, 1, 3, "\xFF\0\0\0\xFF\0\1\2\3"s), "tRNS", "\0\1\0\2\0\3"s);
+  CHECK(AsText(Must(Read("a.png", file, {.dims = {1, 1, 3, 1}})).bytes) == "\x4C\x95\xFF");
 }
 
 TEST_CASE("Pixels are 0 to 1 for a float input, unless a range is given") {
@@ -143,24 +178,6 @@ TEST_CASE("A photograph is turned as its EXIF orientation says") {
   const Bytes pixels = Must(Read("a.jpg", file, {.dims = {1, 512 / width, width, 1}})).bytes;
   const std::array corners{pixels[0], pixels[width - 1], pixels[512 - width], pixels[511]};
   for (int i = 0; i < 4; ++i) CHECK((corners[i] > std::byte{128}) == (i == corner));
-}
-
-TEST_CASE("Labels read the same however the file was saved") {
-  const std::string contents = GENERATE("cat\ntabby cat\n", "cat\ntabby cat",
-                                        "\xEF\xBB\xBF"
-                                        "cat\r\ntabby cat\r\n",
-                                        "cat\rtabby cat\r", "\n cat \n\ntabby cat\t\n\n\n");
-  CHECK(Must(Labels(contents, 2)) == Names{"cat", "tabby cat"});
-}
-
-TEST_CASE("An empty line is a class without a name if the count needs it") {
-  CHECK(Must(Labels("cat\n\ndog\n", 3)) == Names{"cat", "", "dog"});
-}
-
-TEST_CASE("Labels that would name the wrong classes are refused") {
-  CHECK_THAT(MustFail(Labels("cat\ndog\n", 3)).reason,
-             Mentions("has 2 labels, but the model has 3") && Mentions("background"));
-  CHECK_THAT(MustFail(Labels("\xFF\xFEx\0\n\0"s, 1)).reason, Mentions("UTF-16"));
 }
 
 }  // namespace

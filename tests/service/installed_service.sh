@@ -90,6 +90,16 @@ the_package_starts_the_service_though_cuse_was_loaded_first() {
   useradd --no-user-group outsider
 }
 
+the_package_has_its_notices_and_names_its_library() {
+  says "has not chosen a licence" cat /usr/share/doc/trinity-cuse/copyright
+  says "MIT License" cat /usr/share/doc/trinity-cuse/THIRD-PARTY-NOTICES
+  local version
+  version=$(dpkg-query --show --showformat '${Version}' trinity-cuse)
+  equal "$(dpkg-query --control-show trinity-cuse shlibs)" "libnpu-engine 1 trinity-cuse (>= $version)"
+  says libnpu-engine.so.1 dpkg --listfiles trinity-cuse
+  says "trinity-cuse $version (commit " trinity-cuse --version
+}
+
 the_daemon_is_its_own_user_with_one_capability() {
   local daemon
   daemon=$(property MainPID)
@@ -194,6 +204,7 @@ done
 
 for step in \
   the_package_starts_the_service_though_cuse_was_loaded_first \
+  the_package_has_its_notices_and_names_its_library \
   the_daemon_is_its_own_user_with_one_capability \
   the_example_runs_with_the_checkout_gone \
   a_member_runs_the_client_and_an_outsider_is_refused \

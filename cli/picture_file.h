@@ -1,0 +1,34 @@
+// PNG and JPEG files, decoded.
+#pragma once
+
+#include "base/bytes.h"
+#include "base/result.h"
+
+namespace trinity::cli {
+
+// Cameras store what the sensor saw, and note in EXIF how to turn it.
+struct Orientation {
+  bool transposed = false;
+  bool mirror_x = false;  // of the stored picture
+  bool mirror_y = false;
+};
+
+struct PictureSize {
+  int width = 0;
+  int height = 0;
+
+  size_t pixels() const { return static_cast<size_t>(width) * height; }
+  bool operator==(const PictureSize&) const = default;
+};
+
+struct Picture {
+  PictureSize size;
+  Bytes pixels;  // as stored, with alpha last
+  Orientation orientation;
+};
+
+// Gives grey and alpha if `grey`, and otherwise RGBA. Every checksum of a PNG file must be right. A
+// JPEG file has none, so only damage to its structure shows.
+Result<Picture> ReadPicture(ByteView file, bool grey);
+
+}  // namespace trinity::cli
