@@ -63,8 +63,9 @@ Result<Picture> ReadPng(ByteView file, bool grey) {
                                  SPNG_FMT_RGBA8, SPNG_DECODE_TRNS)));
   TRY(CheckPng(spng_decode_chunks(png.get())));
   // libspng forgives a file that ends within its last checksum.
-  if (AsText(file).rfind("IEND\xAE\x42\x60\x82") == std::string_view::npos)
+  if (AsText(file).rfind("IEND\xAE\x42\x60\x82") == std::string_view::npos) {
     TRY(CheckPng(SPNG_IO_EOF));
+  }
   if (spng_exif exif{}; spng_get_exif(png.get(), &exif) == SPNG_OK) {
     const std::string block = std::string("Exif\0\0", 6).append(exif.data, exif.length);
     picture.orientation = ReadOrientation(TextBytes(block));
