@@ -9,8 +9,9 @@
 
 namespace trinity {
 
-// Users' text with control characters written as \xNN, so that it cannot forge a log line or steer
-// a terminal.
+// Users' text as valid UTF-8 that cannot forge a log line, steer a terminal or reorder what
+// follows. Control characters and stray bytes are written as \xNN, and controls of direction as
+// \uNNNN.
 std::string Printable(std::string_view text);
 
 // A layer's name for a terminal. TensorFlow's converter joins the names of all the nodes that it
