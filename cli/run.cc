@@ -26,6 +26,8 @@ class RunCommand : public Command {
         {"--private-dev", &private_dev_, "The same as --nodes private"},
         {"--trace", &options_.trace_path,
          "Write its ioctls, requests and events as a timeline for Perfetto", "FILE"},
+        {"--trace-no-records", &options_.trace_omits_records,
+         "Leave each request's records out of the trace, which makes it far smaller"},
         {"--record", &record_dirs_, "Save the outputs and profile of each run in this folder",
          "DIR"},
         {"--replay", &replay_dirs_, "Answer each run from this folder, which --record made", "DIR"},
@@ -36,6 +38,9 @@ class RunCommand : public Command {
 
   Result<int> Run() override {
     options_.nodes = TRY(ChosenNodes());
+    if (options_.trace_omits_records && options_.trace_path.empty()) {
+      return Fail(EINVAL, "--trace-no-records needs --trace FILE");
+    }
     TRY(SpellOutRecordAndReplay());
     Settings settings = TRY(LoadSettings(flags_));
     TRY(AddFaults(settings));

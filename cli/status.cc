@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include <chrono>
+#include <map>
 #include <thread>
 
 #include "base/text.h"
@@ -40,7 +41,30 @@ Json DescribeRequest(const trinity_emul_req& request) {
           {"run_ms", +stat.infer_time}};
 }
 
-Result<Json> DescribeDevice(uint32_t index) {
+Json Fraction(uint64_t part, double whole) {
+  return whole > 0 ? Json(static_cast<double>(part) / whole) : Json();
+}
+
+// The shares are of the time since `earlier`, which is all zeros at first and is then kept up.
+// A service that has not been restarted since an upgrade may not know the command.
+Json DescribeUsage(const DeviceNode& node, bool counts_macs, trinity_emul_usage& earlier) {
+  Json usage{{"total_requests", nullptr}, {"busy", nullptr}, {"utilisation", nullptr}};
+  const Result<trinity_emul_usage> now = node.Query(ioctls::kEmulUsage);
+  if (!now) return usage;
+  if (now->elapsed_ns < earlier.elapsed_ns) earlier = {};  // it has been restarted
+  usage["total_requests"] = +now->num_reqs;
+  usage["busy"] = Fraction(now->busy_ns - earlier.busy_ns,
+                           static_cast<double>(now->elapsed_ns - earlier.elapsed_ns));
+  if (counts_macs) {
+    usage["utilisation"] =
+        Fraction(now->macs - earlier.macs, static_cast<double>(now->cycles - earlier.cycles) *
+                                               static_cast<double>(now->peak_macs_per_cycle));
+  }
+  earlier = *now;
+  return usage;
+}
+
+Result<Json> DescribeDevice(uint32_t index, trinity_emul_usage& earlier) {
   const DeviceNode node = TRY(DeviceNode::Open(index));
   const trinity_emul_identity identity = TRY(node.Identify());
   const auto status = TRY(node.Query(ioctls::kEmulStatus));
@@ -58,7 +82,7 @@ Result<Json> DescribeDevice(uint32_t index) {
   const char* state = status.suspended != 0         ? "suspended"
                       : status.firmware_loaded == 0 ? "unloaded"
                                                     : "ready";
-  return Json{{"node", NodePath(index)},
+  Json device{{"node", NodePath(index)},
               {"served_by", identity.transport == TRINITY_EMUL_CUSE ? "trinity-cuse" : "triv2 run"},
               {"release", FieldText(identity.release)},
               {"backend", FieldText(identity.backend)},
@@ -71,13 +95,17 @@ Result<Json> DescribeDevice(uint32_t index) {
               {"active_requests", +status.num_active_reqs},
               {"applications", apps},
               {"requests", requests}};
+  device.update(DescribeUsage(node, FieldText(identity.backend) == "sim", earlier));
+  return device;
 }
 
-Result<Json> DescribeDevices() {
+Result<Json> DescribeDevices(std::map<uint32_t, trinity_emul_usage>& earlier) {
   std::vector<uint32_t> indices = ListNodes();
   if (indices.empty()) indices = {0};  // opening it explains what is missing
   Json devices = Json::array();
-  for (const uint32_t index : indices) devices.push_back(TRY(DescribeDevice(index)));
+  for (const uint32_t index : indices) {
+    devices.push_back(TRY(DescribeDevice(index, earlier[index])));
+  }
   return devices;
 }
 
@@ -86,6 +114,16 @@ std::string Text(const Json& value) {
 }
 
 std::string Size(const Json& bytes) { return FormatBytes(bytes.get<uint64_t>()); }
+
+void PrintUsage(const Json& device) {
+  if (device["busy"].is_null()) return;
+  fmt::print("  requests: {}   busy: {:.1f}% of the time", Text(device["total_requests"]),
+             100 * device["busy"].get<double>());
+  if (!device["utilisation"].is_null()) {
+    fmt::print("   MAC utilisation: {:.1f}%", 100 * device["utilisation"].get<double>());
+  }
+  fmt::print("\n");
+}
 
 void PrintApps(const Json& apps) {
   constexpr std::string_view kRow = "  {:>7}  {:<15}  {:<10}  {:>8}  {:>6}  {:>10}  {:>10}\n";
@@ -118,9 +156,11 @@ void PrintTables(const Json& devices) {
     fmt::print("{}: {}, {} TOPS, {} back end, served by {} {}\n", Text(device["node"]),
                Text(device["state"]), Text(device["tops"]), Text(device["backend"]),
                Text(device["served_by"]), Text(device["release"]));
-    fmt::print("  memory: {} of {}   buffers: {}   models: {}   active requests: {}\n\n",
+    fmt::print("  memory: {} of {}   buffers: {}   models: {}   active requests: {}\n",
                Size(device["memory_used_bytes"]), Size(device["memory_limit_bytes"]),
                Text(device["buffers"]), Text(device["models"]), Text(device["active_requests"]));
+    PrintUsage(device);
+    fmt::print("\n");
     PrintApps(device["applications"]);
     PrintRequests(device["requests"],
                   device["active_requests"].get<size_t>() + kEndedRequestsShown);
@@ -135,8 +175,9 @@ class StatusCommand : public Command {
   }
 
   Result<int> Run() override {
+    std::map<uint32_t, trinity_emul_usage> earlier;
     for (;; std::this_thread::sleep_for(kWatchPeriod)) {
-      const Json devices = TRY(DescribeDevices());
+      const Json devices = TRY(DescribeDevices(earlier));
       if (json_) {
         fmt::print("{}", JsonText({{"version", kJsonVersion}, {"devices", devices}},
                                   watch_ ? kOneLine : 2));

@@ -79,8 +79,8 @@ uint32_t Emulator::device_count() const { return parts_->devices.size(); }
 Device& Emulator::device(uint32_t index) const { return *parts_->devices[index]; }
 CloseWatcher& Emulator::close_watcher() const { return parts_->close_watcher; }
 
-Status Emulator::StartTrace(const std::string& path) {
-  parts_->common.trace.emplace(TRY(profile::TraceFile::Create(path)));
+Status Emulator::StartTrace(const std::string& path, bool with_records) {
+  parts_->common.trace.emplace(TRY(profile::TraceFile::Create(path)), with_records);
   return {};
 }
 

@@ -24,7 +24,7 @@ class Emulator {
   CloseWatcher& close_watcher() const;
 
   // Writes all that happens between these two calls as a timeline.
-  Status StartTrace(const std::string& path);
+  Status StartTrace(const std::string& path, bool with_records);
   Status FinishTrace();
 
   // Answers every waiting caller with ECANCELED, and refuses further runs and buffers. It waits for

@@ -144,6 +144,7 @@ constexpr std::array kHandlers{
     Command<&Instruments::ReadSamples>(ioctls::kEmulCounterRead),
     Command<&Instruments::UseCycleCounter>(ioctls::kEmulCycleCounter),
     Command<&Instruments::TraceEvent>(ioctls::kEmulTraceEvent),
+    Command<&Instruments::GetUsage>(ioctls::kEmulUsage),
 };
 static_assert(std::ranges::equal(kHandlers, ioctls::kAll, {}, &Handler::command, &Ioctl::command),
               "each described ioctl has a handler, in the same order");

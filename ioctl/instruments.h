@@ -21,6 +21,7 @@ class Instruments {
   virtual Status ReadSamples(const Caller&, trinity_emul_counter_samples&) = 0;
   virtual Status UseCycleCounter(const Caller&, trinity_emul_cycle_counter&) = 0;
   virtual Status TraceEvent(const Caller&, trinity_emul_trace_event&) = 0;
+  virtual Status GetUsage(const Caller&, trinity_emul_usage&) = 0;
 };
 
 }  // namespace trinity

@@ -134,6 +134,7 @@ TRINITY_DESCRIBE(kEmulCounterActive, EMUL_COUNTER_ACTIVE, trinity_emul_active_co
 TRINITY_DESCRIBE(kEmulCounterRead, EMUL_COUNTER_READ, trinity_emul_counter_samples, kInOut);
 TRINITY_DESCRIBE(kEmulCycleCounter, EMUL_CYCLE_COUNTER, trinity_emul_cycle_counter, kInOut);
 TRINITY_DESCRIBE(kEmulTraceEvent, EMUL_TRACE_EVENT, trinity_emul_trace_event, kIn);
+TRINITY_DESCRIBE(kEmulUsage, EMUL_USAGE, trinity_emul_usage, kOut);
 
 #undef TRINITY_DESCRIBE
 
@@ -148,7 +149,7 @@ inline constexpr auto kAll = std::to_array<Ioctl>({
     kEmulStatus,        kEmulActivity,      kEmulSetting,     kEmulFaultAdd,
     kEmulFaultList,     kEmulFaultClear,    kEmulCounterInfo, kEmulCounterSelect,
     kEmulCounterStatus, kEmulCounterActive, kEmulCounterRead, kEmulCycleCounter,
-    kEmulTraceEvent,
+    kEmulTraceEvent,    kEmulUsage,
 });
 
 }  // namespace ioctls

@@ -65,7 +65,7 @@ Result<Served> Serve(const Settings& settings, const Options& options,
   RaiseDescriptorLimit();
   Runtime runtime = TRY(StartUp("triv2", settings, TRINITY_EMUL_LAUNCHER));
   if (!options.trace_path.empty()) {
-    TRY(runtime.emulator->StartTrace(options.trace_path));
+    TRY(runtime.emulator->StartTrace(options.trace_path, !options.trace_omits_records));
     setenv(TRINITY_EMUL_TRACING_VARIABLE, "1", 1);
   }
   UpdateVariables(settings);

@@ -14,6 +14,7 @@ struct Options {
   std::vector<std::string> command;
   NodeKind nodes = NodeKind::kAuto;
   std::string trace_path;  // empty for no trace
+  bool trace_omits_records = false;
 };
 
 // Serves the command and its descendants until all have ended. Returns its exit status, or dies of

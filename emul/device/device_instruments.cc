@@ -22,15 +22,19 @@ std::optional<profile::Profile> Decode(const RunProfile* profile, int32_t req_id
 
 void DeviceInstruments::NoteQueued(Request& request, size_t depth) {
   counters_.SetQueueDepth(depth);
+  usage_.num_reqs += 1;
   if (tracing()) request.turn.queued_ns = MonotonicNs();
 }
 
-void DeviceInstruments::NoteTurnStarted(Request& request) const {
+void DeviceInstruments::NoteTurnStarted(Request& request) {
+  SetRunning(&request);
   if (tracing()) request.turn.started_ns = MonotonicNs();
 }
 
 void DeviceInstruments::NoteTurnEnded(Request& request, const Outcome& outcome) {
+  SetRunning(nullptr);
   if (outcome.paused_at) return TraceTurn(request, "paused", nullptr);
+  usage_.macs += outcome.profile->summary.totals.macs;
   counters_.CountWork(outcome.profile->summary.total_cycles, outcome.profile->summary.totals);
   counters_.CountRequest(RequestOutcome::kFinished);
   TraceTurn(request, OutcomeName(RequestOutcome::kFinished), outcome.profile.get());
@@ -39,6 +43,7 @@ void DeviceInstruments::NoteTurnEnded(Request& request, const Outcome& outcome) 
 void DeviceInstruments::NoteEnded(Request& request, Queue::Ending ending, const Status& answer,
                                   size_t depth) {
   counters_.SetQueueDepth(depth);
+  if (running_ == &request) SetRunning(nullptr);
   if (ending == Queue::Ending::kFinished) return;
   RequestOutcome fate = answer ? RequestOutcome::kStopped : RequestOutcome::kFailed;
   if (ending == Queue::Ending::kTimedOut || ending == Queue::Ending::kTimedOutHeldBack) {
@@ -48,6 +53,13 @@ void DeviceInstruments::NoteEnded(Request& request, Queue::Ending ending, const 
   TraceTurn(request, OutcomeName(fate), nullptr);
 }
 
+void DeviceInstruments::SetRunning(const Request* request) {
+  const Clock::time_point now = common_.timers.Now();
+  const std::chrono::nanoseconds passed = now - std::exchange(accounted_until_, now);
+  usage_.elapsed_ns += passed.count();
+  if (std::exchange(running_, request) != nullptr) usage_.busy_ns += passed.count();
+}
+
 void DeviceInstruments::TraceTurn(Request& request, std::string_view fate,
                                   const RunProfile* profile) {
   if (!tracing()) return;
@@ -55,7 +67,9 @@ void DeviceInstruments::TraceTurn(Request& request, std::string_view fate,
   const int32_t req_id = request.run.terms.req_id;
   const Request::Turn turn = std::exchange(request.turn, {.queued_ns = now});
   common_.trace->AddRequest({device_, req_id, request.who.pid, fate, turn.queued_ns,
-                             turn.started_ns, now, Decode(profile, req_id)});
+                             turn.started_ns, now,
+                             profile != nullptr ? profile->summary.total_cycles : 0,
+                             Decode(common_.trace->has_records() ? profile : nullptr, req_id)});
 }
 
 void DeviceInstruments::OnArrival(DispatchedCall& call) {
@@ -113,6 +127,14 @@ Status DeviceInstruments::UseCycleCounter(const Caller& caller, trinity_emul_cyc
 
 Status DeviceInstruments::TraceEvent(const Caller& caller, trinity_emul_trace_event& event) {
   return tracing() ? common_.trace->AddEvent(caller, event) : Status();
+}
+
+Status DeviceInstruments::GetUsage(const Caller& /*caller*/, trinity_emul_usage& usage) {
+  SetRunning(running_);
+  usage = usage_;
+  usage.cycles = counters_.cycles();
+  usage.peak_macs_per_cycle = common_.machines[device_].PeakMacsPerCycle();
+  return {};
 }
 
 }  // namespace trinity::emul

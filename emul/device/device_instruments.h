@@ -24,7 +24,7 @@ class DeviceInstruments final : public Instruments, public Interceptor {
   // A request runs in turns: one, unless it is preempted or repeats. `depth` is the new length of
   // the queue.
   void NoteQueued(Request& request, size_t depth);
-  void NoteTurnStarted(Request& request) const;
+  void NoteTurnStarted(Request& request);
   void NoteTurnEnded(Request& request, const Outcome& outcome);
   void NoteEnded(Request& request, Queue::Ending ending, const Status& answer, size_t depth);
 
@@ -38,10 +38,12 @@ class DeviceInstruments final : public Instruments, public Interceptor {
   Status ReadSamples(const Caller&, trinity_emul_counter_samples&) override;
   Status UseCycleCounter(const Caller&, trinity_emul_cycle_counter&) override;
   Status TraceEvent(const Caller&, trinity_emul_trace_event&) override;
+  Status GetUsage(const Caller&, trinity_emul_usage&) override;
 
  private:
   bool tracing() const { return common_.trace.has_value(); }
   profile::CounterSet& CurrentCounters();
+  void SetRunning(const Request* request);
   void TraceTurn(Request& request, std::string_view fate, const RunProfile* profile);
 
   Common& common_;
@@ -49,6 +51,10 @@ class DeviceInstruments final : public Instruments, public Interceptor {
   profile::DeviceCounters& counters_;
   const Authority require_authority_;
   std::map<FileId, profile::CycleCounter> cycle_counters_;
+
+  const Request* running_ = nullptr;
+  Clock::time_point accounted_until_ = common_.timers.Now();
+  trinity_emul_usage usage_{};
 };
 
 }  // namespace trinity::emul

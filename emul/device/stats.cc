@@ -102,6 +102,7 @@ void Stats::MakeRoomForRequest(App& app) {
 RequestRecord& Stats::AddRequest(const Identity& who, RequestRecord record) {
   App& app = Enrol(who);
   MakeRoomForRequest(app);
+  ++app.num_sent;
   return app.requests.emplace_back(std::move(record));
 }
 
@@ -139,7 +140,8 @@ void Stats::ListNewest(const Identity& reader, trinity_emul_activity& activity) 
   std::vector<std::pair<const RequestRecord*, pid_t>> visible;
   for (auto app = apps_.rbegin(); app != apps_.rend(); ++app) {
     if (activity.num_apps < TRINITY_EMUL_LIST_MAX) {
-      activity.apps[activity.num_apps++] = app->Describe();
+      activity.apps[activity.num_apps] = app->Describe();
+      activity.apps[activity.num_apps++].num_total_reqs = app->num_sent;
     }
     if (!reader.MaySee(app->who.uid)) continue;
     for (const RequestRecord& record : app->requests) {

@@ -53,6 +53,7 @@ class Stats {
     uint64_t allocated = 0;
     uint64_t freed = 0;
     std::list<RequestRecord> requests;
+    uint32_t num_sent = 0;  // counts the requests whose records were dropped too
 
     bool Is(const Identity& other) const { return who.pid == other.pid && who.uid == other.uid; }
     uint32_t CountActive() const;

@@ -41,9 +41,7 @@ void SessionTrace::AddRequest(TracedRequest request) {
   if (!request.started_ns) return;
   const Interval run = Between(*request.started_ns, request.ended_ns);
   file_.AddSlice(track, fmt::format("request {}", request.req_id), run,
-                 {{"pid", request.pid},
-                  {"outcome", request.outcome},
-                  {"cycles", request.profile ? request.profile->total_cycles : 0}});
+                 {{"pid", request.pid}, {"outcome", request.outcome}, {"cycles", request.cycles}});
   if (!request.profile) return;
   // mRPsim's files do not say.
   request.profile->device = request.device;

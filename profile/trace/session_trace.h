@@ -24,12 +24,17 @@ struct TracedRequest {
   uint64_t queued_ns;
   std::optional<uint64_t> started_ns;  // none if it never ran
   uint64_t ended_ns;
-  std::optional<Profile> profile;
+  int64_t cycles;
+  std::optional<Profile> profile;  // for its records
 };
 
 class SessionTrace {
  public:
-  explicit SessionTrace(TraceFile file) : file_(std::move(file)) {}
+  SessionTrace(TraceFile file, bool has_records)
+      : file_(std::move(file)), has_records_(has_records) {}
+
+  // Whether requests should come with their profiles, which take most of a trace's room.
+  bool has_records() const { return has_records_; }
 
   void AddIoctl(uint32_t device, const Identity& caller, const AnsweredIoctl& ioctl);
   void AddRequest(TracedRequest request);
@@ -43,6 +48,7 @@ class SessionTrace {
   Interval Between(uint64_t start_ns, uint64_t end_ns) const;
 
   TraceFile file_;
+  bool has_records_;
   uint64_t origin_ns_ = MonotonicNs();
 };
 

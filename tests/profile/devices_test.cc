@@ -144,6 +144,24 @@ TEST_CASE("requests on two devices are reported and compared by their ids") {
   CHECK_THAT(Triv2({"profile", "999"}).err, Mentions("no profile of yours for request 999"));
 }
 
+TEST_CASE("status counts every request, and gives the utilisation that the report gives") {
+  ON_TWO_DEVICES();
+  const Network network(1);
+  for (int run = 0; run < 40; ++run) REQUIRE(network.Submit() == 0);
+  const json devices = json::parse(Print({"status", "--json"}))["devices"];
+  const json report = json::parse(Print({"profile", "--json", std::to_string(network.request)}));
+  CHECK(devices[0]["total_requests"] == 0);
+  CHECK(devices[0]["busy"] == 0);
+  CHECK(devices[0]["utilisation"].is_null());
+  CHECK(devices[1]["total_requests"] == 40);
+  CHECK(devices[1]["applications"][0]["requests"] == 40);
+  CHECK(devices[1]["busy"] > 0);
+  CHECK(devices[1]["busy"] < 1);
+  CHECK(devices[1]["utilisation"].get<double>() ==
+        Approx(report["profiles"][0]["utilisation"].get<double>()));
+  CHECK_THAT(Print({"status"}), Mentions("requests: 40   busy: ") && Mentions("MAC utilisation"));
+}
+
 TEST_CASE("each device samples its own selection while both run") {
   ON_TWO_DEVICES();
   std::array networks{Network(0), Network(1)};

@@ -96,6 +96,17 @@ TEST_CASE("a trace puts events, ioctls, queues and records of two devices on one
   }
 }
 
+TEST_CASE("a trace without records keeps the requests and their cycles") {
+  const TempDir dir;
+  REQUIRE(Triv2({"run", "--trace", dir / "t.json", "--trace-no-records", "--",
+                 BuildPath("bin/triv2"), "profile", kModel})
+              .status == 0);
+  const std::vector<Slice> slices = ReadSlices(dir / "t.json");
+  CHECK(One(slices, [](const Slice& s) { return s.name == "request 1"; }).args["cycles"] > 0);
+  CHECK(std::ranges::none_of(slices, [](const Slice& s) { return s.args.contains("layer"); }));
+  CHECK_THAT(Triv2({"run", "--trace-no-records", "--", "true"}).err, Mentions("needs --trace"));
+}
+
 TEST_CASE(
     "a trace is whole when its command fails, and one that cannot be made stops the command") {
   const TempDir dir;

@@ -82,6 +82,16 @@ struct trinity_emul_trace_event {
   __u32 nested; /* 1 if it nests with the calling thread's other events and calls */
 } __attribute__((packed));
 
+/* What a device has done since it started, for all users together. */
+struct trinity_emul_usage {
+  __u64 elapsed_ns;
+  __u64 busy_ns; /* the part of that in which it was running a request */
+  __u64 num_reqs;
+  __u64 cycles; /* this and the next are of the requests that finished */
+  __u64 macs;
+  __u64 peak_macs_per_cycle;
+} __attribute__((packed));
+
 #define TRINITY_IOCTL_EMUL_COUNTER_INFO _IOWR(TRINITY_MAGIC, 210, struct trinity_emul_counter_info)
 #define TRINITY_IOCTL_EMUL_COUNTER_SELECT \
   _IOW(TRINITY_MAGIC, 211, struct trinity_emul_counter_selection)
@@ -94,5 +104,6 @@ struct trinity_emul_trace_event {
 #define TRINITY_IOCTL_EMUL_CYCLE_COUNTER \
   _IOWR(TRINITY_MAGIC, 215, struct trinity_emul_cycle_counter)
 #define TRINITY_IOCTL_EMUL_TRACE_EVENT _IOW(TRINITY_MAGIC, 216, struct trinity_emul_trace_event)
+#define TRINITY_IOCTL_EMUL_USAGE _IOR(TRINITY_MAGIC, 217, struct trinity_emul_usage)
 
 #endif /* MISC_TRINITY_EMUL_COUNTERS_H */
