@@ -15,6 +15,10 @@ struct TableHeader {
 // text, and then by an entry for each operator. The last character is the version.
 constexpr std::string_view kBeyondChipMark = "OFFCHIP1";
 
+// This comes next, and is followed by an entry whose id is the number of edges. Each edge then has
+// an entry for its name, whose id is 1 for a bool, and one for its shape.
+constexpr std::string_view kEdgesMark = "EDGENAM1";
+
 // Both tables are runs of entries: this, and then `count` items.
 struct EntryHeader {
   uint32_t id;
@@ -57,7 +61,7 @@ Result<LayerTable::Layer> TakeText(ByteView& table) {
   return LayerTable::Layer{entry.id, std::string(text.substr(0, text.find('\0')))};
 }
 
-Result<LayerTable::BeyondChip> DecodeBeyondChip(ByteView rest) {
+Result<LayerTable::BeyondChip> TakeBeyondChip(ByteView& rest) {
   LayerTable::BeyondChip beyond;
   if (!AsText(rest).starts_with(kBeyondChipMark)) return beyond;
   rest = rest.subspan(kBeyondChipMark.size());
@@ -65,6 +69,26 @@ Result<LayerTable::BeyondChip> DecodeBeyondChip(ByteView rest) {
   for (uint32_t i = 0; i < count; ++i) beyond.operators.push_back(TRY(TakeText(rest)));
   if (count > 0) beyond.outputs = outputs;
   return beyond;
+}
+
+std::vector<uint32_t> NumbersOf(const Entry& entry) {
+  std::vector<uint32_t> numbers(entry.items.size() / sizeof(uint32_t));
+  for (size_t i = 0; i < numbers.size(); ++i) {
+    numbers[i] = Load<uint32_t>(entry.items.subspan(i * sizeof(uint32_t)));
+  }
+  return numbers;
+}
+
+Result<std::vector<LayerTable::Edge>> TakeEdges(ByteView& rest) {
+  std::vector<LayerTable::Edge> edges;
+  if (!AsText(rest).starts_with(kEdgesMark)) return edges;
+  rest = rest.subspan(kEdgesMark.size());
+  for (const uint32_t count = TRY(TakeText(rest)).id; edges.size() < count;) {
+    auto [is_bool, name] = TRY(TakeText(rest));
+    const Entry shape = TRY(TakeEntry(rest, sizeof(uint32_t)));
+    edges.push_back({std::move(name), NumbersOf(shape), is_bool == 1});
+  }
+  return edges;
 }
 
 }  // namespace
@@ -87,6 +111,14 @@ Bytes EncodeLayerTable(const LayerTable& table) {
     AppendText(bytes, operators.size(), outputs);
     for (const auto& [id, name] : operators) AppendText(bytes, id, name);
   }
+  if (!table.edges.empty()) {
+    Append(bytes, TextBytes(kEdgesMark));
+    AppendText(bytes, table.edges.size(), "");
+    for (const auto& [name, shape, is_bool] : table.edges) {
+      AppendText(bytes, is_bool ? 1 : 0, name);
+      AppendEntry(bytes, 0, std::span(shape));
+    }
+  }
   return bytes;
 }
 
@@ -106,14 +138,11 @@ Result<LayerTable> DecodeLayerTable(ByteView extended_metadata) {
   for (uint32_t i = 0; i < header.layer_count; ++i) table.layers.push_back(TRY(TakeText(layers)));
   for (uint32_t i = 0; i < header.origin_count; ++i) {
     const Entry entry = TRY(TakeEntry(origins, sizeof(uint32_t)));
-    std::vector<uint32_t> ids(entry.items.size() / sizeof(uint32_t));
-    for (size_t k = 0; k < ids.size(); ++k) {
-      ids[k] = Load<uint32_t>(entry.items.subspan(k * sizeof(uint32_t)));
-    }
-    table.origins.push_back({entry.id, std::move(ids)});
+    table.origins.push_back({entry.id, NumbersOf(entry)});
   }
-  table.beyond_chip =
-      TRY(DecodeBeyondChip(body.subspan(header.layer_bytes).subspan(header.origin_bytes)));
+  ByteView rest = body.subspan(header.layer_bytes).subspan(header.origin_bytes);
+  table.beyond_chip = TRY(TakeBeyondChip(rest));
+  table.edges = TRY(TakeEdges(rest));
   return table;
 }
 

@@ -29,10 +29,19 @@ struct LayerTable {
     std::string outputs;           // the value of --outputs that leaves them out, if there is one
     bool operator==(const BeyondChip&) const = default;
   };
+  // What the source model says of an input or output, and the header has no room for. This too is
+  // our own addition. Files from before release 0.2.0 have none.
+  struct Edge {
+    std::string name;  // the user's text
+    std::vector<uint32_t> shape;
+    bool is_bool = false;
+    bool operator==(const Edge&) const = default;
+  };
 
   std::vector<Layer> layers;
   std::vector<Origin> origins;
   BeyondChip beyond_chip;
+  std::vector<Edge> edges;  // the inputs, and then the outputs
   bool operator==(const LayerTable&) const = default;
 };
 

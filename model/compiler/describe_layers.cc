@@ -31,6 +31,19 @@ LayerTable::BeyondChip LayersBeyondChip(const Graph& graph, const LinkedProgram&
   return beyond;
 }
 
+std::vector<LayerTable::Edge> EdgesOf(const Graph& graph) {
+  std::vector<LayerTable::Edge> edges;
+  for (const auto* side : {&graph.inputs, &graph.outputs}) {
+    for (const int32_t index : *side) {
+      const Tensor& tensor = graph.tensors[index];
+      edges.push_back({std::string(tensor.name.substr(0, tensor.name.find('\0'))),
+                       {tensor.shape.begin(), tensor.shape.end()},
+                       tensor.type == ElementType::kBool});
+    }
+  }
+  return edges;
+}
+
 }  // namespace
 
 LayerTable MakeLayerTable(const Graph& graph, const LinkedProgram& program) {
@@ -63,6 +76,7 @@ LayerTable MakeLayerTable(const Graph& graph, const LinkedProgram& program) {
     table.layers.push_back({layer, LayerName(graph, layer)});
   }
   table.beyond_chip = LayersBeyondChip(graph, program);
+  table.edges = EdgesOf(graph);
   return table;
 }
 

@@ -88,6 +88,14 @@ TEST_CASE("A layer table reads back whole, ignores what follows, and is refused 
   MustFail(DecodeLayerTable(Damage{12, UINT32_MAX, ""}.AppliedTo(bytes)));
 }
 
+TEST_CASE("A layer table keeps the names and shapes of the model's inputs and outputs") {
+  LayerTable table{.edges = {{"mask", {2, 3, 4, 5, 6}, true}, {"", {}}}};
+  if (GENERATE(false, true)) table.beyond_chip = {{{3, "GATHER"}}, "mask"};
+  const Bytes bytes = EncodeLayerTable(table);
+  CHECK(Must(DecodeLayerTable(bytes)) == table);
+  MustFail(DecodeLayerTable(ByteView(bytes).first(bytes.size() - 1)));
+}
+
 TEST_CASE("A foreign, later or damaged program is refused by name") {
   const Damage damage = GENERATE(values<Damage>({
       {0, 0, "needs the mRPsim back end", ENOEXEC},

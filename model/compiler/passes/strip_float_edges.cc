@@ -30,6 +30,7 @@ Status StripFloatEdges(Graph& graph) {
     if (graph.tensors[input].type != ElementType::kFloat32) continue;
     std::optional<Tensor> twin = QuantizedTwin(graph, input);
     if (!twin) continue;
+    twin->name = graph.tensors[input].name;
     twin->source = Tensor::Source::kInput;
     graph.tensors[input].source = Tensor::Source::kComputed;
     // Fusing cancels this against the model's own QUANTIZE.
@@ -44,6 +45,7 @@ Status StripFloatEdges(Graph& graph) {
     if (!source) continue;
     Tensor twin = graph.tensors[*source];
     twin.source = Tensor::Source::kComputed;
+    twin.name = graph.tensors[output].name;
     twin.shape = graph.tensors[output].shape;
     output = graph.Add(twin);
     graph.nodes.push_back({.name = "RESHAPE",
