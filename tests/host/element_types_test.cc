@@ -8,7 +8,7 @@
 namespace trinity::test {
 namespace {
 
-const StoredCase& CaseNamed(const std::string& name) {
+const StoredCase& CaseNamed(std::string_view name) {
   static const auto cases = Must(ReadCases(SourcePath("tests/sim/fixtures/operators.gz")));
   const auto found = std::ranges::find(cases, name, &StoredCase::name);
   REQUIRE(found != cases.end());
