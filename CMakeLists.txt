@@ -21,6 +21,8 @@ add_subdirectory(emul)
 add_subdirectory(daemon)
 
 add_subdirectory(cli)
+# build/python is what users put on their path, so CMake keeps its own files elsewhere.
+add_subdirectory(python python-native)
 if(TARGET trinity-cuse)
   add_subdirectory(systemd)
 endif()

@@ -3,6 +3,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 trinity_library(raw_run SOURCES raw_run.cc USES trinity_host)
 
 add_subdirectory(inference)
+add_subdirectory(python)
 add_subdirectory(transport)
 
 add_executable(library_bench library_bench.cc)

@@ -14,15 +14,16 @@ target_compile_options(trinity_stb PRIVATE -w -fno-sanitize=all -O2)
 # From files to a finished run, for the subcommands that run a model.
 trinity_library(inference
   SOURCES inference.cc input_file.cc input_npy.cc input_picture.cc labels_file.cc model_flags.cc
-          picture_file.cc
-  USES trinity_compiler trinity_host PkgConfig::EXIF PkgConfig::SPNG trinity_stb)
+          picture_file.cc request_profile.cc
+  USES trinity_compiler trinity_host trinity_profile PkgConfig::EXIF PkgConfig::SPNG trinity_stb)
+
+trinity_library(embedded SOURCES embedded.cc USES trinity_in_process trinity_launcher)
 
 add_executable(triv2
   compile.cc
   control.cc
   counters.cc
   doctor.cc
-  embedded.cc
   fault.cc
   infer.cc
   infer_report.cc
@@ -41,7 +42,7 @@ target_link_libraries(triv2 PRIVATE
   PkgConfig::MD
   trinity_compiler
   trinity_counters
-  trinity_in_process
+  trinity_embedded
   trinity_inference
   trinity_ioctl_client
   nlohmann_json::nlohmann_json

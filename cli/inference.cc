@@ -17,6 +17,8 @@ MutableByteView BytesIn(const generic_buffer& buffer) {
   return {static_cast<std::byte*>(buffer.addr), buffer.size};
 }
 
+}  // namespace
+
 Result<model::Compiled> ToTvn(const std::string& path, Bytes file, const ModelFlags& flags,
                               bool keep_layers) {
   // Whatever is no .tvn file gets the complaint that suits its name.
@@ -34,8 +36,6 @@ Result<model::Compiled> ToTvn(const std::string& path, Bytes file, const ModelFl
   }
   return model::Compiled{std::move(file)};
 }
-
-}  // namespace
 
 Result<model::Compiled> LoadModel(const std::string& path, const ModelFlags& flags,
                                   bool keep_layers) {

@@ -12,6 +12,10 @@ namespace trinity::cli {
 Result<model::Compiled> LoadModel(const std::string& path, const ModelFlags& flags,
                                   bool keep_layers = false);
 
+// The same for a file that has been read. It prints nothing, and its errors do not name the path.
+Result<model::Compiled> ToTvn(const std::string& path, Bytes file, const ModelFlags& flags,
+                              bool keep_layers);
+
 // Reads one file for each input of the model.
 Result<std::vector<Input>> ReadInputs(const npubin_meta& meta, std::span<const std::string> paths,
                                       const std::optional<PixelRange>& range = std::nullopt);

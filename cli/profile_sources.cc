@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/embedded.h"
 #include "cli/inference.h"
+#include "cli/request_profile.h"
 #include "profile/rec_file.h"
 
 namespace trinity::cli {
@@ -15,28 +16,7 @@ using profile::Profile;
 Result<Profile> ProfileOfRequest(uint32_t device, int32_t req_id) {
   const DeviceNode node = TRY(DeviceNode::Open(device));
   TRY(node.Identify());
-  trinity_emul_profile_path file{.req_id = req_id};
-  const auto found = node.Send(ioctls::kEmulProfilePath, file);
-  if (!found && found.error().code == ENOENT) {
-    return Fail(ENOENT,
-                "the device has no profile of yours for request {}; `triv2 status` lists "
-                "the recent requests",
-                req_id);
-  }
-  TRY(found);
-  if (file.path[0] == '\0') {
-    return Fail(ENOENT,
-                "request {} left no .rec file: it did not finish, profile.write_files is off, "
-                "or the file could not be written, as the device's log would say",
-                req_id);
-  }
-  Profile profile = TRY(profile::ReadRecFile(std::string(FieldText(file.path))));
-  // mRPsim's files do not say.
-  if (profile.req_id != req_id) {
-    profile.req_id = req_id;
-    profile.device = device;
-  }
-  return profile;
+  return cli::ProfileOfRequest(node, req_id);
 }
 
 Result<Profile> StoredProfile(const std::string& source, uint32_t device) {

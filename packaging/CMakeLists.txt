@@ -3,8 +3,9 @@ install(FILES trinity-cuse.8 DESTINATION ${CMAKE_INSTALL_MANDIR}/man8)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs TYPE DOC)
 install(FILES ${PROJECT_SOURCE_DIR}/README.md TYPE DOC OPTIONAL)
 install(FILES copyright THIRD-PARTY-NOTICES TYPE DOC)
-install(DIRECTORY ${PROJECT_SOURCE_DIR}/examples/shapes
-  DESTINATION ${CMAKE_INSTALL_DATADIR}/trinity-cuse/examples PATTERN __pycache__ EXCLUDE)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/examples/python ${PROJECT_SOURCE_DIR}/examples/shapes
+  DESTINATION ${CMAKE_INSTALL_DATADIR}/trinity-cuse/examples USE_SOURCE_PERMISSIONS
+  PATTERN __pycache__ EXCLUDE)
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_SOURCE_GENERATOR "")
@@ -26,8 +27,8 @@ and \"triv2 run\" provides a private device with no root and no CUSE.")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS
   "init-system-helpers, systemd | systemd-standalone-sysusers | systemd-sysusers")
-# Only the service needs these; a container that uses `triv2 run` does not.
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "kmod, systemd, udev")
+# Only the service or Python needs these; a container that uses `triv2 run` does not.
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "kmod, python3-numpy, python3-tqdm, systemd, udev")
 file(GLOB CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA CONFIGURE_DEPENDS debian/*)
 # A package that links libnpu-engine learns from this what it must depend on.
 file(CONFIGURE OUTPUT shlibs CONTENT "libnpu-engine 1 trinity-cuse (>= ${PROJECT_VERSION})\n")

@@ -24,6 +24,9 @@ endforeach()
 
 trinity_test(host_package SOURCES package_test.cc)
 add_dependencies(host_package_test imitated_device trinity-cuse triv2 triv2-sim)
+if(TARGET triv2-python)
+  add_dependencies(host_package_test triv2-python)
+endif()
 trinity_device_test(host_installed SOURCES installed_clients_test.cc)
 add_dependencies(host_installed_test host_test)
 

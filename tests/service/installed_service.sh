@@ -119,6 +119,13 @@ the_example_runs_with_the_checkout_gone() {
   triv2 compile $example/model.tflite -o $work/model.tvn
 }
 
+the_python_example_runs_with_the_checkout_gone() {
+  local accuracy=("$example/../python/accuracy.py" "$example"/{model.tflite,labels.txt,samples})
+  says "6 of 6 right" as member "${accuracy[@]}"
+  says "6 of 6 right" as outsider "${accuracy[@]}"
+  says "the device of trinity-cuse" python3 -c 'import triv2; print(triv2.Device().description)'
+}
+
 a_member_runs_the_client_and_an_outsider_is_refused() {
   member_gets_the_reference_output
   fails_with "Permission denied" client outsider
@@ -189,7 +196,8 @@ purging_stops_the_service_and_removes_its_files() {
   cp -r --parents /usr/bin/triv2 /usr/libexec/trinity-cuse $work
   dpkg --purge trinity-cuse
   says "is not installed" $work/usr/bin/triv2 doctor
-  for path in /dev/triv2-0 $settings /etc/systemd/system/*/trinity-cuse.service; do
+  for path in /dev/triv2-0 $settings /usr/lib/python3/dist-packages/triv2 \
+    /etc/systemd/system/*/trinity-cuse.service; do
     test ! -e "$path" -a ! -L "$path"
   done
 }
@@ -207,6 +215,7 @@ for step in \
   the_package_has_its_notices_and_names_its_library \
   the_daemon_is_its_own_user_with_one_capability \
   the_example_runs_with_the_checkout_gone \
+  the_python_example_runs_with_the_checkout_gone \
   a_member_runs_the_client_and_an_outsider_is_refused \
   no_other_process_holds_a_capability \
   only_its_caller_reads_a_profile_file \

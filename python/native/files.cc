@@ -1,0 +1,106 @@
+// Models, inputs and labels, read by the same code as in `triv2 infer`.
+#include <numeric>
+
+#include "cli/inference.h"
+#include "cli/json_output.h"
+#include "cli/labels_file.h"
+#include "python/native/reply.h"
+
+namespace trinity::python {
+namespace {
+
+using cli::Json;
+using model::Side;
+using model::TensorInfo;
+using Edge = model::LayerTable::Edge;
+
+std::string_view NumpyType(data_type type) {
+  if (type == DATA_TYPE_SRNPU || type == DATA_TYPE_QASYMM8) return "uint8";
+  return type == DATA_TYPE_QSYMM16 ? "int16" : model::TypeName(type);
+}
+
+// A file may lack the source's account of a tensor, and a damaged one may contradict its header.
+Json DescribeTensor(const TensorInfo& tensor, std::span<const Edge> edges, size_t index) {
+  Edge edge{.shape = {tensor.dims.begin(), tensor.dims.end()}};
+  if (index < edges.size()) {
+    const std::vector<uint32_t>& shape = edges[index].shape;
+    const double elements = std::accumulate(shape.begin(), shape.end(), 1.0, std::multiplies());
+    if (elements == static_cast<double>(model::ElementCount(tensor))) edge = edges[index];
+  }
+  const bool quantized = host::IsInteger(tensor.type) && tensor.scale > 0;
+  return {
+      {"name", edge.name},
+      {"shape", edge.shape},
+      {"dtype", edge.is_bool && tensor.type == DATA_TYPE_UINT8 ? "bool" : NumpyType(tensor.type)},
+      {"scale", quantized ? tensor.scale : 0},
+      {"zero_point", quantized && tensor.type != DATA_TYPE_QSYMM16 ? tensor.zero_point : 0}};
+}
+
+Json DescribeLayer(const model::LayerOutput& layer) {
+  return {{"name", layer.name},
+          {"shape", layer.shape},
+          {"dtype", layer.type_name},
+          {"scale", layer.scale},
+          {"zero_point", layer.zero_point},
+          {"op_index", layer.operator_index},
+          {"op_name", layer.operator_name},
+          {"tensor", layer.tensor_index},
+          {"offset", layer.offset},
+          {"bytes", layer.bytes}};
+}
+
+Result<Json> DescribeModel(const model::Compiled& compiled) {
+  const model::Tvn tvn = TRY(model::ParseTvn(compiled.tvn));
+  const auto edges = model::DecodeLayerTable(tvn.extended).value_or(model::LayerTable()).edges;
+  Json facts{{"layers", Json::array()}, {"warnings", compiled.warnings}};
+  for (size_t index = 0; const Side side : {Side::kInput, Side::kOutput}) {
+    Json& tensors = facts[side == Side::kInput ? "inputs" : "outputs"] = Json::array();
+    for (const TensorInfo& tensor : model::TensorsOf(tvn.meta, side)) {
+      tensors.push_back(DescribeTensor(tensor, edges, index++));
+    }
+  }
+  for (const auto& layer : compiled.layers) facts["layers"].push_back(DescribeLayer(layer));
+  return facts;
+}
+
+}  // namespace
+
+// Gives the model's description as JSON, a NUL, and the .tvn file.
+TRIV2_EXPORT Reply* triv2_compile(const char* path, const std::byte* file, size_t size,
+                                  const char* const* input_shapes, const char* signature,
+                                  const char* const* outputs, bool keep_layers) {
+  return Answer([&]() -> Result<std::string> {
+    const cli::ModelFlags flags{StringsOf(input_shapes), signature, StringsOf(outputs)};
+    const auto compiled = cli::ToTvn(path, Bytes(file, file + size), flags, keep_layers);
+    if (!compiled) return Fail(EINVAL, "{}: {}", path, compiled.error().reason);
+    return (cli::JsonText(TRY(DescribeModel(*compiled))) + '\0').append(AsText(compiled->tvn));
+  });
+}
+
+// Gives any warning, a NUL, and the stored values. `black_and_white` may be null.
+TRIV2_EXPORT Reply* triv2_read_input(const std::byte* tvn, size_t size, uint32_t index,
+                                     const char* path, const double* black_and_white) {
+  return Answer([&]() -> Result<std::string> {
+    TensorInfo tensor = model::TensorsOf(TRY(model::ParseHeader({tvn, size})), Side::kInput)[index];
+    std::optional<cli::PixelRange> range;
+    if (black_and_white != nullptr) range = {black_and_white[0], black_and_white[1]};
+    const cli::Input input = TRY(cli::ReadInput(path, tensor, range));
+    tensor.layout = DATA_LAYOUT_NHWC;
+    Bytes stored(model::DenseSize(tensor));
+    TRY(host::Conversion::Create(tensor, input.format)).ToModel(input.bytes, stored);
+    return (input.warning + '\0').append(AsText(stored));
+  });
+}
+
+TRIV2_EXPORT Reply* triv2_read_labels(const char* path, size_t count) {
+  return Answer([&]() -> Result<std::string> {
+    const cli::ClassNames labels = TRY(TRY(cli::LabelsFile::Read(path)).Names(count));
+    return cli::JsonText({{"names", labels.names}, {"warning", labels.warning}});
+  });
+}
+
+TRIV2_EXPORT Reply* triv2_release() {
+  return Answer([]() -> Result<std::string> { return TRINITY_RELEASE; });
+}
+
+}  // namespace trinity::python
