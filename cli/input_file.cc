@@ -68,7 +68,8 @@ std::string WarnOfSaturation(ByteView elements, data_type type, const model::Ten
   // A value at the very end of the range may round past it.
   const double slack = (highest - lowest) * 2 / 255;
   uint64_t outside = 0;
-  for (ByteView rest = elements; !rest.empty(); rest = rest.subspan(model::ElementSize(type))) {
+  const size_t real_width = model::ElementSize(type);
+  for (ByteView rest = elements; !rest.empty(); rest = rest.subspan(real_width)) {
     const double value = type == DATA_TYPE_FLOAT32 ? Load<float>(rest) : Load<double>(rest);
     if (std::isnan(value) || value < lowest - slack || value > highest + slack) ++outside;
   }

@@ -3,8 +3,9 @@
 
     PYTHONPATH=build/python build/bin/triv2 run -- bench/python/run_cost.py MODEL.tvn [ROUNDS]
 
-Each round runs the model once in each way, and ratios are taken within a round, so that a change
-in the machine's load affects both sides. The model has one input, which is filled with noise.
+Each round times the model once in each way, and ratios are taken within a round, so that a change
+in the machine's load affects both sides. An untimed run comes first, since the way before may have
+had another worker. The model has one input, which is filled with noise.
 """
 
 import ctypes
@@ -48,7 +49,7 @@ def through_python(model: triv2.Model, array: object) -> Way:
 def main() -> None:
     if len(sys.argv) not in (2, 3):
         sys.exit(__doc__)
-    path, rounds = sys.argv[1], int(sys.argv[2]) if sys.argv[2:] else 500
+    path, rounds = sys.argv[1], int(sys.argv[2]) if sys.argv[2:] else 300
     model = triv2.load(path)
     (tensor,) = model.inputs
     array = np.random.default_rng(0).integers(0, 256, tensor.shape).astype(tensor.dtype)
@@ -63,7 +64,10 @@ def main() -> None:
     times: list[dict[str, float]] = []
     shuffle = np.random.default_rng(0).permutation
     for _ in range(WARM_UP_ROUNDS + rounds):
-        times.append({names[i]: ways[names[i]]() for i in shuffle(len(names))})
+        times.append({})
+        for i in shuffle(len(names)):
+            ways[names[i]]()
+            times[-1][names[i]] = ways[names[i]]()
     del times[:WARM_UP_ROUNDS]
 
     print(f"{f'Median of {rounds} rounds':<36} {'ms':>8} {'ratio':>7}")
