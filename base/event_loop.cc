@@ -3,6 +3,8 @@
 #include <sched.h>
 #include <sys/eventfd.h>
 
+#include <utility>
+
 namespace trinity {
 
 Result<std::unique_ptr<EventLoop>> EventLoop::Create() {
@@ -48,10 +50,10 @@ void EventLoop::WaitForEvents() {
     polled_.push_back({.fd = watcher.fd, .events = watcher.events});
     polled_ids_.push_back(id);
   }
-  for (; Clock::now() < awake_until_; sched_yield()) {
-    if (poll(polled_.data(), polled_.size(), 0) == 0) continue;
-    awake_until_ = {};
-    return;
+  if (const auto until = std::exchange(awake_until_, {}); until != Clock::time_point()) {
+    for (; Clock::now() < until; sched_yield()) {
+      if (poll(polled_.data(), polled_.size(), 0) != 0) return;
+    }
   }
   timespec timeout{};
   if (!timers_.empty()) {

@@ -15,8 +15,7 @@ DispatchedCall::DispatchedCall(const Ioctl& ioctl, const Handler& handler,
       address_(address) {}
 
 void DispatchedCall::Begin(Result<Bytes> argument) {
-  // Once answered, the caller may be gone before its line is written. The Call remembers it.
-  if (log::Enabled(log::Level::kTrace)) call_->Identify();
+  if (log::Enabled(log::Level::kTrace)) PrepareForTrace();
   if (argument) {
     argument_ = std::move(*argument);
     argument_.resize(ioctl_.Size(address_));
@@ -25,6 +24,11 @@ void DispatchedCall::Begin(Result<Bytes> argument) {
   }
   for (Interceptor* interceptor : device_.interceptors()) interceptor->OnArrival(*this);
   argument ? Proceed() : Refuse(CheckFirmware().and_then([&] { return argument; }).error());
+}
+
+void DispatchedCall::PrepareForTrace() {
+  arrival_ = std::chrono::steady_clock::now();
+  call_->Identify();  // the Call remembers it
 }
 
 void DispatchedCall::Proceed() {

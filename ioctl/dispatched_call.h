@@ -31,6 +31,8 @@ class DispatchedCall : public std::enable_shared_from_this<DispatchedCall> {
   const Ioctl& ioctl() const { return ioctl_; }
   Call& call() const { return *call_; }
   uint64_t address() const { return address_; }
+  // Notes the time and the caller, who may be gone by the answer. Other calls are spared both.
+  void PrepareForTrace();
   std::chrono::steady_clock::time_point arrival() const { return arrival_; }
   Result<Caller> IdentifyCaller() const;
   std::string DescribeArgument() const;
@@ -60,7 +62,7 @@ class DispatchedCall : public std::enable_shared_from_this<DispatchedCall> {
   std::shared_ptr<OpenFile> file_;  // null while a buffer is being given
   const std::shared_ptr<Call> call_;
   const uint64_t address_;
-  const std::chrono::steady_clock::time_point arrival_ = std::chrono::steady_clock::now();
+  std::chrono::steady_clock::time_point arrival_;
   Bytes argument_;
   size_t next_interceptor_ = 0;
   RunFault fault_ = RunFault::kNone;

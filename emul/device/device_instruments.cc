@@ -74,8 +74,7 @@ void DeviceInstruments::TraceTurn(Request& request, std::string_view fate,
 
 void DeviceInstruments::OnArrival(DispatchedCall& call) {
   counters_.CountIoctl();
-  // The caller may be gone by the time of the answer. The Call remembers it.
-  if (tracing()) call.call().Identify();
+  if (tracing()) call.PrepareForTrace();
 }
 
 // Before the answer goes, so that the slice ends inside whatever event the caller has open.

@@ -149,6 +149,19 @@ TEST_CASE("profile.write_files=false leaves no file, even where the back end nee
   CHECK(Eventually([&] { return std::filesystem::is_empty(emulator.dir() + "/profiles"); }));
 }
 
+TEST_CASE("the next call after a close sees it, however busy the file was") {
+  ON_EMULATOR();
+  const RawDevice observer = UsedDevice();
+  for (const int calls : {1, 8, 9, 100}) {
+    {
+      const RawDevice busy;
+      const RawBuffer buffer = busy.Allocate(10);
+      for (int i = 0; i < calls; ++i) busy.Status();
+    }
+    CHECK(OwnStats(observer).status == TRINITY_APP_STATUS_TERMINATED);
+  }
+}
+
 TEST_CASE("an application's record starts with its first buffer, and follows open and close") {
   ON_EMULATOR();
   const RawDevice device;
