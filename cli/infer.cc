@@ -92,10 +92,13 @@ class Infer : public Command {
       report.outputs.push_back(TRY(SaveOutput(inference, i, labels[i])));
     }
     if (dumping) TRY(DumpLayers(dump_dir_, compiled.layers, TRY(inference.Output(outputs.size()))));
-    // The results stand even if the back end gave no profile.
-    Result<host::RunProfile> profile = inference.FetchProfile();
-    if (!profile) log::Error("{}", profile.error().reason);
-    if (profile) report.profile = *std::move(profile);
+    report.dumps_layers = dumping;
+    if (!dumping) {
+      // The results stand even if the back end gave no profile.
+      Result<host::RunProfile> profile = inference.FetchProfile();
+      if (!profile) log::Error("{}", profile.error().reason);
+      if (profile) report.profile = *std::move(profile);
+    }
     json_ ? PrintAsJson(report) : PrintAsText(report);
     return 0;
   }

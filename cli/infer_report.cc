@@ -7,11 +7,18 @@
 #include "base/text.h"
 #include "cli/json_output.h"
 #include "cli/listing.h"
+#include "profile/rec_file.h"
+#include "profile/report/report.h"
 
 namespace trinity::cli {
 namespace {
 
-constexpr size_t kBusiestLayers = 5;
+// The library's figure for a layer counts overlapping transfers in full. The figures that add up to
+// the request come from its .rec file, as those of `triv2 profile` do.
+std::optional<profile::Profile> ReadRecords(const host::RunProfile& run) {
+  Result<profile::Profile> records = profile::ReadRecFile(run.path);
+  return records ? std::optional(*std::move(records)) : std::nullopt;
+}
 
 void PrintOutput(size_t index, const OutputReport& output) {
   fmt::print("\nOutput {}: {} of {}, from {:.6g} to {:.6g}, in {}\n", index,
@@ -33,16 +40,15 @@ void PrintProfile(int req_id, const host::RunProfile& profile) {
                FormatBytes(profile.output_footprint));
   }
   fmt::print("\n");
-  std::vector<npu_profile_layer> layers = profile.layers;
-  const auto cycles = [](const npu_profile_layer& layer) { return int64_t{layer.running_cycles}; };
-  std::ranges::sort(layers, std::greater(), cycles);
-  layers.resize(std::min(layers.size(), kBusiestLayers));
-  if (layers.empty()) return;
-  fmt::print("  The busiest of {} layers, by cycles of computation and transfer together:\n",
-             profile.layers.size());
-  for (const npu_profile_layer& layer : layers) {
-    fmt::print("  {:>10}  {}\n", cycles(layer), LayerText(FieldText(layer.name)));
+  const std::optional<profile::Profile> records = ReadRecords(profile);
+  if (!records || records->records.empty()) return;
+  const profile::Report report(*records, profile::Level::kLayer);
+  fmt::print("  The slowest of {} layers, in cycles:\n", report.rows().size());
+  for (const size_t index : report.Slowest()) {
+    const profile::Row& row = report.rows()[index];
+    fmt::print("  {:>10}  {}\n", row.cycles, LayerText(row.name));
   }
+  if (!records->advice.empty()) fmt::print("  `triv2 profile` has advice on making it faster.\n");
 }
 
 Json ToJson(const OutputReport& output) {
@@ -62,12 +68,21 @@ Json ToJson(const OutputReport& output) {
 }
 
 Json ToJson(const host::RunProfile& profile) {
+  const std::optional<profile::Profile> records = ReadRecords(profile);
+  std::optional<profile::Report> report;
+  if (records) report.emplace(*records, profile::Level::kLayer);
+  const auto cycles = [&](const npu_profile_layer& layer) {
+    const auto instruction = static_cast<uint32_t>(layer.visa_prog_seq);
+    if (!report || layer.node_id < 0 || instruction >= records->instructions.size()) return Json();
+    return Json(report->rows()[report->RowOf(instruction)].cycles);
+  };
   Json layers = Json::array();
   for (const npu_profile_layer& layer : profile.layers) {
     layers.push_back({{"name", FieldText(layer.name)},
                       {"running_cycles", int64_t{layer.running_cycles}},
                       {"dram_read_bytes", int64_t{layer.dram_read_bytes}},
-                      {"dram_write_bytes", int64_t{layer.dram_write_bytes}}});
+                      {"dram_write_bytes", int64_t{layer.dram_write_bytes}},
+                      {"cycles", cycles(layer)}});
   }
   return {{"estimated", true},
           {"total_cycles", profile.total_cycles},
@@ -112,6 +127,9 @@ void PrintAsText(const InferReport& report) {
              report.repeat > 1 ? fmt::format(" (median of {} runs)", report.repeat) : "");
   for (size_t i = 0; i < report.outputs.size(); ++i) PrintOutput(i, report.outputs[i]);
   if (report.profile) PrintProfile(report.req_id, *report.profile);
+  if (report.dumps_layers) {
+    fmt::print("\nKeeping each layer's output slows the run, so no profile is shown.\n");
+  }
 }
 
 void PrintAsJson(const InferReport& report) {

@@ -30,6 +30,7 @@ struct InferReport {
   std::vector<OutputReport> outputs;
   int req_id = 0;
   std::optional<host::RunProfile> profile;
+  bool dumps_layers = false;  // then there is no profile
 };
 
 // Whether the tensor has one axis, as the output of a classifier does.

@@ -62,15 +62,23 @@ uint64_t TotalMacs(std::span<const Step> steps) {
   return macs;
 }
 
-void PrintTensors(const npubin_meta& meta, Side side) {
-  constexpr auto kRow = "{:>6}  {:<16} {:<8} {:<6} {:>12} {:>10} {:>8} {:>7} {:>10}\n";
+// The name in the source model, which files of other compilers and of release 0.1 lack.
+std::optional<std::string> EdgeName(const npubin_meta& meta, const model::LayerTable& table,
+                                    Side side, size_t index) {
+  if (table.edges.size() != size_t{meta.input_seg_num} + meta.output_seg_num) return std::nullopt;
+  return table.edges[side == Side::kInput ? index : meta.input_seg_num + index].name;
+}
+
+void PrintTensors(const npubin_meta& meta, const model::LayerTable& table, Side side) {
+  constexpr auto kRow = "{:>6}  {:<16} {:<8} {:<6} {:>12} {:>10} {:>8} {:>7} {:>10}  {}\n";
   fmt::print("\n");
   fmt::print(kRow, side == Side::kInput ? "Input" : "Output", "shape", "type", "layout", "scale",
-             "zero point", "segment", "offset", "bytes");
-  for (int i = 0; const model::TensorInfo& tensor : model::TensorsOf(meta, side)) {
+             "zero point", "segment", "offset", "bytes", "name");
+  for (size_t i = 0; const model::TensorInfo& tensor : model::TensorsOf(meta, side)) {
+    const std::string name = LayerText(EdgeName(meta, table, side, i).value_or("-"));
     fmt::print(kRow, i++, ShapeText(tensor.dims), model::TypeName(tensor.type),
                model::LayoutName(tensor.layout), fmt::format("{:.6g}", tensor.scale),
-               tensor.zero_point, tensor.segment, tensor.offset, model::StoredSize(tensor));
+               tensor.zero_point, tensor.segment, tensor.offset, model::StoredSize(tensor), name);
   }
 }
 
@@ -84,12 +92,13 @@ void PrintSteps(std::span<const Step> steps) {
   fmt::print("\n{} instructions, {} MACs\n", steps.size(), TotalMacs(steps));
 }
 
-void PrintAsText(const model::Tvn& tvn, std::span<const Step> steps, const BeyondChip& beyond) {
+void PrintAsText(const model::Tvn& tvn, std::span<const Step> steps,
+                 const model::LayerTable& table) {
   const npubin_meta& meta = tvn.meta;
   fmt::print("Model: {}\nSize:  {} (program {}, weights {})\n", Printable(FieldText(meta.name)),
              FormatBytes(meta.size), FormatBytes(meta.program_size), FormatBytes(meta.weight_size));
-  PrintTensors(meta, Side::kInput);
-  PrintTensors(meta, Side::kOutput);
+  PrintTensors(meta, table, Side::kInput);
+  PrintTensors(meta, table, Side::kOutput);
   fmt::print("\nSegment {:>10}  contents\n", "bytes");
   for (uint32_t i = 0; i < meta.segment_num; ++i) {
     fmt::print("{:>7} {:>10}  {}\n", i, meta.segment_size[i], ContentsOf(meta, i));
@@ -97,15 +106,17 @@ void PrintAsText(const model::Tvn& tvn, std::span<const Step> steps, const Beyon
   fmt::print("\n");
   if (model::IsOwnProgram(tvn.program)) {
     PrintSteps(steps);
+    const BeyondChip& beyond = table.beyond_chip;
     if (!beyond.operators.empty()) fmt::print("\n{}", model::DescribeBeyondChip(beyond));
   } else {
     fmt::print("The program is from another compiler: it cannot be listed, and needs mRPsim.\n");
   }
 }
 
-Json TensorsJson(const npubin_meta& meta, Side side) {
+Json TensorsJson(const npubin_meta& meta, const model::LayerTable& table, Side side) {
   Json tensors = Json::array();
   for (const model::TensorInfo& tensor : model::TensorsOf(meta, side)) {
+    const std::optional<std::string> name = EdgeName(meta, table, side, tensors.size());
     tensors.push_back({{"shape", tensor.dims},
                        {"type", model::TypeName(tensor.type)},
                        {"layout", model::LayoutName(tensor.layout)},
@@ -113,7 +124,8 @@ Json TensorsJson(const npubin_meta& meta, Side side) {
                        {"zero_point", tensor.zero_point},
                        {"segment", tensor.segment},
                        {"offset", tensor.offset},
-                       {"bytes", model::StoredSize(tensor)}});
+                       {"bytes", model::StoredSize(tensor)},
+                       {"name", name ? Json(*name) : Json()}});
   }
   return tensors;
 }
@@ -151,7 +163,8 @@ Json BeyondChipJson(const BeyondChip& beyond) {
   return {{"layers", layers}, {"outputs", beyond.outputs.empty() ? Json() : Json(beyond.outputs)}};
 }
 
-void PrintAsJson(const model::Tvn& tvn, std::span<const Step> steps, const BeyondChip& beyond) {
+void PrintAsJson(const model::Tvn& tvn, std::span<const Step> steps,
+                 const model::LayerTable& table) {
   const npubin_meta& meta = tvn.meta;
   Json segments = Json::array();
   for (uint32_t i = 0; i < meta.segment_num; ++i) {
@@ -165,11 +178,11 @@ void PrintAsJson(const model::Tvn& tvn, std::span<const Step> steps, const Beyon
              {"program_size", meta.program_size},
              {"weight_size", meta.weight_size},
              {"macs", instructions.is_null() ? Json() : Json(TotalMacs(steps))},
-             {"inputs", TensorsJson(meta, Side::kInput)},
-             {"outputs", TensorsJson(meta, Side::kOutput)},
+             {"inputs", TensorsJson(meta, table, Side::kInput)},
+             {"outputs", TensorsJson(meta, table, Side::kOutput)},
              {"segments", segments},
              {"instructions", instructions},
-             {"beyond_chip", instructions.is_null() ? Json() : BeyondChipJson(beyond)}});
+             {"beyond_chip", instructions.is_null() ? Json() : BeyondChipJson(table.beyond_chip)}});
 }
 
 class Inspect : public Command {
@@ -184,7 +197,7 @@ class Inspect : public Command {
     const model::Tvn tvn = TRY(model::ParseTvn(compiled.tvn));
     const auto table = model::DecodeLayerTable(tvn.extended).value_or(model::LayerTable{});
     const std::vector<Step> steps = TRY(ListSteps(tvn, table));
-    json_ ? PrintAsJson(tvn, steps, table.beyond_chip) : PrintAsText(tvn, steps, table.beyond_chip);
+    json_ ? PrintAsJson(tvn, steps, table) : PrintAsText(tvn, steps, table);
     return 0;
   }
 

@@ -1,6 +1,10 @@
+#include <sys/ioctl.h>
+#include <unistd.h>
+
 #include <map>
 
 #include "base/file.h"
+#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/device_numbers.h"
 #include "cli/output_files.h"
@@ -19,6 +23,20 @@ using profile::Report;
 
 constexpr int kOverBudgetStatus = 3;
 constexpr std::array kLevels{Level::kLayer, Level::kInstruction, Level::kOperation};
+
+// Standard error is still the terminal when the report goes to a pager.
+size_t TerminalWidth() {
+  constexpr uint64_t kNarrowest = 40;
+  constexpr uint64_t kWidest = 10'000;
+  constexpr uint64_t kUsual = 80;
+  const char* variable = getenv("COLUMNS");
+  uint64_t width = ParseUnsigned(variable != nullptr ? variable : "").value_or(0);
+  for (const int fd : {STDOUT_FILENO, STDERR_FILENO}) {
+    winsize size{};
+    if (width == 0 && ioctl(fd, TIOCGWINSZ, &size) == 0) width = size.ws_col;
+  }
+  return width == 0 ? kUsual : std::clamp(width, kNarrowest, kWidest);
+}
 
 // In estimated time, or a nanosecond to the cycle without a machine. Devices start together, and
 // the requests of each follow one another.
@@ -110,14 +128,16 @@ class ProfileCommand : public Command {
 
   std::string Comparison(const Report& before, const Report& after) const {
     if (csv_) return CsvComparison(before, after);
-    return json_ ? JsonComparison(before, after) : TextComparison(before, after);
+    return json_ ? JsonComparison(before, after) : TextComparison(before, after, TerminalWidth());
   }
 
   std::string Listing(std::span<const Report> reports) const {
     if (csv_) return CsvReport(reports);
     if (json_) return JsonReport(reports);
     std::string text;
-    for (const Report& report : reports) text += (text.empty() ? "" : "\n") + TextReport(report);
+    for (const Report& report : reports) {
+      text += (text.empty() ? "" : "\n") + TextReport(report, TerminalWidth());
+    }
     return text;
   }
 

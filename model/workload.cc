@@ -1,5 +1,6 @@
 #include "model/workload.h"
 
+#include <algorithm>
 #include <bit>
 
 #include "model/instruction.h"
@@ -148,6 +149,16 @@ uint64_t SweptWidth(const Op& op) {
   return 1;
 }
 
+bool JoinsOrSplits(const Instruction& instruction) {
+  const auto* copy = std::get_if<Copy>(&instruction.operation);
+  const auto goes_forward = [](const Copy::Axis& axis) {
+    return axis.count == 1 || axis.source_stride > 0;
+  };
+  const Opcode opcode = BaseOf(instruction.opcode);
+  return copy != nullptr && (opcode == Opcode::kConcatenate || opcode == Opcode::kStridedSlice) &&
+         std::ranges::all_of(copy->axes, goes_forward);
+}
+
 Workload WorkloadOf(const Instruction& instruction) {
   Workload work = std::visit([](const auto& op) { return Describe(op); }, instruction.operation);
   work.passes *= std::visit([](const auto& op) { return SweptWidth(op); }, instruction.operation);
@@ -159,12 +170,14 @@ Workload WorkloadOf(const Instruction& instruction) {
   const auto extent = [&](Role role) -> Extent {
     if (spans[role] == 0) return {};
     const bool gaps = work.kind == WorkKind::kDataMovement;
-    return {instruction.operands[role].segment, instruction.operands[role].offset,
-            gaps ? std::min(spans[role], work.output_shape.elements()) : spans[role]};
+    const uint64_t bytes = gaps ? std::min(spans[role], work.output_shape.elements()) : spans[role];
+    return {instruction.operands[role].segment, instruction.operands[role].offset, bytes,
+            spans[role] - bytes};
   };
   work.inputs = {extent(kInput), extent(kSecondInput)};
   work.weights = extent(kWeights);
   work.output = extent(kOutput);
+  work.joins_or_splits = JoinsOrSplits(instruction);
   return work;
 }
 

@@ -36,7 +36,8 @@ struct Shape {
 struct Extent {
   uint32_t segment = 0;
   uint32_t offset = 0;
-  uint64_t bytes = 0;  // read or written; less than the distance covered, if the operand has gaps
+  uint64_t bytes = 0;      // read or written
+  uint64_t gap_bytes = 0;  // passed over between those
 };
 
 // Every shape has from 1 to 2^31 elements, and `macs` is at most 2^48.
@@ -56,6 +57,7 @@ struct Workload {
   std::array<Extent, 2> inputs;
   Extent weights;  // also biases, multipliers and tables
   Extent output;
+  bool joins_or_splits = false;  // it is a concatenation or a slice, and keeps its bytes in order
 };
 
 }  // namespace trinity::model

@@ -22,6 +22,7 @@ struct Machine {
   uint32_t dram_bytes_per_cycle = 0;  // in each direction
   uint32_t dma_latency_cycles = 0;
   uint32_t setup_cycles = 0;
+  uint32_t plan_memory = 0;  // 1 if tensors stay on the chip, and 0 if all are stored to DRAM
 
   uint64_t PeakMacsPerCycle() const { return uint64_t{mac_rows} * mac_columns; }
   double Microseconds(int64_t cycles) const { return static_cast<double>(cycles) / clock_mhz; }
@@ -47,6 +48,7 @@ inline constexpr std::array kMachineFigures{
     MachineFigure{"dram_bytes_per_cycle", &Machine::dram_bytes_per_cycle, 1, 65'536},
     MachineFigure{"dma_latency_cycles", &Machine::dma_latency_cycles, 0, 1'000'000},
     MachineFigure{"setup_cycles", &Machine::setup_cycles, 0, 1'000'000},
+    MachineFigure{"plan_memory", &Machine::plan_memory, 0, 1},
 };
 
 // Fails with EINVAL, and names the figure, if one is out of its range.

@@ -22,6 +22,7 @@ inline constexpr size_t kMaxRecords = 65536;
 // No record has more cycles, bytes or MACs than this, so no sum over a profile can overflow.
 inline constexpr uint64_t kMaxQuantity = uint64_t{1} << 46;
 inline constexpr size_t kMaxLayerNameBytes = 1024;
+inline constexpr size_t kMaxAdvice = 64;
 inline constexpr uint32_t kNoLayer = UINT32_MAX;
 
 enum class Block : uint8_t { kNna, kNnaDmaIn, kNnaDmaOut, kDsp, kDspDmaIn, kDspDmaOut };
@@ -74,6 +75,24 @@ struct Totals {
   bool operator==(const Totals&) const = default;
 };
 
+// The most that a request has in each memory at one time.
+struct MemoryPeaks {
+  uint64_t sram_bytes = 0;
+  uint64_t dspm_bytes = 0;
+  uint64_t dram_bytes = 0;
+
+  bool operator==(const MemoryPeaks&) const = default;
+};
+
+// A change to the model that would make it faster.
+struct Advice {
+  std::vector<uint32_t> instructions;  // where to make it
+  std::string message;                 // the cause and the change; it may quote the user's text
+  uint64_t cycles_saved = 0;
+
+  bool operator==(const Advice&) const = default;
+};
+
 struct Profile {
   int64_t total_cycles = 0;
   std::vector<Record> records;  // in the order of issue
@@ -84,6 +103,8 @@ struct Profile {
   int32_t req_id = 0;
   // Input and output, where a simulator states them itself. Ours are the sums of the records.
   std::optional<std::array<uint64_t, 2>> stated_footprints;
+  std::optional<MemoryPeaks> peaks;
+  std::vector<Advice> advice;  // the largest saving first
 
   Totals Sum() const;
   int64_t InputFootprint() const;

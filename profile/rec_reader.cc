@@ -1,6 +1,7 @@
 #include <triv2profile.h>
 #include <zlib.h>
 
+#include <algorithm>
 #include <bit>
 
 #include "base/file.h"
@@ -29,8 +30,34 @@ Status ReadRequest(ByteView contents, Profile& profile) {
 }
 
 Status ReadMachine(ByteView contents, Profile& profile) {
-  profile.machine = std::bit_cast<Machine>(TRY(Take<triv2prof_machine>(contents)));
+  const ByteView stored = TRY(TakeBytes(contents, sizeof(triv2prof_machine)));
+  std::ranges::copy(stored, MutableBytesOf(profile.machine.emplace(Machine{})).begin());
   return CheckMachine(*profile.machine);
+}
+
+Status ReadPlanMemory(ByteView contents, Profile& profile) {
+  if (!profile.machine) return Fail(EINVAL, "it has a memory plan before any machine");
+  profile.machine->plan_memory = TRY(Take<uint32_t>(contents));
+  return CheckMachine(*profile.machine);
+}
+
+Status ReadPeaks(ByteView contents, Profile& profile) {
+  profile.peaks = std::bit_cast<MemoryPeaks>(TRY(Take<triv2prof_peaks>(contents)));
+  return {};
+}
+
+Status ReadAdvice(ByteView contents, Profile& profile) {
+  if (profile.advice.size() == kMaxAdvice) {
+    return Fail(EINVAL, "it has more than {} items of advice", kMaxAdvice);
+  }
+  const auto stored = TRY(Take<triv2prof_advice>(contents));
+  Advice item{.cycles_saved = stored.cycles_saved};
+  while (item.instructions.size() < stored.num_instructions) {
+    item.instructions.push_back(TRY(Take<uint32_t>(contents)));
+  }
+  item.message = AsText(TRY(TakeBytes(contents, stored.message_bytes)));
+  profile.advice.push_back(std::move(item));
+  return {};
 }
 
 Status ReadDetails(ByteView contents, Profile& profile) {
@@ -84,6 +111,12 @@ Status ReadSection(uint32_t kind, ByteView contents, Profile& profile) {
       return ReadInstructions(contents, profile);
     case TRIV2PROF_SECTION_LAYERS:
       return ReadLayers(contents, profile);
+    case TRIV2PROF_SECTION_PLAN_MEMORY:
+      return ReadPlanMemory(contents, profile);
+    case TRIV2PROF_SECTION_PEAKS:
+      return ReadPeaks(contents, profile);
+    case TRIV2PROF_SECTION_ADVICE:
+      return ReadAdvice(contents, profile);
     default:
       return {};  // from a later release
   }
@@ -93,6 +126,12 @@ Status CheckIndices(const Profile& profile) {
   for (const Record& record : profile.records) {
     if (record.instruction >= profile.instructions.size()) {
       return Fail(EINVAL, "a record names the missing instruction {}", record.instruction);
+    }
+  }
+  for (const Advice& item : profile.advice) {
+    if (item.instructions.empty() ||
+        std::ranges::max(item.instructions) >= profile.instructions.size()) {
+      return Fail(EINVAL, "its advice names a missing instruction, or none");
     }
   }
   for (const Instruction& instruction : profile.instructions) {

@@ -74,9 +74,9 @@ void AppendSections(Bytes& out, const Profile& profile) {
   AppendSection(out, TRIV2PROF_SECTION_REQUEST,
                 [&] { Append(out, BytesOf(triv2prof_request{profile.device, profile.req_id})); });
   if (profile.machine) {
-    AppendSection(out, TRIV2PROF_SECTION_MACHINE, [&] {
-      Append(out, BytesOf(std::bit_cast<triv2prof_machine>(*profile.machine)));
-    });
+    static_assert(offsetof(Machine, plan_memory) == sizeof(triv2prof_machine));
+    AppendSection(out, TRIV2PROF_SECTION_MACHINE,
+                  [&] { Append(out, BytesOf(*profile.machine).first(sizeof(triv2prof_machine))); });
   }
   AppendSection(out, TRIV2PROF_SECTION_DETAILS, [&] {
     for (const Record& record : profile.records) {
@@ -92,6 +92,26 @@ void AppendSections(Bytes& out, const Profile& profile) {
       Append(out, TextBytes(name));
     }
   });
+}
+
+void AppendFindings(Bytes& out, const Profile& profile) {
+  if (profile.machine && profile.machine->plan_memory != 0) {
+    AppendSection(out, TRIV2PROF_SECTION_PLAN_MEMORY,
+                  [&] { Append(out, BytesOf(profile.machine->plan_memory)); });
+  }
+  if (profile.peaks) {
+    AppendSection(out, TRIV2PROF_SECTION_PEAKS,
+                  [&] { Append(out, BytesOf(std::bit_cast<triv2prof_peaks>(*profile.peaks))); });
+  }
+  for (const Advice& item : profile.advice) {
+    AppendSection(out, TRIV2PROF_SECTION_ADVICE, [&] {
+      Append(out, BytesOf(triv2prof_advice{item.cycles_saved,
+                                           static_cast<uint32_t>(item.instructions.size()),
+                                           static_cast<uint32_t>(item.message.size())}));
+      Append(out, std::as_bytes(std::span(item.instructions)));
+      Append(out, TextBytes(item.message));
+    });
+  }
 }
 
 // The last word of the file.
@@ -111,6 +131,7 @@ Bytes EncodeRec(const Profile& profile) {
   Append(out, BytesOf(HeadOf(profile)));
   for (const Record& record : profile.records) AppendRecord(out, profile, record);
   AppendSections(out, profile);
+  AppendFindings(out, profile);
   out.resize(out.size() + sizeof(uint32_t));
   SetChecksum(out);
   return out;

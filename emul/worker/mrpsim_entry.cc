@@ -21,7 +21,8 @@ Result<MappedRun> MapRun(char* program, char** segments, char* metadata) {
   if (!CHECK_NPUBIN(header.magiccode) || header.segment_num > MAX_SEGMENTS) {
     return Fail(EINVAL, "the metadata is not the header of a .tvn file");
   }
-  MappedRun run{.program = AsBytes(program, header.program_size)};
+  MappedRun run{.program = AsBytes(program, header.program_size),
+                .metadata = AsBytes(metadata, sizeof header)};
   for (uint32_t i = 0; i < header.segment_num; ++i) {
     run.segments.push_back(AsBytes(segments[i], header.segment_size[i]));
   }

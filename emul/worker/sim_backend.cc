@@ -1,7 +1,8 @@
+#include <npubinfmt.h>
+
 #include <algorithm>
 #include <list>
 
-#include "emul/protocol.h"
 #include "emul/sim/simulator.h"
 #include "emul/sim/timing/timing.h"
 #include "emul/worker/backend.h"
@@ -9,9 +10,14 @@
 namespace trinity::emul {
 namespace {
 
+ByteView HeaderOf(const MappedRun& run) {
+  return run.metadata.first(std::min(run.metadata.size(), sizeof(npubin_meta)));
+}
+
 // Decoding and timing a small model take longer than running it, and depend on these bytes alone.
 struct KnownProgram {
   Bytes code;
+  Bytes header;
   Bytes extended_metadata;
   profile::Machine machine;
   model::Program program;
@@ -19,8 +25,11 @@ struct KnownProgram {
 
   bool Is(const MappedRun& run) const {
     return !code.empty() && AsText(code) == AsText(run.program) && machine == run.terms.machine &&
+           AsText(header) == AsText(HeaderOf(run)) &&
            AsText(extended_metadata) == AsText(run.extended_metadata);
   }
+
+  size_t bytes() const { return code.size() + extended_metadata.size(); }
 };
 
 class SimBackend : public Backend {
@@ -34,14 +43,15 @@ class SimBackend : public Backend {
     if (next < known.program.size()) return Checkpoint{static_cast<uint32_t>(next)};
     if (!known.profile) {
       known.profile = std::make_shared<profile::Profile>(
-          sim::EstimateProfile(known.program, run.extended_metadata, known.machine));
+          sim::EstimateProfile(known.program, known.header, run.extended_metadata, known.machine));
     }
     return known.profile;
   }
 
  private:
-  // Larger ones are not worth a copy.
-  static constexpr size_t kMaxKnownBytes = size_t{4} << 20;
+  static constexpr size_t kMaxKnown = 32;
+  // Of all of them together. A program that is larger by itself is not worth a copy.
+  static constexpr size_t kMaxKnownBytes = size_t{16} << 20;
 
   Result<KnownProgram*> Recall(const MappedRun& run) {
     const auto found = std::ranges::find_if(known_, [&](const auto& each) { return each.Is(run); });
@@ -57,9 +67,14 @@ class SimBackend : public Backend {
     // From the copy, which the application cannot change meanwhile.
     model::Program program = TRY(model::DecodeProgram(small ? code : ByteView(run.program)));
     std::erase_if(known_, [](const KnownProgram& each) { return each.code.empty(); });
-    if (known_.size() == kProfileSlots) known_.pop_back();
-    known_.push_front(
-        {std::move(code), copy(run.extended_metadata), run.terms.machine, std::move(program)});
+    const ByteView header = HeaderOf(run);
+    known_.push_front({std::move(code), Bytes(header.begin(), header.end()),
+                       copy(run.extended_metadata), run.terms.machine, std::move(program)});
+    size_t bytes = 0;
+    for (const KnownProgram& each : known_) bytes += each.bytes();
+    for (; known_.size() > kMaxKnown || bytes > kMaxKnownBytes; known_.pop_back()) {
+      bytes -= known_.back().bytes();
+    }
     return &known_.front();
   }
 

@@ -34,7 +34,10 @@ enum {
   TRIV2PROF_SECTION_MACHINE,      /* one triv2prof_machine; absent if not known */
   TRIV2PROF_SECTION_DETAILS,      /* a triv2prof_detail for each record */
   TRIV2PROF_SECTION_INSTRUCTIONS, /* a triv2prof_instruction for each instruction */
-  TRIV2PROF_SECTION_LAYERS        /* for each layer, a uint32_t length and that much of name */
+  TRIV2PROF_SECTION_LAYERS,       /* for each layer, a uint32_t length and that much of name */
+  TRIV2PROF_SECTION_PLAN_MEMORY,  /* that figure of the machine, as a uint32_t; absent if 0 */
+  TRIV2PROF_SECTION_PEAKS,        /* one triv2prof_peaks; absent if not known */
+  TRIV2PROF_SECTION_ADVICE        /* one triv2prof_advice; there is a section for each item */
 };
 
 #pragma pack(push, 1)
@@ -115,6 +118,19 @@ struct triv2prof_instruction {
   uint32_t layer; /* UINT32_MAX for none */
   uint32_t tiles;
   uint32_t output_shape[4];
+};
+
+struct triv2prof_peaks {
+  uint64_t sram_bytes;
+  uint64_t dspm_bytes;
+  uint64_t dram_bytes;
+};
+
+/* This is followed by a uint32_t index for each instruction, and then by the message. */
+struct triv2prof_advice {
+  uint64_t cycles_saved;
+  uint32_t num_instructions;
+  uint32_t message_bytes;
 };
 
 #pragma pack(pop)

@@ -35,7 +35,14 @@ Fields SummaryFields(const Report& report) {
   AddTraffic(fields, report.total().totals);
   fields.insert(fields.end(), {{"num_records", uint64_t{profile.records.size()}},
                                {"level", std::string(LevelName(report.level()))},
-                               {"note", std::string(Caveat(profile))}});
+                               {"note", std::string(Caveat(profile))},
+                               {"memory_bound_share", report.MemoryBoundShare()}});
+  const auto add_peak = [&](std::string_view name, uint64_t MemoryPeaks::* peak) {
+    fields.push_back(profile.peaks ? Field{name, *profile.peaks.*peak} : Field{name});
+  };
+  add_peak("peak_sram_bytes", &MemoryPeaks::sram_bytes);
+  add_peak("peak_dspm_bytes", &MemoryPeaks::dspm_bytes);
+  add_peak("peak_dram_bytes", &MemoryPeaks::dram_bytes);
   return fields;
 }
 

@@ -1,6 +1,7 @@
 // JSON, and the HTML page, which is a script that draws the same JSON.
 #include <nlohmann/json.hpp>
 
+#include "base/text.h"
 #include "profile/report/fields.h"
 #include "profile/report/formats.h"
 #include "report_page.h"
@@ -42,6 +43,12 @@ Json WithRows(const Report& report) {
   for (const Row& row : report.rows()) {
     rows.push_back(ObjectOf(RowFields(report, row, rows.size())));
   }
+  Json& advice = object["advice"] = Json::array();
+  for (const Advice& item : report.profile().advice) {
+    advice.push_back({{"rows", report.RowsOf(item)},
+                      {"message", item.message},
+                      {"cycles_saved", item.cycles_saved}});
+  }
   return object;
 }
 
@@ -53,6 +60,20 @@ Json TimelineOf(const Report& report) {
         {IndexOf(record.block), record.start, record.end, report.RowOf(record.instruction)});
   }
   return records;
+}
+
+Json ForPage(const Report& report) {
+  Json object = WithRows(report);
+  object["records"] = TimelineOf(report);
+  object["slowest"] = report.Slowest();
+  object["common_prefix"] = Printable(report.common_prefix());
+  for (size_t i = 0; i < report.rows().size(); ++i) {
+    object["rows"][i]["full_name"] = Printable(report.rows()[i].name);
+    object["rows"][i]["name"] = report.ShortName(report.rows()[i]);
+  }
+  for (Json& item : object["advice"])
+    item["message"] = Printable(item["message"].get<std::string>());
+  return object;
 }
 
 std::string Dump(const Json& value, int indent) {
@@ -79,10 +100,9 @@ std::string JsonComparison(const Report& before, const Report& after) {
 }
 
 std::string HtmlReport(std::span<const Report> reports, std::string_view title) {
-  Json document{{"title", title}, {"profiles", Json::array()}};
+  Json document{{"title", Printable(title)}, {"profiles", Json::array()}};
   for (const Report& report : reports) {
-    document["profiles"].push_back(WithRows(report));
-    document["profiles"].back()["records"] = TimelineOf(report);
+    document["profiles"].push_back(ForPage(report));
   }
   // Only a "<" can end the script element that holds the data.
   std::string data;

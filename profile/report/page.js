@@ -2,11 +2,12 @@
 'use strict';
 
 const TRACK_HEIGHT = 24;
+const NAMES_SHOWN = 4;
 
 const count = (number) => number.toLocaleString('en-US');
 const brief = (number) => number.toLocaleString('en-US', {notation: 'compact', maximumSignificantDigits: 4});
 const percent = (ratio) => (ratio === null ? '-' : `${(100 * ratio).toFixed(1)}%`);
-const describe = (row) => `#${row.index} ${row.name}\n${row.operations}, ${count(row.cycles)} cycles\n${row.reason}`;
+const describe = (row) => `#${row.index} ${row.full_name}\n${row.operations}, ${count(row.cycles)} cycles\n${row.reason}`;
 
 function bytes(number) {
   const unit = Math.min(4, Math.floor(Math.log2(Math.max(number, 1)) / 10));
@@ -27,23 +28,51 @@ function drawSummary(section, profile) {
       `${machine.clock_mhz} MHz, ${bytes(machine.sram_bytes)} of SRAM. ` : '';
   section.querySelector('.about').textContent =
       `Request ${profile.req_id} on device ${profile.device}. ${hardware}${profile.note}`;
-  const memoryBound = profile.rows.filter((row) => row.bound === 'memory');
+  const peak = (number) => (number === null ? '-' : bytes(number));
   for (const [name, value] of [
     ['Cycles', count(profile.total_cycles)],
-    ['Estimated latency', machine ? `${(profile.latency_us / 1000).toFixed(3)} ms` : '-'],
+    ['Latency', machine ? `${(profile.latency_us / 1000).toFixed(3)} ms` : '-'],
     ['MACs', machine ? brief(profile.macs) : '-'],
-    ['Array utilisation', percent(profile.utilisation)],
+    ['MAC utilisation', percent(profile.utilisation)],
+    ['Memory-bound', percent(profile.memory_bound_share)],
     ['From DRAM', bytes(profile.input_footprint)],
     ['To DRAM', bytes(profile.output_footprint)],
-    ['Memory-bound', percent(memoryBound.reduce((sum, row) => sum + row.share, 0))],
+    ['Peak SRAM', peak(profile.peak_sram_bytes)],
+    ['Peak DSP memory', peak(profile.peak_dspm_bytes)],
+    ['Peak DRAM', peak(profile.peak_dram_bytes)],
   ]) {
     const figure = add(section.querySelector('.figures'), 'div');
     add(figure, 'dt', {}, name);
     add(figure, 'dd', {}, value);
   }
-  for (const row of [...profile.rows].sort((a, b) => b.cycles - a.cycles).slice(0, 5)) {
+  for (const row of profile.slowest.map((index) => profile.rows[index])) {
     const item = add(section.querySelector('.slowest'), 'li', {'data-row': row.index});
-    add(item, 'span', {}, `${percent(row.share)} in #${row.index}, ${row.operations}, which ${row.reason}`);
+    item.append(`${percent(row.share)} in `);
+    add(item, 'bdi', {}, row.name);
+    item.append(`, which ${row.reason}`);
+  }
+  if (profile.common_prefix) {
+    section.querySelector('.prefix').textContent = `Names are shown without ${profile.common_prefix}`;
+  }
+}
+
+function drawAdvice(box, {advice, rows, total_cycles: total}) {
+  box.hidden = advice.length === 0;
+  for (const {rows: indices, message, cycles_saved: saved} of advice) {
+    const item = add(box.querySelector('ol'), 'li');
+    add(item, 'b', {}, `Save ${count(saved)} cycles (${percent(saved / total)}). `);
+    item.append(message, ' ');
+    const addNames = (parent, some) => {
+      for (const index of some) {
+        add(parent, 'bdi', {'data-row': index}, `#${index} ${rows[index].name}`).after(' ');
+      }
+    };
+    addNames(item, indices.slice(0, NAMES_SHOWN));
+    if (indices.length > NAMES_SHOWN) {
+      const more = add(item, 'details');
+      add(more, 'summary', {}, `${indices.length - NAMES_SHOWN} more`);
+      addNames(more, indices.slice(NAMES_SHOWN));
+    }
   }
 }
 
@@ -77,13 +106,15 @@ function drawTimeline(section, profile) {
     svg.setAttribute('width', `${100 * zoom}%`);
     scroller.scrollLeft = middle * scroller.scrollWidth - scroller.clientWidth / 2;
     axis.replaceChildren();
-    const step = tickStep(total, 8 * zoom);
+    const step = tickStep(total, Math.max(2, scroller.clientWidth / 90) * zoom);
     for (let cycle = 0; cycle < total - step / 2; cycle += step) {
       add(axis, 'line', {x1: along(cycle), x2: along(cycle), y2: height + 16, class: 'grid'});
       add(axis, 'text', {x: along(cycle), dx: 4, y: height + 13}, cycle ? count(cycle) : 'cycle 0');
     }
   };
-  section.querySelector('.zoom').oninput = (event) => zoomTo(2 ** event.target.value);
+  const slider = section.querySelector('.zoom');
+  slider.oninput = () => zoomTo(2 ** slider.value);
+  addEventListener('resize', slider.oninput);
   zoomTo(1);
 }
 
@@ -140,8 +171,8 @@ function drawRoofline(figure, {machine, rows}) {
 
 // Heading, field and format. A column with no format is text.
 const COLUMNS = [
-  ['#', 'index', String], ['Name', 'name'], ['Operation', 'operations'], ['Output', 'output_shape'],
-  ['Cycles', 'cycles', count], ['Share', 'share', percent], ['MACs', 'macs', brief],
+  ['#', 'index', String], ['Name', 'name'], ['Cycles', 'cycles', count], ['Share', 'share', percent],
+  ['Operation', 'operations'], ['Output', 'output_shape'], ['MACs', 'macs', brief],
   ['Util', 'utilisation', percent], ['DRAM read', 'dram_read_bytes', bytes],
   ['DRAM write', 'dram_write_bytes', bytes], ['SRAM read', 'sram_read_bytes', bytes],
   ['SRAM write', 'sram_write_bytes', bytes], ['Tiles', 'tiles', count], ['Bound', 'bound'],
@@ -187,8 +218,9 @@ for (const profile of report.profiles) {
   const section = document.getElementById('profile').content.firstElementChild.cloneNode(true);
   document.body.append(section);
   drawSummary(section, profile);
-  drawTimeline(section, profile);
+  drawAdvice(section.querySelector('.advice'), profile);
   drawRoofline(section.querySelector('.roofline'), profile);
+  drawTimeline(section, profile);
   drawTable(section, profile);
   linkViews(section, profile);
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 #include <set>
 
 #include "base/text.h"
@@ -11,6 +12,7 @@ namespace {
 
 // A longer list of a row's operations ends in "+...".
 constexpr size_t kMaxOperationsText = 48;
+constexpr size_t kSlowestShown = 5;
 
 void Accumulate(Totals& sum, const Totals& more) {
   for (size_t i = 0; i < kBlocks.size(); ++i) sum.active_cycles[i] += more.active_cycles[i];
@@ -70,6 +72,32 @@ std::string RowKey(const Instruction& instruction, size_t index, Level level) {
   return by_layer ? fmt::format("layer {}", instruction.layer) : std::to_string(index);
 }
 
+// A model's last layers are often named after its outputs, so three quarters of the rows suffice.
+std::string CommonPrefix(const std::vector<Row>& rows) {
+  std::vector<std::string_view> rests;
+  rests.reserve(rows.size());
+  for (const Row& row : rows)
+    rests.push_back(std::string_view(row.name).substr(0, row.name.find(';')));
+  for (std::string prefix;;) {
+    std::map<std::string_view, size_t> counts;
+    for (const std::string_view rest : rests) {
+      const size_t slash = rest.find('/');
+      if (slash != std::string_view::npos && slash + 1 < rest.size())
+        ++counts[rest.substr(0, slash + 1)];
+    }
+    const auto commonest =
+        std::ranges::max_element(counts, {}, [](const auto& entry) { return entry.second; });
+    if (commonest == counts.end() || commonest->second < 2 ||
+        commonest->second * 4 < rows.size() * 3) {
+      return prefix;
+    }
+    const std::string_view part = commonest->first;
+    std::erase_if(rests, [&](std::string_view rest) { return !rest.starts_with(part); });
+    for (std::string_view& rest : rests) rest.remove_prefix(part.size());
+    prefix += part;
+  }
+}
+
 double Ratio(uint64_t part, double whole) {
   return whole > 0 ? static_cast<double>(part) / whole : 0;
 }
@@ -103,6 +131,35 @@ Report::Report(const Profile& profile, Level level)
       Merge(rows_[entry->second], row);
     }
   }
+  common_prefix_ = CommonPrefix(rows_);
+}
+
+double Report::MemoryBoundShare() const {
+  std::optional<Report> by_layer;
+  if (level_ != Level::kLayer) by_layer.emplace(*profile_, Level::kLayer);
+  uint64_t cycles = 0;
+  for (const Row& row : by_layer ? by_layer->rows_ : rows_)
+    cycles += row.MemoryBound() ? row.cycles : 0;
+  return Share(cycles);
+}
+
+std::vector<size_t> Report::Slowest() const {
+  std::vector<size_t> order(rows_.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](size_t i) { return std::pair(-rows_[i].cycles, i); });
+  order.resize(std::min(order.size(), kSlowestShown));
+  return order;
+}
+
+std::vector<size_t> Report::RowsOf(const Advice& item) const {
+  std::set<size_t> rows;
+  for (const uint32_t instruction : item.instructions) rows.insert(RowOf(instruction));
+  return {rows.begin(), rows.end()};
+}
+
+std::string Report::ShortName(const Row& row) const {
+  const bool has_prefix = row.name.starts_with(common_prefix_) && row.name != common_prefix_;
+  return LayerText(std::string_view(row.name).substr(has_prefix ? common_prefix_.size() : 0));
 }
 
 double Report::Share(uint64_t cycles) const {
@@ -123,6 +180,8 @@ std::string Report::Reason(const Row& row) const {
                  ? fmt::format("reads {} from DRAM", FormatBytes(totals.dram_read))
                  : fmt::format("writes {} to DRAM", FormatBytes(totals.dram_write));
     if (row.tiles > 1) reason += fmt::format(", in {} tiles", row.tiles);
+  } else if (row.ComputeCycles() == 0 && profile_->machine) {
+    reason = "needs no copy: its parts are placed where they are wanted";
   } else if (totals.macs == 0 || !profile_->machine) {
     const bool on_dsp = totals.active_cycles[IndexOf(Block::kDsp)] * 2 > row.ComputeCycles();
     reason = on_dsp ? "computes on the DSP" : "computes on the accelerator";

@@ -46,12 +46,25 @@ class Report {
   // One phrase that says where the row's cycles go.
   std::string Reason(const Row& row) const;
 
+  // Of the request's cycles, those in memory-bound layers, whatever the rows stand for.
+  double MemoryBoundShare() const;
+  // The indices of the few rows that take longest, from the slowest down.
+  std::vector<size_t> Slowest() const;
+  // The indices of the rows that an item of the profile's advice is about, in order.
+  std::vector<size_t> RowsOf(const Advice& item) const;
+
+  // What most rows' names start with, up to a slash. It may be empty.
+  const std::string& common_prefix() const { return common_prefix_; }
+  // The row's name without that, as LayerText gives it.
+  std::string ShortName(const Row& row) const;
+
  private:
   const Profile* profile_;
   Level level_;
   std::vector<Row> rows_;
   std::vector<size_t> row_of_instruction_;
   Row total_;
+  std::string common_prefix_;
 };
 
 // "layer", "instruction" or "operation".

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <numeric>
 
 #include "base/text.h"
 #include "profile/report/formats.h"
@@ -8,7 +7,7 @@
 namespace trinity::profile {
 namespace {
 
-constexpr size_t kSlowestShown = 5;
+constexpr size_t kNamesForEachAdvice = 4;
 
 std::string Percent(std::optional<double> ratio) {
   return ratio ? fmt::format("{:.1f}%", 100 * *ratio) : "-";
@@ -27,8 +26,8 @@ std::string MachineText(const Profile& profile) {
                      machine.dram_bytes_per_cycle);
 }
 
-std::string CyclesText(const Profile& profile) {
-  std::string text = Grouped(profile.total_cycles);
+std::string CyclesText(const Profile& profile, std::string_view unit = "") {
+  std::string text = Grouped(profile.total_cycles).append(unit);
   if (profile.machine && profile.total_cycles > 0) {
     const double microseconds = profile.machine->Microseconds(profile.total_cycles);
     text +=
@@ -37,67 +36,119 @@ std::string CyclesText(const Profile& profile) {
   return text;
 }
 
-std::string Summary(const Report& report) {
+std::string Summary(const Report& report, size_t width) {
   const Profile& profile = report.profile();
   const Totals& totals = report.total().totals;
-  std::string busy;
-  for (const Block block : kBlocks) {
-    busy += fmt::format("{}{} {}", busy.empty() ? "" : ", ", BlockName(block),
-                        Percent(report.Share(totals.active_cycles[IndexOf(block)])));
-  }
-  uint64_t memory_bound = 0;
-  for (const Row& row : report.rows()) memory_bound += row.MemoryBound() ? row.cycles : 0;
-
-  TextTable table("<<");
-  table.Add({"Request", fmt::format("{} on device {}", profile.req_id, profile.device)});
-  table.Add({"Machine", MachineText(profile)});
-  table.Add({"Cycles", CyclesText(profile)});
+  std::string text;
+  const auto add = [&](std::string_view name, const std::string& value) {
+    text += Wrapped(fmt::format("{:<11}", name), value, width);
+  };
+  add("Machine", MachineText(profile));
+  add("Cycles", CyclesText(profile));
   if (profile.machine) {
-    table.Add({"MACs", fmt::format("{} ({} of peak)", Grouped(totals.macs),
-                                   Percent(report.Utilisation(report.total())))});
+    add("MACs", fmt::format("{} ({} of peak)", Grouped(totals.macs),
+                            Percent(report.Utilisation(report.total()))));
   }
-  table.Add(
-      {"Footprint", fmt::format("{} from DRAM, {} to DRAM", FormatBytes(profile.InputFootprint()),
-                                FormatBytes(profile.OutputFootprint()))});
-  table.Add({"Busy", busy});
-  table.Add({"Bound", fmt::format("{} of the cycles go to memory-bound {}s",
-                                  Percent(report.Share(memory_bound)), LevelName(report.level()))});
-  return table.Text();
+  add("Footprint", fmt::format("{} from DRAM, {} to DRAM", FormatBytes(profile.InputFootprint()),
+                               FormatBytes(profile.OutputFootprint())));
+  if (const std::optional<MemoryPeaks>& peaks = profile.peaks) {
+    add("Peak use", fmt::format("{} of SRAM and {} of DSP memory on chip, {} of DRAM",
+                                FormatBytes(peaks->sram_bytes), FormatBytes(peaks->dspm_bytes),
+                                FormatBytes(peaks->dram_bytes)));
+  }
+  // A line for each engine.
+  for (size_t first = 0; first < kBlocks.size(); first += kBlocks.size() / 2) {
+    std::string busy;
+    for (const Block block : std::span(kBlocks).subspan(first, kBlocks.size() / 2)) {
+      busy += fmt::format("{}{} {}", busy.empty() ? "" : ", ", BlockName(block),
+                          Percent(report.Share(totals.active_cycles[IndexOf(block)])));
+    }
+    add(first == 0 ? "Busy" : "", busy);
+  }
+  add("Bound", Percent(report.MemoryBoundShare()) + " of the cycles go to memory-bound layers");
+  return text;
 }
 
-std::string Rows(const Report& report) {
+std::string OperationsText(const Row& row, size_t width) {
+  return Shortened(Printable(row.operations), width / 4);
+}
+
+TextTable RowTable(const Report& report, size_t width, bool short_names) {
   TextTable table("><<>>>>>>>><<");
   table.Add({"#", "Operation", "Output", "Cycles", "Share", "MACs", "Util", "DRAM read",
              "DRAM write", "SRAM r+w", "Tiles", "Bound", "Name"});
   for (size_t i = 0; i < report.rows().size(); ++i) {
     const Row& row = report.rows()[i];
     const Totals& totals = row.totals;
-    table.Add({std::to_string(i), Printable(row.operations), ShapeText(row), Grouped(row.cycles),
+    table.Add({std::to_string(i), OperationsText(row, width), ShapeText(row), Grouped(row.cycles),
                Percent(report.Share(row.cycles)), totals.macs > 0 ? Grouped(totals.macs) : "-",
                totals.macs > 0 ? Percent(report.Utilisation(row)) : "-",
                FormatBytes(totals.dram_read), FormatBytes(totals.dram_write),
                FormatBytes(totals.sram_read + totals.sram_write), std::to_string(row.tiles),
-               std::string(row.Bound()), LayerText(row.name)});
+               std::string(row.Bound()),
+               short_names ? report.ShortName(row) : LayerText(row.name)});
   }
-  return table.Text();
+  return table;
 }
 
-std::string Slowest(const Report& report) {
-  const std::vector<Row>& rows = report.rows();
-  std::vector<size_t> order(rows.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, {}, [&](size_t i) { return std::pair(-rows[i].cycles, i); });
-  order.resize(std::min(order.size(), kSlowestShown));
-  TextTable table(">><<<");
-  table.Add({"#", "Share", "Slowest", "Why", "Name"});
-  for (const size_t i : order) {
-    table.Add({std::to_string(i), Percent(report.Share(rows[i].cycles)),
-               Printable(rows[i].operations), report.Reason(rows[i]), LayerText(rows[i].name)});
+// What a table has given up to fit.
+std::string NoteOnFitting(const Report& report, size_t columns_left_out, size_t width) {
+  std::string text;
+  if (!report.common_prefix().empty()) {
+    text += Wrapped("", "Names are shown without " + Printable(report.common_prefix()), width);
   }
-  return table.Text();
+  if (columns_left_out > 0) {
+    text += Wrapped("", "A wider terminal shows more columns, and --csv shows them all.", width);
+  }
+  return text;
 }
 
-std::vector<std::string> ChangeCells(const Change& change) {
+std::string Rows(const Report& report, size_t width) {
+  const TextTable whole = RowTable(report, width, /*short_names=*/false);
+  if (whole.Width() <= width) return whole.Text();
+  enum Column { kOperation = 1, kOutput, kMacs = 5, kUtil, kRead, kWrite, kSram, kTiles, kBound };
+  TextTable table = RowTable(report, width, /*short_names=*/true);
+  const size_t left_out =
+      table.FitTo(width, {kSram, kTiles, kMacs, kWrite, kRead, kOutput, kUtil, kOperation, kBound});
+  return table.Text() + NoteOnFitting(report, left_out, width);
+}
+
+std::string RowTitle(const Report& report, size_t index) {
+  return fmt::format("#{} {}", index, LayerText(report.rows()[index].name));
+}
+
+std::string SlowestRows(const Report& report, size_t width) {
+  std::string text = fmt::format("\nSlowest {}s\n", LevelName(report.level()));
+  for (const size_t index : report.Slowest()) {
+    const Row& row = report.rows()[index];
+    const std::string share = fmt::format("{:>7}  ", Percent(report.Share(row.cycles)));
+    text += Wrapped(share, RowTitle(report, index), width);
+    text += Wrapped(std::string(share.size(), ' '),
+                    Printable(row.operations) + " " + report.Reason(row), width);
+  }
+  return text;
+}
+
+std::string AdviceText(const Report& report, size_t width) {
+  std::string text;
+  for (size_t rank = 1; const Advice& item : report.profile().advice) {
+    const std::string lead = fmt::format("{:>3}. ", rank++);
+    const std::string indent(lead.size(), ' ');
+    text += Wrapped(lead,
+                    fmt::format("Save {} cycles ({}). {}", Grouped(item.cycles_saved),
+                                Percent(report.Share(item.cycles_saved)), Printable(item.message)),
+                    width);
+    const std::vector<size_t> rows = report.RowsOf(item);
+    const size_t named = std::min(rows.size(), kNamesForEachAdvice);
+    for (size_t i = 0; i < named; ++i) text += Wrapped(indent, RowTitle(report, rows[i]), width);
+    std::string others;
+    for (size_t i = named; i < rows.size(); ++i) others += fmt::format(" #{}", rows[i]);
+    if (!others.empty()) text += Wrapped(indent, "and" + others, width);
+  }
+  return text.empty() ? text : "\nAdvice\n" + text;
+}
+
+std::vector<std::string> ChangeCells(const Change& change, std::string name, size_t width) {
   const auto& [before, after] = change;
   const auto cycles = [](const Row* row) { return row != nullptr ? Grouped(row->cycles) : "-"; };
   const auto dram = [](const Row* row) {
@@ -112,7 +163,7 @@ std::vector<std::string> ChangeCells(const Change& change) {
     }
     if (before->Bound() != bound) bound = fmt::format("{} -> {}", before->Bound(), bound);
   }
-  return {Printable(change.either().operations),
+  return {OperationsText(change.either(), width),
           cycles(before),
           cycles(after),
           Signed(change.Cycles()),
@@ -120,27 +171,48 @@ std::vector<std::string> ChangeCells(const Change& change) {
           dram(before),
           dram(after),
           bound,
-          LayerText(change.either().name)};
+          std::move(name)};
+}
+
+TextTable ChangeTable(const Report& before, const Report& after, size_t width, bool short_names) {
+  TextTable table("<>>>>>><<");
+  table.Add(
+      {"Operation", "Cycles A", "Cycles B", "Change", "", "DRAM A", "DRAM B", "Bound", "Name"});
+  for (const Change& change : Compare(before, after)) {
+    const Row& row = change.either();
+    table.Add(ChangeCells(change, short_names ? after.ShortName(row) : LayerText(row.name), width));
+  }
+  table.Add(ChangeCells({&before.total(), &after.total()}, after.total().name, width));
+  return table;
+}
+
+std::string Changes(const Report& before, const Report& after, size_t width) {
+  const TextTable whole = ChangeTable(before, after, width, /*short_names=*/false);
+  if (whole.Width() <= width) return whole.Text();
+  enum Column { kOperation, kDramBefore = 5, kDramAfter, kBound };
+  TextTable table = ChangeTable(before, after, width, /*short_names=*/true);
+  const size_t left_out = table.FitTo(width, {kBound, kDramBefore, kDramAfter, kOperation});
+  return table.Text() + NoteOnFitting(after, left_out, width);
 }
 
 }  // namespace
 
-std::string TextReport(const Report& report) {
-  // The summary comes last, where a long table leaves it on the screen.
-  return fmt::format("{}\n{}\n{}{}\n", Rows(report), Slowest(report), Summary(report),
-                     Caveat(report.profile()));
+std::string TextReport(const Report& report, size_t width) {
+  const Profile& profile = report.profile();
+  // A pager shows the first line, and a long table leaves the end on the screen.
+  const std::string headline = fmt::format("Request {} on device {} takes {}", profile.req_id,
+                                           profile.device, CyclesText(profile, " cycles"));
+  return fmt::format("{}\n{}{}{}\n{}{}", Wrapped("", headline, width), Rows(report, width),
+                     SlowestRows(report, width), AdviceText(report, width), Summary(report, width),
+                     Wrapped("", Caveat(profile), width));
 }
 
-std::string TextComparison(const Report& before, const Report& after) {
-  TextTable rows("<>>>>>><<");
-  rows.Add(
-      {"Operation", "Cycles A", "Cycles B", "Change", "", "DRAM A", "DRAM B", "Bound", "Name"});
-  for (const Change& change : Compare(before, after)) rows.Add(ChangeCells(change));
-  rows.Add(ChangeCells({&before.total(), &after.total()}));
-  TextTable summary("<<<");
-  summary.Add({"A", CyclesText(before.profile()), MachineText(before.profile())});
-  summary.Add({"B", CyclesText(after.profile()), MachineText(after.profile())});
-  return fmt::format("{}\n{}{}\n", rows.Text(), summary.Text(), Caveat(after.profile()));
+std::string TextComparison(const Report& before, const Report& after, size_t width) {
+  const auto summary = [&](std::string_view lead, const Profile& profile) {
+    return Wrapped(lead, CyclesText(profile), width) + Wrapped("   ", MachineText(profile), width);
+  };
+  return fmt::format("{}\n{}{}{}", Changes(before, after, width), summary("A  ", before.profile()),
+                     summary("B  ", after.profile()), Wrapped("", Caveat(after.profile()), width));
 }
 
 }  // namespace trinity::profile

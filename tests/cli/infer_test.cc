@@ -36,6 +36,18 @@ TEST_CASE("infer names the shape in a picture, and shows a profile") {
   CHECK(FileBytes(dir / "output0.bin") == FileBytes(Shapes("cases/ring/output0.bin")));
 }
 
+TEST_CASE("infer gives a layer the cycles that profile gives it") {
+  const TempDir dir;
+  const json rows =
+      json::parse(Succeed({"profile", Shapes("model.tflite"), "--json"}))["profiles"][0]["rows"];
+  const Arguments files{Shapes("model.tflite"), Shapes("samples/ring.png")};
+  const json layers = InferJson(dir, files)["profile"]["layers"];
+  REQUIRE(layers.size() == rows.size());
+  for (size_t i = 0; i < rows.size(); ++i) CHECK(layers[i]["cycles"] == rows[i]["cycles"]);
+  CHECK_THAT(Succeed({"infer", files[0], files[1], "--output-dir", dir.path()}),
+             Mentions(" " + rows[0]["cycles"].dump() + "  "));
+}
+
 TEST_CASE("infer gives dense outputs from a model in the hardware's layout, on a chosen device") {
   const TempDir dir;
   Succeed({"compile", Shapes("model.tflite"), "-o", dir / "m.tvn", "--layout", "triv2"});
@@ -64,6 +76,7 @@ TEST_CASE("infer dumps each layer with the digest that TFLite's reference kernel
   const json report = InferJson(dir, {*folder + "/model.tflite", *folder + "/case0/input0.bin",
                                       "--dump-layers", dir / "all"});
   CHECK(report["outputs"].size() == 1);
+  CHECK(report["profile"].is_null());
   CHECK(AsText(FileBytes(dir / "all/tensors.sha256")) ==
         AsText(FileBytes(*folder + "/case0/tensors.sha256")));
   const json index = json::parse(AsText(FileBytes(dir / "all/tensors.json")));
@@ -120,12 +133,15 @@ TEST_CASE("inspect lists tensors, segments and instructions") {
   if (!path) return;
   const json model = json::parse(Succeed({"inspect", "--json", *path}));
   CHECK(model["inputs"][0]["shape"] == json{1, 49, 10, 1});
+  CHECK(model["inputs"][0]["name"] == "input_1");
+  CHECK(model["outputs"][0]["name"] == "Identity");
   CHECK(model["outputs"][0]["bytes"] == 12);
   CHECK(model["segments"][model["outputs"][0]["segment"].get<size_t>()]["contents"] == "output 0");
   CHECK(model["instructions"][0]["output_shape"] == json{1, 25, 5, 64});
   CHECK(model["macs"] == 2'656'768);
   CHECK_THAT(Succeed({"inspect", *path}), Mentions("1x49x10x1") && Mentions("weights") &&
-                                              Mentions("CONV_I8") && Mentions("/Relu"));
+                                              Mentions("CONV_I8") && Mentions("/Relu") &&
+                                              Mentions("490  input_1\n"));
 }
 
 TEST_CASE("inspect shows the header of another compiler's model, and infer says why it fails") {

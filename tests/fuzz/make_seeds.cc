@@ -117,7 +117,7 @@ class Seeds {
     const Bytes file = TRY(model::Compile(tflite, {})).tvn;
     const model::Tvn tvn = TRY(model::ParseTvn(file));
     const profile::Profile profile = sim::EstimateProfile(TRY(model::DecodeProgram(tvn.program)),
-                                                          tvn.extended, sim::BuiltInMachine(8));
+                                                          {}, tvn.extended, sim::BuiltInMachine(8));
     TRY(Add("tflite", Bytes() + tflite + BytesOf(static_cast<uint8_t>(count_))));
     TRY(Add("tvn", file));
     TRY(Add("program", Bytes() + tvn.program + tvn.weights));

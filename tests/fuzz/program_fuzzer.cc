@@ -67,8 +67,8 @@ void Fuzz(ByteView input) {
   if (!program) return;
   for (const uint32_t tops : {2, 8}) {
     // A recording stores it so, and has to open again.
-    Must(profile::DecodeRec(
-        EncodeRec(sim::EstimateProfile(*program, {}, sim::BuiltInMachine(tops)))));
+    Must(profile::DecodeRec(EncodeRec(sim::EstimateProfile(
+        *program, {}, model::EncodeLayerTable({}), sim::BuiltInMachine(tops)))));
   }
   const auto segments = IsQuick(*program) ? MakeSegments(*program, input) : std::nullopt;
   if (!segments) return;

@@ -22,10 +22,10 @@ void Fuzz(ByteView input) {
   Require(ToOpProfiles(*profile).size() == profile->records.size(), "every record is served");
 
   const profile::Report report(*profile, static_cast<profile::Level>(input.size() % 3));
-  TextReport(report);
+  TextReport(report, 80);
   profile::CsvReport({&report, 1});
   profile::HtmlReport({&report, 1}, "");
-  TextComparison(report, report);
+  TextComparison(report, report, 80);
 }
 
 }  // namespace trinity::fuzz

@@ -8,12 +8,12 @@ namespace trinity::fuzz {
 namespace {
 
 void CheckLayers(ByteView extended) {
-  if (const auto table = model::DecodeLayerTable(extended)) {
-    Require(Must(model::DecodeLayerTable(EncodeLayerTable(*table))) == *table,
-            "a layer table survives being written again");
-  }
+  const auto table = model::DecodeLayerTable(extended);
+  if (!table) return;
+  Require(Must(model::DecodeLayerTable(EncodeLayerTable(*table))) == *table,
+          "a layer table survives being written again");
   profile::Profile profile{.instructions = std::vector<profile::Instruction>(8)};
-  sim::NameLayers(extended, profile);
+  sim::NameLayers(*table, profile);
   for (const profile::Instruction& each : profile.instructions) {
     Require(each.layer == profile::kNoLayer || each.layer < profile.layers.size(),
             "an instruction's layer exists");

@@ -17,6 +17,7 @@ using profile::Profile;
 TEST_CASE("a profile comes back whole from its file") {
   CHECK(Must(DecodeRec(EncodeRec(SampleProfile()))) == SampleProfile());
   CHECK(Must(DecodeRec(EncodeRec(Profile{}))) == Profile{});
+  CHECK(Must(DecodeRec(EncodeRec(AdvisedProfile()))) == AdvisedProfile());
 }
 
 TEST_CASE("a file stored by the first release opens whole") {
@@ -64,6 +65,7 @@ TEST_CASE("nonsense is refused even under a good checksum") {
       {"MACs", [](Profile& p) { p.records[1].macs = UINT64_MAX; }},
       {"missing instruction", [](Profile& p) { p.records[0].instruction = 3; }},
       {"missing layer", [](Profile& p) { p.layers.pop_back(); }},
+      {"advice names a missing", [](Profile& p) { p.advice = {{{3}}}; }},
       {"clock_mhz", [](Profile& p) { p.machine->clock_mhz = 0; }},
       {"65536 records", [](Profile& p) { p.records.resize(profile::kMaxRecords + 1); }},
   };

@@ -1,4 +1,5 @@
 #include <nlohmann/json.hpp>
+#include <sstream>
 
 #include "profile/rec_file.h"
 #include "tests/profile/sample.h"
@@ -13,13 +14,14 @@ using nlohmann::json;
 using profile::Profile;
 
 const std::string kHostileName = "=1+\"x\",\n</script><img src=x>\x1b[2J\xff";
+const std::string kOverride = "\xe2\x80\xae";
 
 // Two stored profiles, of different devices. In the second the stem is faster and the head renamed.
 struct Recordings {
   static Profile Changed() {
-    Profile profile = SampleProfile();
+    Profile profile = AdvisedProfile();
     profile.device = 0;
-    profile.layers[1] = kHostileName;
+    profile.layers[1] = kHostileName + kOverride;
     for (profile::Record& record : profile.records) {
       record.start -= record.start >= 500 ? 200 : 0;
       record.end -= record.end >= 500 ? 200 : 0;
@@ -68,10 +70,48 @@ TEST_CASE_METHOD(Recordings, "by instruction, the rows still add up to the reque
 }
 
 TEST_CASE_METHOD(Recordings, "a layer's name stays text in the terminal, the CSV and the JSON") {
-  CHECK_THAT(Print({b}), Mentions(R"(=1+"x",\x0a</script><img src=x>\x1b[2J)"));
-  CHECK_THAT(Print({b, "--csv"}), Mentions(R"(,"'=1+""x"",\x0a</script><img src=x>\x1b[2J)"));
+  CHECK_THAT(Print({b}), Mentions(R"(=1+"x",\x0a</script><img src=x>\x1b[2J\xff\u202e)"));
+  CHECK_THAT(Print({b, "--csv"}),
+             Mentions(R"(,"'=1+""x"",\x0a</script><img src=x>\x1b[2J\xff\u202e")"));
   CHECK(json::parse(Print({b, "--json"}))["profiles"][0]["rows"][1]["name"] ==
-        kHostileName.substr(0, kHostileName.size() - 1) + "\uFFFD");
+        kHostileName.substr(0, kHostileName.size() - 1) + "\uFFFD" + kOverride);
+}
+
+TEST_CASE_METHOD(Recordings, "advice names the rows of the report, whatever those stand for") {
+  const auto advice = [&](const std::string& file, const std::string& level) {
+    return json::parse(Print({file, "--by", level, "--json"}))["profiles"][0]["advice"];
+  };
+  CHECK(advice(a, "layer") == json::array());
+  CHECK(advice(b, "layer")[0] ==
+        json{{"rows", {1}}, {"message", "Drop the <img> head."}, {"cycles_saved", 400}});
+  CHECK(advice(b, "instruction")[0]["rows"] == json{1, 2});
+  CHECK_THAT(Print({b}), Mentions("2. Save 100 cycles (12.5%). Narrow the stem.\n     #0 stem\n") &&
+                             Mentions("1000 B of SRAM and 416 B of DSP memory on chip, 4.0 KiB"));
+  CHECK_THAT(Print({a}), !Mentions("Advice"));
+}
+
+TEST_CASE_METHOD(Recordings, "the memory-bound share does not depend on what a row stands for") {
+  for (const std::string level : {"layer", "instruction", "operation"}) {
+    CHECK_THAT(Print({a, "--by", level}), Mentions("50.0% of the cycles go to memory-bound"));
+  }
+}
+
+TEST_CASE_METHOD(Recordings, "the text fits the terminal, and ends with the summary") {
+  Profile profile = AdvisedProfile();
+  profile.layers = {"network/" + std::string(200, 'x') + "/stem", "network/head"};
+  const std::string path = dir.Write("long.rec", AsText(EncodeRec(profile)));
+  for (const size_t width : {50, 80, 120}) {
+    const auto print = [&](std::vector<std::string> command) {
+      command.insert(command.begin(), {"env", "COLUMNS=" + std::to_string(width),
+                                       BuildPath("bin/triv2"), "profile"});
+      return Run(command).out;
+    };
+    const std::string text = print({path});
+    std::istringstream lines(text + print({"--compare", a, path}));
+    for (std::string line; std::getline(lines, line);) CHECK(line.size() <= width);
+    CHECK_THAT(text, Mentions("x/stem\n") && Mentions("  head\n") && Mentions("without network/"));
+    CHECK(text.find("\nCycles ") > text.find("\nAdvice"));
+  }
 }
 
 TEST_CASE_METHOD(Recordings, "a comparison shows changed, new and vanished layers") {
@@ -144,6 +184,9 @@ TEST_CASE_METHOD(Recordings,
       const seen = {drawn: ['section', 'rect', 'circle', 'img'].map((tag) => all(tag).length)};
       seen.widths = all('rect').slice(0, 2).map((bar) =>
           Math.round(100 * bar.getBBox().width / bar.ownerSVGElement.clientWidth));
+      seen.top = all('.slowest bdi')[0].textContent;
+      seen.advice = all('.advice li').at(-1).textContent.trim();
+      seen.fits = innerWidth <= 500 && document.documentElement.scrollWidth <= innerWidth;
       for (const click of ['first', 'second']) {
         document.querySelector('th.dram_write_bytes button').click();
         seen[click] = names();
@@ -151,13 +194,15 @@ TEST_CASE_METHOD(Recordings,
       document.body.textContent = JSON.stringify(seen);
     </script>)");
   const Outcome browser =
-      Run({"chromium", "--headless", "--no-sandbox", "--disable-gpu",
+      Run({"chromium", "--headless", "--no-sandbox", "--disable-gpu", "--window-size=500,800",
            "--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND",
            "--user-data-dir=" + dir / "browser", "--dump-dom", "file://" + page});
   INFO(browser.err);
-  CHECK_THAT(browser.out, Mentions(R"({"drawn":[2,14,2,0],"widths":[10,40],)"
-                                   R"("first":["stem","head","stem","=1+\""],)"
-                                   R"("second":["head","stem","stem","=1+\""]})"));
+  CHECK_THAT(browser.out,
+             Mentions(R"({"drawn":[2,14,2,0],"widths":[10,40],"top":"stem",)"
+                      R"("advice":"Save 100 cycles (12.5%). Narrow the stem. #0 stem","fits":true,)"
+                      R"("first":["stem","head","stem","=1+\""],)"
+                      R"("second":["head","stem","stem","=1+\""]})"));
 }
 
 }  // namespace

@@ -24,4 +24,13 @@ inline profile::Profile SampleProfile() {
           .req_id = 7};
 }
 
+// The same, with what later releases have added.
+inline profile::Profile AdvisedProfile() {
+  profile::Profile profile = SampleProfile();
+  profile.machine->plan_memory = 1;
+  profile.peaks = {1000, 416, 4096};
+  profile.advice = {{{1, 2}, "Drop the <img> head.", 400}, {{0}, "Narrow the stem.", 100}};
+  return profile;
+}
+
 }  // namespace trinity::test

@@ -24,6 +24,11 @@ using sim::EstimateProfile;
 const sim::Machine kBig = sim::BuiltInMachine(8);
 const sim::Machine kSmall = sim::BuiltInMachine(2);
 
+sim::Machine Unplanned(sim::Machine machine) {
+  machine.plan_memory = 0;
+  return machine;
+}
+
 // Reads segment 1 and writes segment 2, with weights in segment 0 and a byte for each element.
 Workload Layer(WorkKind kind, Shape in, Shape out, uint32_t window = 1) {
   Workload work{.name = "OP_I8",
@@ -50,6 +55,7 @@ Workload Conv(uint32_t side, uint32_t in, uint32_t out, uint32_t window = 1) {
 Workload After(const Workload& producer, Workload consumer) {
   consumer.inputs[0] = producer.output;
   consumer.output.segment = producer.output.segment + 1;
+  consumer.weights.segment = 100 + consumer.output.segment;
   return consumer;
 }
 
@@ -108,9 +114,18 @@ std::string BrokenLaw(const std::vector<Workload>& program, const Profile& profi
     const Workload& work = program[i];
     const uint64_t operands = work.weights.bytes + work.inputs[0].bytes + work.inputs[1].bytes;
     const bool tiled = profile.instructions[i].tiles > 1;
+    const uint64_t memory = work.unit == Unit::kNna ? machine.sram_bytes : machine.dspm_bytes;
     if (totals[i].macs != work.macs) return "MACs do not add up";
-    if (totals[i].dram_write != work.output.bytes) return "stores do not add up";
-    if (totals[i].dram_read < (tiled || i == 0 ? operands : work.weights.bytes) ||
+    const bool is_planned = machine.plan_memory != 0;
+    const bool may_stay = is_planned && i + 1 < program.size();
+    if (totals[i].dram_write != work.output.bytes && !(may_stay && totals[i].dram_write == 0)) {
+      return "stores do not add up";
+    }
+    if (i > 0 && totals[i - 1].dram_write == 0 &&
+        (program[i - 1].unit != work.unit || work.inputs[0].bytes > memory)) {
+      return "an input is neither on the chip nor in DRAM";
+    }
+    if (totals[i].dram_read < ((tiled && !is_planned) || i == 0 ? operands : work.weights.bytes) ||
         (!tiled && totals[i].dram_read > operands)) {
       return "loads do not add up";
     }
@@ -190,7 +205,7 @@ TEST_CASE("tensors that outgrow on-chip memory are tiled, and part of them is re
 TEST_CASE("the next layer's weights load during a computation, and its input stays on the chip") {
   const Workload first = Conv(8, 64, 64);
   const Profile profile = EstimateProfile(std::vector{first, After(first, first)}, kBig);
-  CHECK(std::vector(profile.records.begin() + 4, profile.records.end()) ==
+  CHECK(std::vector(profile.records.begin() + 3, profile.records.end()) ==
         std::vector<Record>{{Block::kNnaDmaIn, 1, 712, 1068, 4096, 4096},
                             {Block::kNna, 1, 1068, 1332, 0, 0, 262'144},
                             {Block::kNnaDmaOut, 1, 1332, 1688, 4096, 4096}});
@@ -203,11 +218,12 @@ TEST_CASE("a large layer's transfers hide behind its computation") {
 }
 
 TEST_CASE("random programs keep the laws, and 2 TOPS is never faster than 8") {
+  const bool is_planned = GENERATE(true, false);
   for (uint32_t seed = 0; seed < 500; ++seed) {
     INFO("seed " << seed);
     const std::vector<Workload> program = RandomProgram(seed);
-    const Profile big = EstimateProfile(program, kBig);
-    const Profile small = EstimateProfile(program, kSmall);
+    const Profile big = EstimateProfile(program, is_planned ? kBig : Unplanned(kBig));
+    const Profile small = EstimateProfile(program, is_planned ? kSmall : Unplanned(kSmall));
     REQUIRE(BrokenLaw(program, big) == "none");
     REQUIRE(BrokenLaw(program, small) == "none");
     REQUIRE(small.total_cycles >= big.total_cycles);
@@ -218,21 +234,17 @@ TEST_CASE("the longest and heaviest program on the slowest machine still makes a
   Workload work = Layer(WorkKind::kConvolution, {1, 1 << 15, 1, 1 << 16}, {1, 1 << 15, 1, 1 << 16});
   work.window_height = work.window_width = UINT32_MAX;
   work.macs = uint64_t{1} << 48;
-  const sim::Machine slowest{"", 1, 1, 1, 1, 1024, 1024, 1, 1'000'000, 1'000'000};
+  const sim::Machine slowest{"", 1, 1, 1, 1, 1024, 1024, 1, 1'000'000, 1'000'000, 1};
   const Profile profile = EstimateProfile(std::vector(model::kMaxInstructions, work), slowest);
   CHECK(profile.records.size() == profile::kMaxRecords);
   CHECK(Must(profile::DecodeRec(EncodeRec(profile))).total_cycles == profile.total_cycles);
 }
 
-TEST_CASE("instructions take the name of their own layer, and a bad table names nothing") {
-  const Profile unnamed = EstimateProfile(std::vector(4, Conv(8, 8, 8)), kBig);
-  const Bytes table =
-      model::EncodeLayerTable({.layers = {{9, "late"}, {3, "folded"}, {5, std::string(5000, 'x')}},
-                               .origins = {{0, {5, 3}}, {1, {9}}, {2, {9}}, {3, {4}}, {77, {3}}}});
-  Profile profile = unnamed;
-  sim::NameLayers(ByteView(table).first(40), profile);
-  CHECK(profile == unnamed);
-  sim::NameLayers(table, profile);
+TEST_CASE("instructions take the name of their own layer, where the table has it") {
+  Profile profile = EstimateProfile(std::vector(4, Conv(8, 8, 8)), kBig);
+  sim::NameLayers({.layers = {{9, "late"}, {3, "folded"}, {5, std::string(5000, 'x')}},
+                   .origins = {{0, {5, 3}}, {1, {9}}, {2, {9}}, {3, {4}}, {77, {3}}}},
+                  profile);
   CHECK(profile.layers == std::vector<std::string>{std::string(1024, 'x'), "late"});
   CHECK(profile.instructions[2].layer == 1);
   CHECK(profile.instructions[3].layer == profile::kNoLayer);

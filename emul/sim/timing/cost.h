@@ -9,6 +9,10 @@ namespace trinity::sim {
 // Absurd programs saturate here, which leaves a record room for its latency.
 inline constexpr uint64_t kCeiling = profile::kMaxQuantity / 2;
 
+inline uint64_t OperandBytes(const model::Workload& work) {
+  return work.inputs[0].bytes + work.inputs[1].bytes + work.weights.bytes + work.output.bytes;
+}
+
 // Cycles on the instruction's engine once its data is there, without the setup.
 uint64_t ComputeCycles(const model::Workload& work, const profile::Machine& machine);
 

@@ -5,16 +5,14 @@
 
 namespace trinity::sim {
 
-void NameLayers(ByteView extended_metadata, profile::Profile& profile) {
+void NameLayers(model::LayerTable table, profile::Profile& profile) {
   using Layer = model::LayerTable::Layer;
-  Result<model::LayerTable> table = model::DecodeLayerTable(extended_metadata);
-  if (!table) return;
-  std::vector<Layer>& layers = table->layers;
+  std::vector<Layer>& layers = table.layers;
   std::ranges::sort(layers, {}, &Layer::id);
 
   // Only the layers that have an instruction are kept, which bounds the profile's size.
   std::vector<uint32_t> kept_as(layers.size(), profile::kNoLayer);
-  for (const auto& [instruction, ids] : table->origins) {
+  for (const auto& [instruction, ids] : table.origins) {
     if (instruction >= profile.instructions.size() || ids.empty()) continue;
     uint32_t& own_layer = profile.instructions[instruction].layer;
     const auto layer = std::ranges::lower_bound(layers, ids.front(), {}, &Layer::id);

@@ -1,10 +1,14 @@
-// Estimates the cycles of a program. The result depends on the program and the machine alone, never
+// Estimates the cycles of a program. The result depends on the model and the machine alone, never
 // on the data or the host. docs/timing.md gives the formulas.
+//
+// The stages are: find the tensors (dataflow.h), decide which stay on the chip (memory_plan.h), lay
+// the work out in time (schedule.h), and try changes that might save some (advice/advice.h).
 #pragma once
 
 #include <span>
 
 #include "base/bytes.h"
+#include "model/layer_table.h"
 #include "model/program.h"
 #include "profile/profile.h"
 
@@ -15,18 +19,16 @@ using profile::Machine;
 // For 2 or 8 TOPS.
 Machine BuiltInMachine(uint32_t tops);
 
-// Takes at most model::kMaxInstructions workloads, and a machine that CheckMachine accepts.
+// Takes at most model::kMaxInstructions workloads, and a machine that CheckMachine accepts. What no
+// workload reads counts as the result.
 profile::Profile EstimateProfile(std::span<const model::Workload> workloads,
                                  const Machine& machine);
 
-// Names the layers, if `extended_metadata` has a layer table. It may hold anything.
-void NameLayers(ByteView extended_metadata, profile::Profile& profile);
+void NameLayers(model::LayerTable table, profile::Profile& profile);
 
-inline profile::Profile EstimateProfile(const model::Program& program, ByteView extended_metadata,
-                                        const Machine& machine) {
-  profile::Profile profile = EstimateProfile(model::WorkloadsOf(program), machine);
-  NameLayers(extended_metadata, profile);
-  return profile;
-}
+// The model's header says which tensors are its outputs, and the layer table in its extended
+// metadata brings names and advice. Both may be absent, or hold anything.
+profile::Profile EstimateProfile(const model::Program& program, ByteView header,
+                                 ByteView extended_metadata, const Machine& machine);
 
 }  // namespace trinity::sim
