@@ -19,6 +19,8 @@ constexpr std::array kActions{
     Action{"reset", TRINITY_EMUL_RESET,
            "reset; as on a board, runs now fail until IDU_SET or `triv2 control load`"},
     Action{"load", TRINITY_EMUL_LOAD, "firmware loaded"},
+    Action{"profile-on", TRINITY_EMUL_PROFILE_ON, "requests now leave profiles"},
+    Action{"profile-off", TRINITY_EMUL_PROFILE_OFF, "requests now leave no profiles"},
 };
 
 class Control : public Command {

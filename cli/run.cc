@@ -1,10 +1,28 @@
+#include "base/file.h"
 #include "cli/commands.h"
+#include "cli/json_output.h"
 #include "cli/output_files.h"
 #include "daemon/launcher/launcher.h"
 #include "emul/device/faults/rule_text.h"
 
 namespace trinity::cli {
 namespace {
+
+Status WriteFindings(const std::string& path, const std::vector<emul::Finding>& findings) {
+  Json list = Json::array();
+  for (const emul::Finding& finding : findings) {
+    list.push_back({{"kind", emul::kFindingKinds[finding.kind]},
+                    {"pid", finding.who.pid},
+                    {"message", finding.message},
+                    {"tid", finding.who.tid},
+                    {"name", finding.who.name},
+                    {"call", finding.call},
+                    {"history", finding.history},
+                    {"advice", finding.advice},
+                    {"count", finding.count}});
+  }
+  return ReplaceFile(path, TextBytes(JsonText({{"version", kJsonVersion}, {"findings", list}})));
+}
 
 class RunCommand : public Command {
  public:
@@ -16,6 +34,12 @@ class RunCommand : public Command {
          .required = true},
         ConfigArgument(flags_),
         SetArgument(flags_),
+        {"--check", &check_, "Report its mistakes with buffers and requests, and then exit with 4"},
+        {.names = "--check-ignore",
+         .target = &ignored_kinds_,
+         .help = "Check, but not for this kind of mistake",
+         .value_name = "KIND"},
+        {"--check-report", &report_paths_, "Check, and write the findings as JSON", "FILE"},
         {"--fault", &faults_, "Inject a fault, as in RUN_INPUT:ECANCELED,nth=3; see `triv2 fault`",
          "RULE"},
         {.names = "--nodes",
@@ -42,10 +66,17 @@ class RunCommand : public Command {
       return Fail(EINVAL, "--trace-no-records needs --trace FILE");
     }
     TRY(SpellOutRecordAndReplay());
-    Settings settings = TRY(LoadSettings(flags_));
+    Settings settings = TRY(LoadSettingsWithChecks());
+    const std::string report = report_paths_.empty() ? "" : report_paths_.back();
     TRY(AddFaults(settings));
-    TRY(CheckOutputFiles(std::array{OutputFile{options_.trace_path}},
+    TRY(CheckOutputFiles(std::array{OutputFile{options_.trace_path}, OutputFile{report}},
                          {options_.command.front(), flags_.config_file, settings.machine_file}));
+    if (!report_paths_.empty()) {
+      if (report.empty()) return Fail(EINVAL, "--check-report needs a file");
+      // A bad path fails now, and an earlier report cannot pass for this run's.
+      TRY(ReplaceFile(report, {}));
+      options_.report = std::bind_front(WriteFindings, report);
+    }
     return launcher::Run(settings, options_);
   }
 
@@ -73,6 +104,18 @@ class RunCommand : public Command {
     return {};
   }
 
+  // The ignored kinds add to those that the settings have.
+  Result<Settings> LoadSettingsWithChecks() {
+    if (check_ || !ignored_kinds_.empty() || !report_paths_.empty()) {
+      flags_.assignments.emplace_back("device.check=true");
+    }
+    if (ignored_kinds_.empty()) return LoadSettings(flags_);
+    std::string kinds = TRY(ShowSetting(TRY(LoadSettings(flags_)), "device.check_ignore"));
+    for (const std::string& kind : ignored_kinds_) kinds += (kinds.empty() ? "" : ",") + kind;
+    flags_.assignments.push_back("device.check_ignore=" + kinds);
+    return LoadSettings(flags_);
+  }
+
   // Unlike --set fault.rules, these add to the rules that the settings have.
   Status AddFaults(Settings& settings) const {
     for (const std::string& text : faults_) {
@@ -86,7 +129,10 @@ class RunCommand : public Command {
   // Lists, so that an empty argument is not taken for none. The last one wins.
   std::vector<std::string> record_dirs_;
   std::vector<std::string> replay_dirs_;
+  std::vector<std::string> report_paths_;
+  std::vector<std::string> ignored_kinds_;
   std::vector<std::string> faults_;
+  bool check_ = false;
   std::string nodes_;
   bool private_dev_ = false;
   SettingsFlags flags_;

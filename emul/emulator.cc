@@ -1,5 +1,6 @@
 #include "emul/emulator.h"
 
+#include "emul/device/checks/checker.h"
 #include "emul/device/triv2_device.h"
 #include "emul/runner/recording_folders.h"
 #include "emul/runner/worker_runner.h"
@@ -17,6 +18,13 @@ ProfileFolder::Audience ProfileAudience(const Settings& settings,
   return transport == TRINITY_EMUL_IN_PROCESS && !needs_names ? kThisProcess : kThisUser;
 }
 
+// A survey needs no back end, and so none of a back end's rights.
+Settings ForSurveys(Settings settings) {
+  settings.backend = BackendKind::kSim;
+  settings.record_dir = settings.replay_dir = "";
+  return settings;
+}
+
 }  // namespace
 
 struct Emulator::Parts {
@@ -28,13 +36,20 @@ struct Emulator::Parts {
   CloseWatcher close_watcher;
   Publisher publisher;
   Common common;
+  const Settings survey_settings = ForSurveys(common.settings);
   std::vector<std::unique_ptr<Runner>> runners;
+  std::optional<Checker> checker;
   std::vector<std::unique_ptr<Triv2Device>> devices;
 };
 
 Result<std::unique_ptr<Emulator>> Emulator::Create(EventLoop& loop, const Settings& settings,
                                                    trinity_emul_transport transport) {
   TRY(OpenWorkerProgram());
+  if (const Driver driver = DescribeDriver(settings.driver);
+      settings.device_count > driver.max_devices) {
+    return Fail(EINVAL, "device.count is {}, but device.driver={} has at most {} devices",
+                settings.device_count, driver.name, driver.max_devices);
+  }
   const std::string& library = settings.mrpsim_library;
   if (settings.backend == BackendKind::kMrpsim && library.starts_with('/') &&
       access(library.c_str(), R_OK) != 0) {
@@ -60,13 +75,18 @@ Result<std::unique_ptr<Emulator>> Emulator::Create(EventLoop& loop, const Settin
 Emulator::Emulator(EventLoop& loop, const Settings& settings, trinity_emul_transport transport)
     : parts_(std::make_unique<Parts>(loop, settings, transport)) {
   Common& common = parts_->common;
-  for (uint32_t index = 0; index < settings.device_count; ++index) {
-    const WorkerPlan plan{common.settings, index,
-                          /*serves_strangers=*/transport == TRINITY_EMUL_CUSE};
+  const auto add_runner = [&](const Settings& its_settings, uint32_t index) -> Runner& {
+    const WorkerPlan plan{its_settings, index, /*serves_strangers=*/transport == TRINITY_EMUL_CUSE};
     parts_->runners.push_back(std::make_unique<WorkerRunner>(loop, parts_->publisher, plan));
-    common.runners.push_back(parts_->runners.back().get());
+    return *common.runners.emplace_back(parts_->runners.back().get());
+  };
+  for (uint32_t index = 0; index < settings.device_count; ++index) {
+    add_runner(common.settings, index);
     common.machines.push_back(sim::BuiltInMachine(settings.TopsOf(index)));
     common.counters.emplace_back(index, BackendName(settings.backend));
+  }
+  if (settings.check) {
+    common.checker = &parts_->checker.emplace(common, add_runner(parts_->survey_settings, 0));
   }
   for (uint32_t index = 0; index < settings.device_count; ++index) {
     parts_->devices.push_back(std::make_unique<Triv2Device>(common, index));
@@ -79,6 +99,10 @@ uint32_t Emulator::device_count() const { return parts_->devices.size(); }
 Device& Emulator::device(uint32_t index) const { return *parts_->devices[index]; }
 CloseWatcher& Emulator::close_watcher() const { return parts_->close_watcher; }
 
+bool Emulator::HasBuffer(const Inode& inode) const {
+  return parts_->common.buffers.IdOf(inode).has_value();
+}
+
 Status Emulator::StartTrace(const std::string& path, bool with_records) {
   parts_->common.trace.emplace(TRY(profile::TraceFile::Create(path)), with_records);
   return {};
@@ -89,8 +113,13 @@ Status Emulator::FinishTrace() {
   return trace ? trace->Close() : Status();
 }
 
+std::vector<Finding> Emulator::FinishChecks() {
+  return parts_->checker ? parts_->checker->Finish() : std::vector<Finding>();
+}
+
 void Emulator::ShutDown() {
   for (const auto& device : parts_->devices) device->ShutDown();
+  if (parts_->checker) parts_->checker->ShutDown();
   for (const auto& runner : parts_->runners) runner->Settle();
   parts_->publisher.Settle();
 }

@@ -4,6 +4,8 @@
 
 #include "base/close_watcher.h"
 #include "base/event_loop.h"
+#include "base/file.h"
+#include "emul/finding.h"
 #include "emul/settings.h"
 #include "ioctl/device.h"
 
@@ -22,6 +24,7 @@ class Emulator {
   uint32_t device_count() const;
   Device& device(uint32_t index) const;
   CloseWatcher& close_watcher() const;
+  bool HasBuffer(const Inode& inode) const;
 
   // Writes all that happens between these two calls as a timeline.
   Status StartTrace(const std::string& path, bool with_records);
@@ -30,6 +33,9 @@ class Emulator {
   // Answers every waiting caller with ECANCELED, and refuses further runs and buffers. It waits for
   // the workers to end.
   void ShutDown();
+
+  // After that: reports the last leaks and the summary of device.check, and returns what it lists.
+  std::vector<Finding> FinishChecks();
 
  private:
   struct Parts;

@@ -37,7 +37,7 @@ enum class Word : uint8_t { kReplyIsReady, kNeedsBuffers, kNeedsReplacing };
 inline constexpr uint32_t kProfileSlots = 4;
 
 struct Reply {
-  enum class Ending : uint32_t { kFailed, kPaused, kFinished };
+  enum class Ending : uint32_t { kFailed, kPaused, kFinished, kSurveyed, kTooSlow };
 
   Ending ending;
   Checkpoint paused_at;
@@ -52,6 +52,7 @@ struct Reply {
 
 struct Mailbox {
   std::atomic<bool> pause;
+  std::atomic<int64_t> estimated_cycles;  // 0 until the back end knows, which sim does beforehand
   RunTerms terms;
   uint32_t num_descriptors;
   uint32_t num_segments;
@@ -61,6 +62,7 @@ struct Mailbox {
   std::array<Slice, TRIV2_MAX_SEGMENTS> segments;
   char profile_path[TRINITY_EMUL_PATH_MAX];  // for a back end that writes the file itself
   Reply reply;
+  Survey survey;
 };
 
 // The mailbox's file takes memory only as it is used.

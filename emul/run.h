@@ -1,11 +1,14 @@
 // A run and its outcome, as the device, the runner and a worker all speak of them.
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <chrono>
 #include <memory>
 #include <vector>
 
 #include "base/unique_fd.h"
+#include "emul/survey.h"
 #include "ioctl/device.h"
 #include "profile/profile.h"
 
@@ -23,8 +26,18 @@ struct RunTerms {
   uid_t uid = 0;
   int32_t req_id = 0;
   bool corrupt = false;      // a fault rule wants its output spoilt
+  bool is_survey = false;    // the program is to be described, and not run
   profile::Machine machine;  // for the timing model
   Checkpoint from;
+  // A run that the chip would need longer for is not worth starting.
+  std::chrono::nanoseconds time_left = std::chrono::nanoseconds::max();
+
+  // What the chip takes for so many cycles, which may be a back end's nonsense.
+  std::chrono::nanoseconds TimeFor(int64_t cycles) const {
+    constexpr double kLongest = std::chrono::nanoseconds(std::chrono::days(1)).count();
+    const double time = static_cast<double>(cycles) * 1000 / machine.clock_mhz;
+    return std::chrono::nanoseconds(static_cast<int64_t>(std::clamp(time, 0.0, kLongest)));
+  }
 };
 
 // The device knows a run's memory as Regions, and a worker as bytes.
@@ -80,6 +93,8 @@ struct Outcome {
   std::optional<Checkpoint> paused_at;        // none if the run finished
   std::shared_ptr<const RunProfile> profile;  // null if it did not
   std::shared_ptr<ProfileFile> file;          // may be null
+  std::shared_ptr<const Survey> survey;       // all there is, if that was asked for
+  std::optional<int64_t> too_many_cycles;     // all there is, if it had too little time left
 };
 
 }  // namespace trinity::emul

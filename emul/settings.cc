@@ -6,10 +6,12 @@
 #include <array>
 #include <charconv>
 #include <cstdlib>
+#include <set>
 
 #include "base/file.h"
 #include "base/ini_file.h"
 #include "base/text.h"
+#include "emul/finding.h"
 
 namespace trinity {
 namespace {
@@ -17,6 +19,7 @@ namespace {
 using Text = std::string_view;
 
 constexpr std::array<Text, 4> kBackendNames{"sim", "mrpsim", "null", "replay"};
+constexpr std::array<Text, 2> kClockNames{"host", "device"};
 
 // The parsers fail with a description of what they would accept.
 
@@ -63,28 +66,53 @@ Result<std::string> ParseLibrary(Text text) {
   return text.find('/') == Text::npos ? std::string(text) : ParsePath(text);
 }
 
-Result<BackendKind> ParseBackend(Text text) {
-  const size_t index = std::ranges::find(kBackendNames, Lowercase(text)) - kBackendNames.begin();
-  if (index == kBackendNames.size()) return Fail(EINVAL, "sim, mrpsim, null or replay");
-  return static_cast<BackendKind>(index);
+template <class Kind, const auto& kNames>
+Result<Kind> ParseChoice(Text text) {
+  const size_t index = std::ranges::find(kNames, Lowercase(text)) - kNames.begin();
+  if (index < kNames.size()) return static_cast<Kind>(index);
+  const std::string others = fmt::format("{}", fmt::join(kNames.begin(), kNames.end() - 1, ", "));
+  return Fail(EINVAL, "{} or {}", others, kNames.back());
+}
+
+std::vector<Text> SplitAtCommas(Text text) {
+  std::vector<Text> items;
+  for (size_t start = 0; start <= text.size();) {
+    const size_t end = std::min(text.find(',', start), text.size());
+    items.push_back(Trim(text.substr(start, end - start)));
+    start = end + 1;
+  }
+  return items;
+}
+
+Result<std::vector<std::string>> ParseKinds(Text text) {
+  std::set<std::string> kinds;
+  for (const Text item : SplitAtCommas(text)) {
+    if (item.empty()) continue;
+    const std::string& kind = *kinds.insert(Lowercase(item)).first;
+    if (std::ranges::find(emul::kFindingKinds, kind) == emul::kFindingKinds.end()) {
+      return Failure(
+          Error{EINVAL, fmt::format("a list of {}", fmt::join(emul::kFindingKinds, ", "))});
+    }
+  }
+  return std::vector(kinds.begin(), kinds.end());
 }
 
 Result<std::vector<uint32_t>> ParseTops(Text text) {
   std::vector<uint32_t> list;
-  for (size_t start = 0; start <= text.size();) {
-    const size_t end = std::min(text.find(',', start), text.size());
-    const Text item = Trim(text.substr(start, end - start));
+  for (const Text item : SplitAtCommas(text)) {
     if (item != "2" && item != "8") return Fail(EINVAL, "2 or 8, or a list such as 8,2");
     list.push_back(item == "2" ? 2 : 8);
-    start = end + 1;
   }
   return list;
 }
 
 std::string Show(const auto& value) { return fmt::format("{}", value); }
 std::string Show(BackendKind kind) { return std::string(BackendName(kind)); }
+std::string Show(trinity_emul_driver kind) { return std::string(kDriverNames[kind]); }
+std::string Show(ClockKind kind) { return std::string(kClockNames[static_cast<size_t>(kind)]); }
 std::string Show(log::Level level) { return std::string(log::LevelName(level)); }
-std::string Show(const std::vector<uint32_t>& list) {
+template <class T>
+std::string Show(const std::vector<T>& list) {
   return fmt::format("{}", fmt::join(list, ","));
 }
 
@@ -114,9 +142,14 @@ constexpr std::array kKeys{
     MakeKey<&Settings::log_level, log::ParseLevel>("debug.log_level", "NE_LOG_LEVEL"),
     MakeKey<&Settings::device_count, ParseCount<1, kMaxDevices>>("device.count"),
     MakeKey<&Settings::tops, ParseTops>("device.tops"),
-    MakeKey<&Settings::backend, ParseBackend>("device.backend"),
+    MakeKey<&Settings::backend, ParseChoice<BackendKind, kBackendNames>>("device.backend"),
     MakeKey<&Settings::timeout_scale, ParseScale>("device.timeout_scale"),
     MakeKey<&Settings::machine_file, ParsePath>("device.machine"),
+    MakeKey<&Settings::driver, ParseChoice<trinity_emul_driver, kDriverNames>>("device.driver"),
+    MakeKey<&Settings::clock, ParseChoice<ClockKind, kClockNames>>("device.clock"),
+    MakeKey<&Settings::hang_limit_ms, ParseCount<100, 86'400'000>>("device.hang_limit_ms"),
+    MakeKey<&Settings::check, ParseSwitch>("device.check"),
+    MakeKey<&Settings::check_ignore, ParseKinds>("device.check_ignore"),
     MakeKey<&Settings::fault_rules, ParseText>("fault.rules"),
     MakeKey<&Settings::mrpsim_library, ParseLibrary>("mrpsim.library"),
     MakeKey<&Settings::record_dir, ParsePath>("record.dir"),

@@ -2,6 +2,7 @@
 // source wins.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -16,6 +17,11 @@ namespace trinity {
 enum class BackendKind : uint32_t { kSim, kMrpsim, kNull, kReplay };
 
 std::string_view BackendName(BackendKind kind);
+
+enum class ClockKind : uint32_t { kHost, kDevice };
+
+// In the order of trinity_emul_driver.
+inline constexpr std::array<std::string_view, 3> kDriverNames{"lenient", "v1", "v2"};
 
 // docs/settings.md describes each one.
 struct Settings {
@@ -33,6 +39,11 @@ struct Settings {
   BackendKind backend = BackendKind::kSim;
   double timeout_scale = 1;
   std::string machine_file;
+  trinity_emul_driver driver = TRINITY_EMUL_LENIENT;
+  ClockKind clock = ClockKind::kHost;
+  uint32_t hang_limit_ms = 30000;
+  bool check = false;
+  std::vector<std::string> check_ignore;  // kinds of finding
   // [fault]
   std::string fault_rules;  // separated by spaces
   // [mrpsim]

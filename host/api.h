@@ -6,6 +6,7 @@
 #include <exception>
 #include <memory>
 
+#include "host/checks.h"
 #include "host/handle.h"
 
 namespace trinity::host {
@@ -33,6 +34,7 @@ Status Require(const void* pointer, const char* parameter);
 // Runs the body of a C function, which returns a Status or a Result<int>.
 template <class Body>
 int Call(const char* function, const Body& body) {
+  current_call = function;
   try {
     const auto result = body();
     if (!result) return Report(function, result.error());

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "host/api.h"
 #include "host/c_values.h"
+#include "host/posted_drivers.h"
 
 using namespace trinity;
 using namespace trinity::host;
@@ -176,6 +177,7 @@ int getNPU_deviceStatus(npudev_h dev, npu_status* status, uint32_t* num_requests
   return Call(__func__, dev, [&](Handle& handle) -> Status {
     TRY(Require(status, "status"));
     TRY(Require(num_requests, "num_requests"));
+    PrepareDevice(handle.node());
     const auto state = TRY(handle.node().Query(ioctls::kGetState));
     *num_requests = TRY(CountActiveRequests(handle.node()));
     *status = state == TRINITY_STATE_READY ? NPU_READY : NPU_ERROR;

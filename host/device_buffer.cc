@@ -1,6 +1,7 @@
 #include "host/device_buffer.h"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -8,12 +9,15 @@
 
 #include "base/file.h"
 #include "host/c_values.h"
+#include "host/checks.h"
+#include "host/run_watch.h"
 
 namespace trinity::host {
 namespace {
 
 // The segment table holds offsets of 32 bits.
 constexpr uint64_t kMaxBufferBytes = uint64_t{1} << 32;
+constexpr size_t kMaxCleanedRemembered = 256;
 
 Result<UniqueFd> ImportMemfd(const DeviceNode& node, uint64_t size) {
   UniqueFd fd = TRY(CreateMemfd("triv2-buffer"));
@@ -68,7 +72,9 @@ Result<SharedBuffer> DeviceBuffer::Allocate(const SharedNode& node, uint64_t siz
   if (size > kMaxBufferBytes) return Fail(ENOMEM, "a buffer of {} bytes exceeds 4 GiB", size);
   // Rounded here, as the driver's statistics count allocations as asked but releases in pages.
   size = RoundUp(std::max<uint64_t>(size, 1), kPageSize);
-  return Map(node, TRY(AllocateDescriptor(*node, size)), size);
+  UniqueFd fd = TRY(AllocateDescriptor(*node, size));
+  NoteBuffer(*node, TRINITY_EMUL_NOTE_OWN_BUFFER, fd.get());
+  return Map(node, std::move(fd), size);
 }
 
 Result<SharedBuffer> DeviceBuffer::Borrow(int fd) {
@@ -109,8 +115,10 @@ Status BufferPool::Allocate(generic_buffer& buffer) {
   buffer.addr = memory->bytes().data();
   buffer.dmabuf = memory->fd();
   buffer.offset = 0;
+  NoteBuffer(*node_, TRINITY_EMUL_NOTE_BUFFER, memory->fd());
   const std::scoped_lock lock(mutex_);
-  buffers_.emplace(reinterpret_cast<uintptr_t>(buffer.addr), std::move(memory));
+  buffers_.emplace(reinterpret_cast<uintptr_t>(buffer.addr),
+                   Allocation{std::move(memory), buffer.size});
   return {};
 }
 
@@ -118,15 +126,74 @@ Status BufferPool::Release(generic_buffer& buffer) {
   if (NumberOf(buffer.type) > BUFFER_FILE) return UnknownType(buffer);
   if (buffer.type == BUFFER_FILE) return {};
   const std::scoped_lock lock(mutex_);
-  if (buffers_.erase(reinterpret_cast<uintptr_t>(buffer.addr)) == 0) {
+  const auto released = buffers_.extract(reinterpret_cast<uintptr_t>(buffer.addr));
+  if (!released) {
+    if (const Cleaned* cleaned = FindCleaned(buffer)) {
+      ReportMistake(
+          *node_,
+          {.kind = TRINITY_EMUL_DOUBLE_FREE,
+           .message = fmt::format("The buffer of {} bytes has already been freed by {}.",
+                                  cleaned->bytes_asked, cleaned->call),
+           .advice = "clean each buffer once. A copy of its structure is the same buffer."});
+    }
     return Fail(EINVAL, "the buffer was not allocated through this handle, or is already clean");
+  }
+  if (HasChecks(*node_)) {
+    const DeviceBuffer& memory = *released.mapped().memory;
+    RunWatch::CheckCleaning(*node_, memory);
+    memory.MarkCleaned();
+    NoteBuffer(*node_, TRINITY_EMUL_NOTE_OWN_BUFFER, memory.fd());
+    if (cleaned_.size() == kMaxCleanedRemembered) cleaned_.pop_back();
+    cleaned_.push_front({buffer.addr, released.mapped().bytes_asked, current_call});
   }
   buffer.addr = nullptr;
   buffer.dmabuf = -1;
   return {};
 }
 
+// Release marks the structure, but not the copies that the application has made of it.
+const BufferPool::Cleaned* BufferPool::FindCleaned(const generic_buffer& buffer) const {
+  const auto found = std::ranges::find_if(cleaned_, [&](const Cleaned& each) {
+    if (buffer.addr != nullptr) return buffer.addr == each.address;
+    return buffer.dmabuf == -1 && buffer.size <= each.bytes_asked;
+  });
+  return found != cleaned_.end() ? &*found : nullptr;
+}
+
+void BufferPool::CheckUse(const generic_buffer& buffer) const {
+  const bool is_mapped = NumberOf(buffer.type) == BUFFER_MAPPED;
+  if (!is_mapped && NumberOf(buffer.type) != BUFFER_DMABUF) return;
+  for (const auto& [address, allocation] : buffers_) {
+    const uint64_t offset =
+        is_mapped ? reinterpret_cast<uintptr_t>(buffer.addr) - address : buffer.offset;
+    const DeviceBuffer& memory = *allocation.memory;
+    if (is_mapped ? offset >= memory.bytes().size() : buffer.dmabuf != memory.fd()) continue;
+    if (RangeFits(offset, buffer.size, allocation.bytes_asked)) return;
+    return ReportMistake(
+        *node_,
+        {.kind = TRINITY_EMUL_SHORT_BUFFER,
+         .subject = std::to_string(buffer.size),
+         .message = fmt::format(
+             "The call uses {} bytes from byte {} of a buffer, but only {} bytes were asked for.",
+             buffer.size, offset, allocation.bytes_asked),
+         .advice = "allocate all that you use. Only rounding to pages hides this.",
+         .fd = memory.fd()});
+  }
+  // An address that is mapped again belongs to something new.
+  const Cleaned* cleaned = is_mapped || buffer.dmabuf == -1 ? FindCleaned(buffer) : nullptr;
+  if (cleaned == nullptr || msync(buffer.addr, 1, MS_ASYNC) == 0) return;
+  ReportMistake(*node_,
+                {.kind = TRINITY_EMUL_USE_AFTER_FREE,
+                 .message = fmt::format("The call names a buffer of {} bytes that {} has freed.",
+                                        cleaned->bytes_asked, cleaned->call),
+                 .advice = "clean a buffer only after the last call that names it."});
+}
+
 Result<Region> BufferPool::Resolve(const generic_buffer& buffer) const {
+  if (HasChecks(*node_)) {
+    const std::scoped_lock lock(mutex_);
+    CheckUse(buffer);
+  }
   switch (NumberOf(buffer.type)) {
     case BUFFER_MAPPED:
       return ResolveAddress(buffer.addr, buffer.size);
@@ -144,8 +211,8 @@ Result<Region> BufferPool::ResolveAddress(void* address, uint64_t size) const {
   const auto number = reinterpret_cast<uintptr_t>(address);
   const std::scoped_lock lock(mutex_);
   const auto around = buffers_.lower_bound(number);
-  if (around != buffers_.end() && number - around->first < around->second->bytes().size()) {
-    return Slice(around->second, number - around->first, size);
+  if (around != buffers_.end() && number - around->first < around->second.memory->bytes().size()) {
+    return Slice(around->second.memory, number - around->first, size);
   }
   return Region{.bytes = {static_cast<std::byte*>(address), size}};
 }

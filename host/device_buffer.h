@@ -3,6 +3,8 @@
 
 #include <typedef.h>
 
+#include <atomic>
+#include <deque>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -37,12 +39,17 @@ class DeviceBuffer {
   int fd() const { return fd_.get(); }
   MutableByteView bytes() const { return mapping_.bytes(); }
 
+  // Whether the application has given it back, though a model or a request still holds it.
+  bool is_cleaned() const { return is_cleaned_; }
+  void MarkCleaned() const { is_cleaned_ = true; }
+
  private:
   static Result<SharedBuffer> Map(SharedNode owner, UniqueFd fd, uint64_t size);
 
   SharedNode owner_;  // null if borrowed
   UniqueFd fd_;
   Mapping mapping_;
+  mutable std::atomic<bool> is_cleaned_ = false;
 };
 
 // Some bytes, and what keeps them alive. With neither owner they are the application's own.
@@ -69,12 +76,27 @@ class BufferPool {
   Result<Region> Resolve(const generic_buffer& buffer) const;
 
  private:
+  struct Allocation {
+    SharedBuffer memory;
+    uint64_t bytes_asked;
+  };
+
+  struct Cleaned {
+    const void* address;
+    uint64_t bytes_asked;
+    const char* call;
+  };
+
   Result<Region> ResolveAddress(void* address, uint64_t size) const;
+  // For the checks. These need `mutex_`.
+  const Cleaned* FindCleaned(const generic_buffer& buffer) const;
+  void CheckUse(const generic_buffer& buffer) const;
 
   SharedNode node_;
   mutable std::mutex mutex_;
   // Highest address first, so that lower_bound finds the buffer around an address.
-  std::map<uintptr_t, SharedBuffer, std::greater<>> buffers_;
+  std::map<uintptr_t, Allocation, std::greater<>> buffers_;
+  std::deque<Cleaned> cleaned_;  // the latest first, if there are checks
 };
 
 }  // namespace trinity::host

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/log.h"
+#include "host/checks.h"
 #include "model/program.h"
 
 namespace trinity::host {
@@ -76,8 +77,9 @@ DeviceModel::DeviceModel(SharedNode node, const model::Tvn& tvn)
       layers_(ReadLayers(tvn.extended)) {}
 
 DeviceModel::~DeviceModel() {
-  if (!driver_id_) return;
-  const auto done = node_->Send(ioctls::kDeregisterModel, *driver_id_);
+  if (!registration_) return;
+  uint64_t id = registration_->id;
+  const auto done = node_->Send(ioctls::kDeregisterModel, id);
   if (!done) log::Warning("{}", done.error().reason);
 }
 
@@ -112,8 +114,33 @@ Status DeviceModel::Announce(const model::Tvn& tvn, uint32_t num_instructions) {
       .metadata_ext_size = tvn.extended.size(),
       .num_visa_insts = num_instructions};
   TRY(node_->Send(ioctls::kRegisterModel, request));
-  driver_id_ = uint64_t{request.id};
+  registration_ = request;
   return {};
+}
+
+uint64_t DeviceModel::driver_id() const {
+  const std::scoped_lock lock(mutex_);
+  return registration_->id;
+}
+
+bool DeviceModel::RegisterAgainIfDropped(uint64_t refused_id) {
+  std::unique_lock lock(mutex_);
+  if (registration_->id != refused_id) return true;
+  // Only deregistering tells whether it was still there.
+  const auto removed = node_->Send(ioctls::kDeregisterModel, refused_id);
+  if (!node_->Send(ioctls::kRegisterModel, *registration_)) return false;
+  lock.unlock();
+  NoteForChecks();
+  return !removed && removed.error().code == ENOENT;
+}
+
+void DeviceModel::Introduce(uint32_t library_id) {
+  library_id_ = library_id;
+  NoteForChecks();
+}
+
+void DeviceModel::NoteForChecks() const {
+  NoteModel(*node_, driver_id(), library_id_, weights().device ? weights().device->fd() : -1);
 }
 
 bool DeviceModel::IsAloneInSegment(const model::TensorInfo& tensor) const {

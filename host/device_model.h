@@ -41,8 +41,16 @@ class DeviceModel {
   DeviceModel& operator=(const DeviceModel&) = delete;
   ~DeviceModel();
 
+  // Tells the checks the id by which the application knows it.
+  void Introduce(uint32_t library_id);
+  uint32_t library_id() const { return library_id_; }
+
+  // On a posted driver, the application's own close of the device drops our models. True if that
+  // is why `refused_id` was refused, and the model is back.
+  bool RegisterAgainIfDropped(uint64_t refused_id);
+
   const SharedNode& node() const { return node_; }
-  uint64_t driver_id() const { return *driver_id_; }
+  uint64_t driver_id() const;
   const npubin_meta& meta() const { return meta_; }
   const std::vector<model::TensorInfo>& tensors(model::Side side) const {
     return side == model::Side::kInput ? inputs_ : outputs_;
@@ -62,6 +70,7 @@ class DeviceModel {
   void ReturnWorkspace(Workspace workspace);
 
  private:
+  void NoteForChecks() const;
   Status Upload(const model::Tvn& tvn);
   Status Adopt(const ExternalSections& external);
   Status Announce(const model::Tvn& tvn, uint32_t num_instructions);
@@ -74,10 +83,11 @@ class DeviceModel {
   ExternalSections sections_;
   Region header_;
   Region extended_;
-  std::optional<uint64_t> driver_id_;
+  uint32_t library_id_ = 0;
   ModelState state_;
 
-  std::mutex mutex_;
+  mutable std::mutex mutex_;
+  std::optional<trinity_ioctl_model> registration_;
   std::vector<Workspace> idle_workspaces_;
 };
 

@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "host/c_values.h"
+#include "host/posted_drivers.h"
 
 namespace trinity::host {
 namespace {
@@ -28,7 +29,7 @@ Status CheckConstraint(const npu_constraint& constraint) {
 
 Result<std::shared_ptr<Handle>> Handle::Open(uint32_t node_index, OutputOwner output_owner) {
   // Nothing more may be asked here: ONE's unit tests imitate a device that answers only this.
-  auto node = std::make_shared<const DeviceNode>(TRY(DeviceNode::Open(node_index)));
+  SharedNode node = TRY(OpenNode(node_index));
   const auto version = TRY(node->Query(ioctls::kGetVersion));
   if (version >> TRINITY_SHIFT_DEV != TRINITY_DEV_VISION2) {
     return Fail(ENODEV, "{} has version {:#010x}, which is not that of a TRIV2",
@@ -47,11 +48,15 @@ Handle::~Handle() {
 
 Result<uint32_t> Handle::Register(ByteView tvn_file,
                                   const std::optional<ExternalSections>& external) {
+  PrepareDevice(*node_);
   Model model{TRY(DeviceModel::Register(node_, tvn_file, external))};
   model.input_formats.assign(model.device->meta().input_seg_num, kAsInModel);
   model.output_formats.assign(model.device->meta().output_seg_num, kAsInModel);
+  const uint32_t id = next_model_id++;
+  model.device->Introduce(id);
   const std::scoped_lock lock(mutex_);
-  return models_.emplace(next_model_id++, std::move(model)).first->first;
+  models_.emplace(id, std::move(model));
+  return id;
 }
 
 Status Handle::Unregister(uint32_t model_id) {

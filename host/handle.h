@@ -89,7 +89,7 @@ class Handle {
 
   struct Repeat {
     uint32_t model_id;
-    Workspace workspace;
+    Repetition repetition;
   };
 
   // These need `mutex_`.

@@ -2,6 +2,8 @@
 #include "host/handle.h"
 
 #include "base/cleanup.h"
+#include "host/posted_drivers.h"
+#include "host/run_watch.h"
 
 namespace trinity::host {
 
@@ -79,6 +81,7 @@ Status Handle::Submit(int req_id, std::optional<npu_async_mode> drop_mode) {
     const std::scoped_lock relock(mutex_);
     requests_.at(req_id).in_call = false;
   });
+  run.watch = RunWatch::Begin(run, blocking);
   if (!blocking) {
     // Its callback may submit or remove it before Push has returned.
     return queue_.Push(std::move(run), callback, drop_mode, std::move(leave));
@@ -112,8 +115,8 @@ Result<int> Handle::StartRepeating(uint32_t model_id) {
   const std::scoped_lock lock(mutex_);
   const Model& model = *TRY(FindModel(model_id));
   const int req_id = TRY(NextRequestId());
-  Workspace workspace = TRY(host::StartRepeating({req_id, model.device, model.constraint}));
-  repeats_.emplace(req_id, Repeat{model_id, std::move(workspace)});
+  Repetition repetition = TRY(host::StartRepeating({req_id, model.device, model.constraint}));
+  repeats_.emplace(req_id, Repeat{model_id, std::move(repetition)});
   return req_id;
 }
 
@@ -124,8 +127,10 @@ Status Handle::StopRepeating(int req_id) {
     return Fail(ENOENT, "request {} is not a repeating run of this handle", req_id);
   }
   // ENOENT means that it has ended already, as after `triv2 control stop`.
-  const auto stopped = node_->Send(ioctls::kStopRequest, req_id);
-  if (!stopped && stopped.error().code != ENOENT) return Failure(stopped.error());
+  if (!HasPostedDriver(*node_)) {
+    const auto stopped = node_->Send(ioctls::kStopRequest, req_id);
+    if (!stopped && stopped.error().code != ENOENT) return Failure(stopped.error());
+  }
   repeats_.erase(repeat);
   return {};
 }
@@ -136,10 +141,9 @@ Result<Handle::Request*> Handle::FindRequest(int req_id) {
   return Fail(ENOENT, "request {} was not created with this handle, or has been removed", req_id);
 }
 
-// The device's counter keeps ids apart between processes too. It wraps, and ours stay positive.
+// The device's counter keeps ids apart between processes too.
 Result<int> Handle::NextRequestId() const {
-  const uint32_t next = TRY(node_->Query(ioctls::kGetNextRequest));
-  return static_cast<int>(((next - 1) % INT32_MAX) + 1);
+  return ToRequestId(*node_, TRY(node_->Query(ioctls::kGetNextRequest)));
 }
 
 }  // namespace trinity::host

@@ -47,6 +47,14 @@ Result<RunProfile> ReadFromDevice(const DeviceNode& node, int req_id) {
       .profile_size = static_cast<uint32_t>(std::span(profile.layers).size_bytes()),
       .profile_buf = profile.layers.data()};
   TRY(node.Send(ioctls::kGetProfileBuff, request));
+  // The posted drivers leave the footprints to us.
+  if (profile.input_footprint < 0) {
+    profile.input_footprint = profile.output_footprint = 0;
+    for (const npu_profile_layer& record : profile.layers) {
+      profile.input_footprint += record.dram_read_bytes;
+      profile.output_footprint += record.dram_write_bytes;
+    }
+  }
   return profile;
 }
 

@@ -1,9 +1,16 @@
 #include "host/run.h"
 
+#include <pthread.h>
+
 #include <algorithm>
 #include <chrono>
+#include <csignal>
 
+#include "base/cleanup.h"
+#include "base/log.h"
 #include "host/c_values.h"
+#include "host/posted_drivers.h"
+#include "host/run_watch.h"
 
 namespace trinity::host {
 namespace {
@@ -57,13 +64,20 @@ void FillTable(const Segments& segments, MutableByteView table) {
 }
 
 // The driver gives ECANCELED for a timeout and for a failed run alike, so only the time tells.
-std::string Explain(int code, const npu_constraint& constraint, std::chrono::milliseconds took) {
+std::string Explain(int code, const Run& run, std::chrono::milliseconds took) {
+  const npu_constraint& constraint = run.constraint;
+  if (code == ECANCELED && run.model->node()->manner().device_clock != 0) {
+    return fmt::format(
+        "; its timeout_ms is {} on the device's clock, and the device's log has the cause",
+        constraint.timeout_ms);
+  }
   if (code == ECANCELED && std::cmp_less(took.count(), constraint.timeout_ms)) {
     return fmt::format("; the run failed after {} ms, and the device's log says why", took.count());
   }
   if (code == ECANCELED) {
     return fmt::format(
-        "; the run took {} ms against its timeout_ms of {} (device.timeout_scale stretches that), "
+        "; the run took {} ms against its timeout_ms of {} (device.timeout_scale stretches that, "
+        "and device.clock=device counts the chip's time instead), "
         "and the device's log has the cause",
         took.count(), constraint.timeout_ms);
   }
@@ -87,7 +101,7 @@ Status RunInput(const Run& run, const Segments& segments, const DeviceBuffer& ta
   const auto took =
       std::chrono::floor<std::chrono::milliseconds>(std::chrono::steady_clock::now() - start);
   return Fail(done.error().code, "request {}: {}{}", run.id, done.error().reason,
-              Explain(done.error().code, run.constraint, took));
+              Explain(done.error().code, run, took));
 }
 
 // Empty if the model has no state.
@@ -112,6 +126,37 @@ Status RunWithState(const Run& run, const Segments& segments, const DeviceBuffer
   TRY(RunOnce(run, segments, table));
   std::ranges::copy(segment, state.bytes.begin());
   return {};
+}
+
+// Makes `attempt` again where only a posted driver has failed it.
+Status Persist(const Run& run, const std::function<Status()>& attempt) {
+  using namespace std::chrono_literals;
+  const DeviceNode& node = *run.model->node();
+  const Cleanup slot = AwaitSlot(node);
+  const uint32_t timeout_ms = run.constraint.timeout_ms;
+  const auto deadline =
+      std::chrono::steady_clock::now() + (timeout_ms != 0 ? timeout_ms * 1ms : 4s);
+  for (auto pause = 1ms;; pause = std::min(2 * pause, 32ms)) {
+    const uint64_t model_id = run.model->driver_id();
+    Status done = attempt();
+    const int code = done ? 0 : done.error().code;
+    if (code == EINVAL && run.model->RegisterAgainIfDropped(model_id)) continue;
+    if (code != ECANCELED || std::chrono::steady_clock::now() > deadline ||
+        !FoundNoSlot(node, run.id)) {
+      return done;
+    }
+    std::this_thread::sleep_for(pause);
+  }
+}
+
+void RepeatUntilStopped(const std::stop_token& stop, const Run& run, const Segments& segments,
+                        const SharedBuffer& table) {
+  BlockProcessSignals();
+  Status done;
+  while (done && !stop.stop_requested()) {
+    done = Persist(run, [&] { return RunOnce(run, segments, *table); });
+  }
+  if (!done) log::Error("a repeating run has ended: {}", done.error().reason);
 }
 
 output_buffers AllocateOutputs(const std::vector<Operand>& outputs, const Segments& segments) {
@@ -143,6 +188,7 @@ output_buffers CollectOutputs(const Run& run, const Segments& segments) {
 }  // namespace
 
 Result<output_buffers> Execute(const Run& run) try {
+  const Cleanup end_watch = run.watch ? Cleanup([&] { run.watch->End(); }) : Cleanup();
   // After a failure it is not returned, since a run that timed out may still be writing to it.
   Workspace workspace = TRY(run.model->TakeWorkspace());
   const Segments segments = TRY(PlaceSegments(run, workspace));
@@ -150,8 +196,11 @@ Result<output_buffers> Execute(const Run& run) try {
     if (ServesAsSegment(*run.model, input)) continue;
     input.conversion.ToModel(input.region.bytes, StoredBytes(segments, input));
   }
-  TRY(run.model->state_segment() ? RunWithState(run, segments, *workspace.table)
-                                 : RunOnce(run, segments, *workspace.table));
+  const auto attempt = [&] {
+    return run.model->state_segment() ? RunWithState(run, segments, *workspace.table)
+                                      : RunOnce(run, segments, *workspace.table);
+  };
+  TRY(HasPostedDriver(*run.model->node()) ? Persist(run, attempt) : attempt());
   if (run.profile) run.profile->may_be_stale = false;
   const output_buffers outputs = CollectOutputs(run, segments);
   run.model->ReturnWorkspace(std::move(workspace));
@@ -160,12 +209,24 @@ Result<output_buffers> Execute(const Run& run) try {
   return Fail(ENOMEM, "request {}: out of memory", run.id);
 }
 
-Result<Workspace> StartRepeating(const Run& run) {
+Result<Repetition> StartRepeating(const Run& run) {
   Workspace workspace = TRY(run.model->TakeWorkspace());
   const Segments segments = TRY(PlaceSegments(run, workspace));
   std::ranges::fill(StateIn(segments, *run.model), std::byte{0});
+  if (HasPostedDriver(*run.model->node())) {
+    return Repetition{workspace, std::jthread(RepeatUntilStopped, run, segments, workspace.table)};
+  }
   TRY(RunInput(run, segments, *workspace.table, TRINITY_INPUT_HW, TRINITY_OUTPUT_HW));
-  return workspace;
+  return Repetition{std::move(workspace)};
+}
+
+void BlockProcessSignals() {
+  sigset_t signals;
+  sigfillset(&signals);
+  for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGSYS, SIGTRAP}) {
+    sigdelset(&signals, fault);
+  }
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
 }
 
 }  // namespace trinity::host

@@ -3,10 +3,14 @@
 
 #include <libnpuhost.h>
 
+#include <thread>
+
 #include "host/operands.h"
 #include "host/profiles.h"
 
 namespace trinity::host {
+
+class RunWatch;
 
 struct Run {
   int id = 0;
@@ -14,14 +18,25 @@ struct Run {
   npu_constraint constraint{};
   Operands operands;
   std::shared_ptr<ProfileTicket> profile;  // may be null
+  std::shared_ptr<RunWatch> watch;         // null unless there are checks
 };
 
 // Blocks until the outputs are in place, and describes them. Any that it allocated are the
 // caller's to free. Runs of a model with state take turns.
 Result<output_buffers> Execute(const Run& run);
 
-// Has the device repeat a run that has no operands. Keep the workspace until it has been stopped.
+struct Repetition {
+  Workspace workspace;
+  // A posted driver can neither repeat a request nor stop just one, so there this thread repeats
+  // it.
+  std::jthread thread;
+};
+
+// Has the device repeat a run that has no operands. Keep the result until it has been stopped.
 // It starts from a fresh state of its own.
-Result<Workspace> StartRepeating(const Run& run);
+Result<Repetition> StartRepeating(const Run& run);
+
+// For the library's own threads: signals sent to the process are for the application's.
+void BlockProcessSignals();
 
 }  // namespace trinity::host

@@ -1,10 +1,7 @@
 #include "host/run_queue.h"
 
-#include <pthread.h>
-
 #include <algorithm>
 #include <condition_variable>
-#include <csignal>
 #include <list>
 
 #include "base/log.h"
@@ -34,16 +31,6 @@ output_buffers ExecuteOrLog(const Run& run) {
   const Result<output_buffers> outputs = Execute(run);
   if (!outputs) log::Error("{}", outputs.error().reason);
   return outputs.value_or(output_buffers{});
-}
-
-// Signals sent to the process are for the application's own threads.
-void BlockProcessSignals() {
-  sigset_t signals;
-  sigfillset(&signals);
-  for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGSYS, SIGTRAP}) {
-    sigdelset(&signals, fault);
-  }
-  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
 }
 
 }  // namespace

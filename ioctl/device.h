@@ -47,8 +47,9 @@ class Device {
   virtual Faults& faults() = 0;
   virtual std::span<Interceptor* const> interceptors() = 0;
 
-  // The driver checks this before it looks at the argument of a command that needs the firmware.
-  virtual Status RequireFirmware() = 0;
+  // Whether the driver has the command, and any firmware that it needs. The driver checks that
+  // before it looks at the argument.
+  virtual Status CheckCommand(const Ioctl& ioctl) = 0;
 
   virtual uint32_t GetVersion() = 0;
   virtual uint32_t GetApiLevel() = 0;
@@ -84,6 +85,8 @@ class Device {
   virtual trinity_emul_status GetStatus() = 0;
   virtual Status GetActivity(const Caller&, trinity_emul_activity&) = 0;
   virtual Status GetSetting(const Caller&, trinity_emul_setting&) = 0;
+  virtual trinity_emul_manner GetManner() = 0;
+  virtual Status TakeNote(const Caller&, trinity_emul_note&) = 0;
 };
 
 // Releases the file when it goes. An ioctl in progress shares it, as it would in the kernel.

@@ -91,6 +91,13 @@ Result<int> DeviceNode::SendUntyped(const Ioctl& ioctl, void* argument) const {
   return Fail(code, "{} on {}: {}", name, NodePath(index_), std::generic_category().message(code));
 }
 
+trinity_emul_manner DeviceNode::manner() const {
+  std::call_once(known_->asked, [this] {
+    known_->manner = Query(ioctls::kEmulManner).value_or(trinity_emul_manner{});
+  });
+  return known_->manner;
+}
+
 Result<trinity_emul_identity> DeviceNode::Identify() const {
   auto identity = Query(ioctls::kEmulIdentity);
   if (identity ? identity->signature != TRINITY_EMUL_SIGNATURE : identity.error().code == ENOTTY) {

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -63,6 +64,9 @@ class DeviceNode {
   // Fails with ENOTTY unless the node is this emulator.
   Result<trinity_emul_identity> Identify() const;
 
+  // Asked for once. All zeros unless the node is this emulator.
+  trinity_emul_manner manner() const;
+
   uint32_t index() const { return index_; }
 
  private:
@@ -71,6 +75,11 @@ class DeviceNode {
 
   uint32_t index_;
   std::unique_ptr<Connection> connection_;
+  struct KnownManner {
+    std::once_flag asked;
+    trinity_emul_manner manner{};
+  };
+  std::unique_ptr<KnownManner> known_ = std::make_unique<KnownManner>();
 };
 
 }  // namespace trinity

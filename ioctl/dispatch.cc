@@ -145,6 +145,9 @@ constexpr std::array kHandlers{
     Command<&Instruments::UseCycleCounter>(ioctls::kEmulCycleCounter),
     Command<&Instruments::TraceEvent>(ioctls::kEmulTraceEvent),
     Command<&Instruments::GetUsage>(ioctls::kEmulUsage),
+
+    Query<&Device::GetManner>(ioctls::kEmulManner),
+    Command<&Device::TakeNote>(ioctls::kEmulNote),
 };
 static_assert(std::ranges::equal(kHandlers, ioctls::kAll, {}, &Handler::command, &Ioctl::command),
               "each described ioctl has a handler, in the same order");

@@ -23,7 +23,8 @@ void DispatchedCall::Begin(Result<Bytes> argument) {
     argument.error().code = ioctl_.FaultCode();
   }
   for (Interceptor* interceptor : device_.interceptors()) interceptor->OnArrival(*this);
-  argument ? Proceed() : Refuse(CheckFirmware().and_then([&] { return argument; }).error());
+  argument ? Proceed()
+           : Refuse(device_.CheckCommand(ioctl_).and_then([&] { return argument; }).error());
 }
 
 void DispatchedCall::PrepareForTrace() {
@@ -33,17 +34,13 @@ void DispatchedCall::PrepareForTrace() {
 
 void DispatchedCall::Proceed() {
   // Each time, since an interceptor may have held the call for a while.
-  if (const Status ready = CheckFirmware(); !ready) return Refuse(ready.error());
+  if (const Status ready = device_.CheckCommand(ioctl_); !ready) return Refuse(ready.error());
   const std::shared_ptr<DispatchedCall> self = shared_from_this();
   const std::span interceptors = device_.interceptors();
   while (next_interceptor_ < interceptors.size()) {
     if (interceptors[next_interceptor_++]->Intercept(self)) return;
   }
   handler_.serve(self);
-}
-
-Status DispatchedCall::CheckFirmware() const {
-  return ioctl_.Has(Ioctl::kNeedsFirmware) ? device_.RequireFirmware() : Status();
 }
 
 std::string DispatchedCall::DescribeArgument() const {
@@ -86,8 +83,15 @@ void DispatchedCall::FinishWithBuffer(Result<BufferMaker> maker) {
   // A caller that is killed meanwhile cannot die until its file has been released, and the
   // hand-over cannot end until the caller has died.
   file_.reset();
-  call_->GiveBuffer(std::move(*maker),
-                    [self = shared_from_this()](const Result<int>& result) { self->Log(result); });
+  const auto make = [this, maker = std::move(*maker)](int memfd) {
+    return maker(memfd).map([&] {
+      for (Interceptor* each : device_.interceptors()) each->OnBufferMade(*this, memfd);
+    });
+  };
+  call_->GiveBuffer(make, [self = shared_from_this()](const Result<int>& result) {
+    for (Interceptor* each : self->device_.interceptors()) each->OnBufferGiven(*self, result);
+    self->Log(result);
+  });
 }
 
 // The reason is in the log before the caller can print an error of its own, or exit.

@@ -51,7 +51,6 @@ class DispatchedCall : public std::enable_shared_from_this<DispatchedCall> {
   void FinishWithBuffer(Result<BufferMaker> maker);
 
  private:
-  Status CheckFirmware() const;
   void AnnounceAnswer(const Status& answer);
   void Refuse(const Error& error);
   void Log(const Result<int>& result) const;

@@ -22,6 +22,10 @@ class Interceptor {
 
   // Just before the caller gets its answer.
   virtual void OnAnswer(DispatchedCall& /*call*/, const Status& /*answer*/) {}
+
+  // After that, HWMEM_ALLOC still makes its buffer and hands it over, and either can fail.
+  virtual void OnBufferMade(DispatchedCall& /*call*/, int /*memfd*/) {}
+  virtual void OnBufferGiven(DispatchedCall& /*call*/, const Result<int>& /*fd*/) {}
 };
 
 }  // namespace trinity

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <misc/trinity_emul.h>
+#include <misc/trinity_emul_checks.h>
 #include <misc/trinity_emul_counters.h>
 #include <misc/trinity_emul_faults.h>
 
@@ -135,6 +136,9 @@ TRINITY_DESCRIBE(kEmulCounterRead, EMUL_COUNTER_READ, trinity_emul_counter_sampl
 TRINITY_DESCRIBE(kEmulCycleCounter, EMUL_CYCLE_COUNTER, trinity_emul_cycle_counter, kInOut);
 TRINITY_DESCRIBE(kEmulTraceEvent, EMUL_TRACE_EVENT, trinity_emul_trace_event, kIn);
 TRINITY_DESCRIBE(kEmulUsage, EMUL_USAGE, trinity_emul_usage, kOut);
+TRINITY_DESCRIBE(kEmulManner, EMUL_MANNER, trinity_emul_manner, kOut);
+TRINITY_DESCRIBE(kEmulNote, EMUL_NOTE, trinity_emul_note, kIn,
+                 kDescriptorsAt<offsetof(trinity_emul_note, fd)>);
 
 #undef TRINITY_DESCRIBE
 
@@ -149,7 +153,7 @@ inline constexpr auto kAll = std::to_array<Ioctl>({
     kEmulStatus,        kEmulActivity,      kEmulSetting,     kEmulFaultAdd,
     kEmulFaultList,     kEmulFaultClear,    kEmulCounterInfo, kEmulCounterSelect,
     kEmulCounterStatus, kEmulCounterActive, kEmulCounterRead, kEmulCycleCounter,
-    kEmulTraceEvent,    kEmulUsage,
+    kEmulTraceEvent,    kEmulUsage,         kEmulManner,      kEmulNote,
 });
 
 }  // namespace ioctls

@@ -1,4 +1,4 @@
 trinity_library(launcher
-  SOURCES child.cc filter.cc launcher.cc listener.cc nodes.cc private_dev.cc restarts.cc server.cc
-          stand_in_nodes.cc supervise.cc trapped_ioctl.cc trapped_nodes.cc
+  SOURCES child.cc dma_buf_sync.cc filter.cc launcher.cc listener.cc nodes.cc private_dev.cc
+          restarts.cc server.cc stand_in_nodes.cc supervise.cc trapped_ioctl.cc trapped_nodes.cc
   USES trinity_daemon)

@@ -1,5 +1,6 @@
 #include "daemon/launcher/filter.h"
 
+#include <linux/dma-buf.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <misc/trinity.h>
@@ -36,6 +37,7 @@ std::vector<sock_filter> BuildProgram(bool trap_paths) {
   }
   program.insert(program.end(),
                  {skip_one_if(SYS_ioctl), kAllow, load(offsetof(seccomp_data, args[1])),
+                  skip_one_unless(DMA_BUF_IOCTL_SYNC), kTrap,
                   sock_filter{BPF_ALU | BPF_AND, 0, 0, _IOC_TYPEMASK << _IOC_TYPESHIFT},
                   skip_one_unless(TRINITY_MAGIC << _IOC_TYPESHIFT), kTrap, kAllow});
   return program;

@@ -53,6 +53,7 @@ Result<Launched> Launch(NodeKind nodes, uint32_t device_count, const std::functi
 struct Served {
   int wait_status;
   NodeKind nodes;
+  std::vector<emul::Finding> findings;
 };
 
 // `body` runs in the child, and must not return. `announce` is told its nodes before it starts.
@@ -77,6 +78,7 @@ Result<Served> Serve(const Settings& settings, const Options& options,
   }));
 
   Status traced;
+  std::vector<emul::Finding> findings;
   // Workers are this thread's children, so the supervisor neither waits for them nor reaps them.
   std::jthread devices = TRY(StartThread([&] {
     {
@@ -85,6 +87,7 @@ Result<Served> Serve(const Settings& settings, const Options& options,
       runtime.loop->Run();
       runtime.emulator->ShutDown();
     }
+    findings = runtime.emulator->FinishChecks();
     traced = runtime.emulator->FinishTrace();
     runtime.emulator.reset();
   }));
@@ -94,12 +97,15 @@ Result<Served> Serve(const Settings& settings, const Options& options,
   runtime.loop->Post([&] { runtime.loop->Stop(); });
   devices.join();
   TRY(traced);
-  return Served{status, launched.nodes};
+  return Served{status, launched.nodes, std::move(findings)};
 }
 
 Status JoinOuterLauncher(const Settings& settings, const Options& options) {
   if (!options.trace_path.empty()) {
     return Fail(EINVAL, "give --trace to the outer `triv2 run`, whose devices these are");
+  }
+  if (options.report) {
+    return Fail(EINVAL, "give --check-report to the outer `triv2 run`, whose devices these are");
   }
   return CheckSettingsAgree(settings, TRY(DeviceNode::Open(0)));
 }
@@ -128,6 +134,8 @@ Result<int> Run(const Settings& settings, const Options& options) {
                     SetupCommand(settings.device_count)));
   };
   const Served served = TRY(Serve(settings, options, [&] { Exec(options.command); }, warn));
+  if (options.report) TRY(options.report(served.findings));
+  if (served.wait_status == 0 && !served.findings.empty()) return kFindingsStatus;
   return ExitStatusOf(served.wait_status);
 }
 

@@ -1,20 +1,27 @@
 // `triv2 run`: private devices for one command, reached through seccomp user notification.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
 #include "daemon/launcher/nodes.h"
+#include "emul/finding.h"
 #include "emul/settings.h"
 #include "ioctl/device_node.h"
 
 namespace trinity::launcher {
+
+// The exit status if the command succeeds, but device.check has findings.
+inline constexpr int kFindingsStatus = 4;
 
 struct Options {
   std::vector<std::string> command;
   NodeKind nodes = NodeKind::kAuto;
   std::string trace_path;  // empty for no trace
   bool trace_omits_records = false;
+  // If set, it is told the findings, however the command has ended.
+  std::function<Status(const std::vector<emul::Finding>&)> report;
 };
 
 // Serves the command and its descendants until all have ended. Returns its exit status, or dies of

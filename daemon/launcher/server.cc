@@ -1,7 +1,9 @@
 #include "daemon/launcher/server.h"
 
+#include <linux/dma-buf.h>
 #include <sys/syscall.h>
 
+#include "daemon/launcher/dma_buf_sync.h"
 #include "daemon/launcher/stand_in_nodes.h"
 #include "daemon/launcher/trapped_nodes.h"
 #include "ioctl/dispatch.h"
@@ -18,7 +20,8 @@ std::unique_ptr<Nodes> MakeNodes(NodeKind kind, EventLoop& loop, emul::Emulator&
 }  // namespace
 
 Server::Server(EventLoop& loop, emul::Emulator& emulator, Filter filter, NodeKind nodes)
-    : listener_(std::move(filter)),
+    : emulator_(emulator),
+      listener_(std::move(filter)),
       readable_(loop.Watch(listener_.fd(), [this](int events) { OnReadable(events); })),
       nodes_(MakeNodes(nodes, loop, emulator)),
       restarts_(loop),
@@ -42,6 +45,8 @@ void Server::OnIoctl(Trap trap) {
     trap.Succeed();
     return;
   }
+  if (command == DMA_BUF_IOCTL_SYNC)
+    return ServeDmaBufSync(std::move(trap), emulator_, side_threads_);
   const Result<std::shared_ptr<OpenFile>> file = nodes_->FindOpenFile(trap, fd);
   if (!file && trap.IsWaiting()) {
     log::Error("thread {}: {}", trap.thread().tid(), file.error().reason);

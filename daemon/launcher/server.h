@@ -17,6 +17,7 @@ class Server {
   void OnIoctl(Trap trap);
   void Serve(Trap trap, std::shared_ptr<OpenFile> file, const Ioctl& ioctl, Result<Bytes> argument);
 
+  const emul::Emulator& emulator_;
   Listener listener_;
   Cleanup readable_;
   const std::unique_ptr<Nodes> nodes_;

@@ -90,6 +90,7 @@ Status Serve(const SettingsFlags& flags) {
   sd_notify(/*unset_environment=*/0, "STOPPING=1");
   runtime.emulator->ShutDown();
   FinishCalls(loop, nodes);
+  runtime.emulator->FinishChecks();
   if (lost == nodes.size()) return Fail(EIO, "no node is left to serve");
   return {};
 }

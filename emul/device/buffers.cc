@@ -35,7 +35,8 @@ Status Buffers::CheckRoom(uint32_t device, uid_t uid, uint64_t size) {
   return {};
 }
 
-Result<BufferMaker> Buffers::Reserve(uint32_t device, uid_t uid, uint64_t size) {
+Result<BufferMaker> Buffers::Reserve(uint32_t device, uid_t uid, uint64_t size,
+                                     std::shared_ptr<Cleanup> companion) {
   if (size == 0 || size > limit_) {
     return Fail(ENOMEM, "a buffer has from 1 byte to {} (main.resv_mem_size)", FormatBytes(limit_));
   }
@@ -46,13 +47,14 @@ Result<BufferMaker> Buffers::Reserve(uint32_t device, uid_t uid, uint64_t size) 
   ++buffers_of_user_[uid];
   bytes_of_user_[device][uid] += size;
   on_usage_(device, usage.bytes);
-  auto reservation = std::make_shared<Cleanup>([this, &usage, device, uid, size] {
-    --buffers_of_user_[uid];
-    bytes_of_user_[device][uid] -= size;
-    if (bytes_of_user_[device][uid] == 0) bytes_of_user_[device].erase(uid);
-    usage = {usage.bytes - size, usage.buffers - 1};
-    on_usage_(device, usage.bytes);
-  });
+  auto reservation = std::make_shared<Cleanup>(
+      [this, &usage, device, uid, size, companion = std::move(companion)] {
+        --buffers_of_user_[uid];
+        bytes_of_user_[device][uid] -= size;
+        if (bytes_of_user_[device][uid] == 0) bytes_of_user_[device].erase(uid);
+        usage = {usage.bytes - size, usage.buffers - 1};
+        on_usage_(device, usage.bytes);
+      });
   return
       [this, size, reservation](int memfd) { return Adopt(memfd, size, std::move(*reservation)); };
 }
@@ -124,6 +126,17 @@ bool Buffers::MarkDeallocated(const Buffer& buffer) {
   if (!inode) return false;
   if (!watcher_.started()) return entries_.erase(*inode) != 0;
   return !std::exchange(entries_.at(*inode).deallocated, true);
+}
+
+std::optional<uint64_t> Buffers::IdOf(const Inode& inode) const {
+  const auto found = entries_.find(inode);
+  return found != entries_.end() ? std::optional(found->second.id) : std::nullopt;
+}
+
+std::set<uint64_t> Buffers::LivingIds() const {
+  std::set<uint64_t> ids;
+  for (const auto& [inode, entry] : entries_) ids.insert(entry.id);
+  return ids;
 }
 
 Buffers::Usage Buffers::UsageOf(uint32_t device) {

@@ -7,6 +7,8 @@
 
 #include <array>
 #include <map>
+#include <optional>
+#include <set>
 
 #include "base/close_watcher.h"
 #include "base/file.h"
@@ -35,8 +37,9 @@ class Buffers {
         watcher_(watcher) {}
 
   // Sets aside `size` bytes, rounded up to pages, for as long as the maker or its buffer lasts.
-  // Fails with ENOMEM.
-  Result<BufferMaker> Reserve(uint32_t device, uid_t uid, uint64_t size);
+  // `companion` lasts as long. Fails with ENOMEM.
+  Result<BufferMaker> Reserve(uint32_t device, uid_t uid, uint64_t size,
+                              std::shared_ptr<Cleanup> companion = nullptr);
 
   // Makes a buffer of a memfd that the caller has sized. Returns the bytes that this added.
   Result<uint64_t> Import(uint32_t device, const Caller& caller, int fd);
@@ -48,6 +51,10 @@ class Buffers {
   bool MarkDeallocated(const Buffer& buffer);
 
   Usage UsageOf(uint32_t device);
+
+  // None if that file is no buffer.
+  std::optional<uint64_t> IdOf(const Inode& inode) const;
+  std::set<uint64_t> LivingIds() const;
 
  private:
   struct Entry {

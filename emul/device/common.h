@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/timers.h"
+#include "emul/device/driver.h"
 #include "emul/device/faults/rule_book.h"
 #include "emul/device/models.h"
 #include "emul/device/profile_map.h"
@@ -11,26 +12,31 @@
 
 namespace trinity::emul {
 
+class Checker;
+
 // What the devices of one emulator are given, and what they share.
 struct Common {
   Timers& timers;
   CloseWatcher& close_watcher;
   const Settings settings;
   const trinity_emul_transport transport;
+  const Driver driver = DescribeDriver(settings.driver);
 
-  // One of each for each device.
+  // One of each for each device. With checks, the runner of surveys follows the others.
   std::vector<Runner*> runners;
   std::vector<profile::Machine> machines;
   std::vector<profile::DeviceCounters> counters;
 
+  Checker* checker = nullptr;  // null without device.check
   std::optional<profile::SessionTrace> trace;
+  uint64_t contiguous_bytes = 0;  // before the buffers, which give theirs back as they go
   Buffers buffers{
       timers, close_watcher, settings.MemoryLimit(),
       [this](uint32_t device, uint64_t bytes) { counters[device].SetMemoryUsed(bytes); }};
-  Models models{buffers};
+  Models models{buffers, driver};
   RuleBook fault_rules{settings.device_count};
   ProfileMap profiles;
-  uint32_t last_request_id = 0;
+  std::array<uint32_t, kMaxDevices> last_request_ids{};  // the first alone, if devices share ids
   uint64_t last_file_id = 0;
 };
 

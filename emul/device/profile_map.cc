@@ -24,4 +24,14 @@ Result<std::shared_ptr<StoredProfile>> ProfileMap::Find(int32_t req_id, const Id
               req_id);
 }
 
+std::shared_ptr<StoredProfile> ProfileMap::FindNewest(int32_t req_id, const Identity& reader,
+                                                      uint32_t device) const {
+  std::shared_ptr<StoredProfile> newest;
+  for (auto [entry, end] = entries_.equal_range(req_id); entry != end; ++entry) {
+    if (entry->second->device == device && reader.MaySee(entry->second->uid))
+      newest = entry->second;
+  }
+  return newest;
+}
+
 }  // namespace trinity::emul

@@ -27,6 +27,10 @@ class ProfileMap {
   Result<std::shared_ptr<StoredProfile>> Find(int32_t req_id, const Identity& reader,
                                               uint32_t device) const;
 
+  // As a posted driver looks: the newest of `device` that `reader` may see, or null.
+  std::shared_ptr<StoredProfile> FindNewest(int32_t req_id, const Identity& reader,
+                                            uint32_t device) const;
+
  private:
   std::multimap<int32_t, std::shared_ptr<StoredProfile>> entries_;
 };

@@ -4,9 +4,10 @@
 
 namespace trinity::emul {
 
-bool Queue::Entry::GoesBefore(const Entry& other) const {
-  return claim.priority != other.claim.priority ? claim.priority > other.claim.priority
-                                                : due < other.due;
+bool Queue::GoesBefore(const Entry& newer, const Entry& older) const {
+  if (!rules_.obeys_priority) return newer.due <= older.due;
+  return newer.claim.priority != older.claim.priority ? newer.claim.priority > older.claim.priority
+                                                      : newer.due < older.due;
 }
 
 bool Queue::Entry::IsCandidate(std::optional<uid_t> favoured) const {
@@ -21,6 +22,7 @@ void Queue::Add(Ticket ticket, const Claim& claim) {
             .claim = claim,
             .due = claim.has_deadline ? now + claim.patience : Clock::time_point(),
             .timeout = now + (claim.patience / 10 * 11)});
+  if (!rules_.obeys_priority) entry.claim.priority = Priority::kLow;
   if (!suspended_) Admit(entry);
 }
 
@@ -37,7 +39,8 @@ void Queue::Remove(Ticket ticket) {
 
 void Queue::EndTurn(Turn turn) {
   const Position entry = *std::exchange(running_, std::nullopt);
-  if (turn == Turn::kPaused) return;
+  if (turn == Turn::kStalled) entry->claim.runnable = false;
+  if (turn == Turn::kPaused || turn == Turn::kStalled) return;
   if (turn == Turn::kFinished && entry->claim.repeats) {
     entries_.splice(entries_.end(), entries_, entry);
   } else {
@@ -70,6 +73,7 @@ void Queue::Resume() {
 void Queue::Advance() {
   EndOverdue();
   if (suspended_) return;
+  if (!rules_.queues_past_its_slots) GiveOutSlotsOrEnd();
   const std::optional<uid_t> favoured = FavouredUser();
   if (!running_) {
     if (const auto next = ChooseNext(favoured); next != entries_.end()) Start(next);
@@ -88,7 +92,13 @@ void Queue::EndOverdue() {
 }
 
 std::optional<Clock::time_point> Queue::NextDeadline() const {
-  std::optional<Clock::time_point> first = suspended_ ? std::nullopt : fair_share_.NextChange();
+  const std::optional<Clock::time_point> timeout = NextTimeout();
+  const std::optional<Clock::time_point> change = fair_share_.NextChange();
+  return suspended_ || !change ? timeout : std::min(*change, timeout.value_or(*change));
+}
+
+std::optional<Clock::time_point> Queue::NextTimeout() const {
+  std::optional<Clock::time_point> first;
   for (const Entry& entry : entries_) {
     if (entry.timeout) first = std::min(first.value_or(*entry.timeout), *entry.timeout);
   }
@@ -111,7 +121,7 @@ Queue::Position Queue::ChooseNext(std::optional<uid_t> favoured) {
     if (!entry->IsCandidate(favoured)) continue;
     if (entry->claim.repeats) {
       if (repeating == none) repeating = entry;
-    } else if (blocking == none || entry->GoesBefore(*blocking)) {
+    } else if (blocking == none || GoesBefore(*entry, *blocking)) {
       blocking = entry;
     }
   }
@@ -154,6 +164,23 @@ void Queue::GiveOutSlots() {
     if (entry->has_slot) continue;
     SetSlot(*entry, true);
     ++taken;
+  }
+}
+
+// Only a device that has just resumed has more than one request without a slot.
+void Queue::GiveOutSlotsOrEnd() {
+  for (size_t taken = std::ranges::count_if(entries_, &Entry::has_slot); taken < entries_.size();) {
+    auto first = entries_.end();
+    for (auto entry = entries_.begin(); entry != entries_.end(); ++entry) {
+      if (!entry->has_slot && (first == entries_.end() || GoesBefore(*entry, *first)))
+        first = entry;
+    }
+    if (taken == kSlots) {
+      End(first, Ending::kFoundNoSlot);
+    } else {
+      SetSlot(*first, true);
+      ++taken;
+    }
   }
 }
 

@@ -4,7 +4,7 @@
 // One request runs at a time: the highest priority first, then the nearest deadline. HIGH preempts
 // the others between instructions. Repeating requests alternate with the rest, so that neither kind
 // starves, and FairShare keeps users from starving each other. The driver's eight command slots
-// decide only which requests show as RUNNING.
+// decide only which requests show as RUNNING. The posted drivers have other Rules.
 #pragma once
 
 #include <list>
@@ -31,8 +31,14 @@ class Queue {
  public:
   static constexpr size_t kSlots = 8;
 
-  enum class Turn { kFinished, kPaused, kFailed };
-  enum class Ending { kFinished, kFailed, kRemoved, kTimedOut, kTimedOutHeldBack };
+  struct Rules {
+    bool obeys_priority = true;         // if not, a tie between deadlines goes to the newest
+    bool queues_past_its_slots = true;  // if not, a request that finds none free ends at once
+  };
+
+  // A request that has stalled gets no more turns, but stays until it times out or is removed.
+  enum class Turn { kFinished, kPaused, kFailed, kStalled };
+  enum class Ending { kFinished, kFailed, kRemoved, kTimedOut, kTimedOutHeldBack, kFoundNoSlot };
 
   // The queue's clock and runner, and who hears its decisions. None of these may call the queue.
   class Host {
@@ -51,7 +57,7 @@ class Queue {
     virtual void OnEnded(Ticket ticket, Ending ending) = 0;
   };
 
-  explicit Queue(Host& host) : host_(host) {}
+  Queue(Host& host, Rules rules) : host_(host), rules_(rules) {}
 
   // None of these starts anything, so that several can make one change. Call Advance afterwards.
   void Add(Ticket ticket, const Claim& claim);
@@ -67,6 +73,13 @@ class Queue {
   // When Advance next has something to do, if nothing else happens before.
   std::optional<Clock::time_point> NextDeadline() const;
 
+  // For a clock that moves in jumps, and must stop at each timeout on the way.
+  std::optional<Clock::time_point> NextTimeout() const;
+  void EndOverdue();
+
+  // When the request that runs will time out, if ever.
+  std::optional<Clock::time_point> TimeoutOfTurn() const { return (*running_)->timeout; }
+
   bool suspended() const { return suspended_; }
   size_t size() const { return entries_.size(); }
 
@@ -79,22 +92,23 @@ class Queue {
     bool held_back = true;
     bool has_slot = false;
 
-    bool GoesBefore(const Entry& other) const;
     bool IsCandidate(std::optional<uid_t> favoured) const;
   };
   using Position = std::list<Entry>::iterator;
 
+  bool GoesBefore(const Entry& newer, const Entry& older) const;
   void Admit(Entry& entry);
   void End(Position entry, Ending ending);
-  void EndOverdue();
   std::optional<uid_t> FavouredUser();
   Position ChooseNext(std::optional<uid_t> favoured);
   bool ShouldPreempt(const Entry& running, std::optional<uid_t> favoured) const;
   void Start(Position entry);
   void SetSlot(Entry& entry, bool has_slot);
   void GiveOutSlots();
+  void GiveOutSlotsOrEnd();
 
   Host& host_;
+  const Rules rules_;
   std::list<Entry> entries_;  // by arrival; a repeating one goes to the back after each turn
   std::optional<Position> running_;
   bool last_turn_repeated_ = false;

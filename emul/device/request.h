@@ -12,15 +12,19 @@ struct Request {
   RequestRecord label;  // how the statistics will show it
   Claim claim;
   Run<Region> run;
-  const char* why_it_never_runs = nullptr;
-  bool has_bad_mode = false;  // so that it fails as soon as it has been recorded
+  std::string why_it_never_runs;  // empty unless it is to wait for its timeout
+  bool has_bad_mode = false;      // so that it fails as soon as it has been recorded
 
   // Both are set for as long as the ioctl has not been answered.
   Call* call = nullptr;
   Device::Completion complete;
 
   RequestRecord* record = nullptr;  // null while a suspended device holds it back
+  bool found_no_record = false;     // so that it fails instead
   Result<Outcome> outcome;          // of its last turn; or what its caller is to be told
+
+  int64_t estimated_cycles = 0;  // 0 until a back end has said
+  bool has_started = false;
 
   // For DeviceInstruments.
   struct Turn {
@@ -28,6 +32,9 @@ struct Request {
     std::optional<uint64_t> started_ns;
   } turn;
 
+  Cleanup watch;  // the Checker's
+
+  bool is_blocking() const { return !claim.repeats; }
   bool held_back() const { return record == nullptr; }
   bool has_slot() const {
     return record != nullptr && record->status == TRINITY_REQ_STATUS_RUNNING;

@@ -5,25 +5,13 @@
 #include "base/log.h"
 
 namespace trinity::emul {
-namespace {
-
-Status AnswerFor(const Request& request, Queue::Ending ending) {
-  if (ending == Queue::Ending::kTimedOutHeldBack) {
-    return Fail(ETIMEDOUT, "the device is suspended; `triv2 control resume` resumes it");
-  }
-  if (ending != Queue::Ending::kTimedOut) return request.outcome.map([](const Outcome&) {});
-  if (!request.claim.runnable) return Fail(ECANCELED, "timed out: {}", request.why_it_never_runs);
-  return Fail(ECANCELED, "timed out; on a slow machine, raise timeout_ms or device.timeout_scale");
-}
-
-}  // namespace
 
 Status Scheduler::Submit(Request request) {
   const auto same_user = [&](const auto& other) { return other.second.who.uid == request.who.uid; };
   if (std::cmp_greater_equal(std::ranges::count_if(requests_, same_user), kMaxRequestsPerUser)) {
     return Fail(ENOMEM, "this user has {} requests here, which is the limit", kMaxRequestsPerUser);
   }
-  request.claim.runnable = request.why_it_never_runs == nullptr;
+  request.claim.runnable = request.why_it_never_runs.empty();
   request.run.terms.machine = common_.machines[device_];
   const Ticket ticket{++last_ticket_};
   Request& queued = requests_.emplace(ticket, std::move(request)).first->second;
@@ -31,6 +19,7 @@ Status Scheduler::Submit(Request request) {
   if (!caller_check_) {
     caller_check_ = common_.timers.After(Call::kCheckPeriod, [this] { CheckOnCallers(); });
   }
+  clock_.Hold();
   queue_.Add(ticket, queued.claim);
   Advance();
   return {};
@@ -39,8 +28,9 @@ Status Scheduler::Submit(Request request) {
 void Scheduler::OnAdmitted(Ticket ticket) {
   Request& request = requests_.at(ticket);
   request.label.queued = Now();
-  request.record = &stats_.AddRequest(request.who, std::move(request.label));
-  if (request.claim.repeats) Answer(request, {});
+  request.record = stats_.AddRequest(request.who, std::move(request.label));
+  request.found_no_record = request.record == nullptr;
+  if (request.claim.repeats && !request.found_no_record) Answer(request, {});
 }
 
 void Scheduler::OnSlotChanged(Ticket ticket, bool has_slot) {
@@ -52,20 +42,77 @@ void Scheduler::OnSlotChanged(Ticket ticket, bool has_slot) {
 void Scheduler::StartTurn(Ticket ticket) {
   Request& request = requests_.at(ticket);
   instruments_.NoteTurnStarted(request);
-  const bool wants_file = common_.settings.write_profile_files && !request.claim.repeats;
-  runner().Start(request.run, wants_file, [this, &request](Result<Outcome> outcome) {
-    OnOutcome(request, std::move(outcome));
+  const bool wants_file =
+      profiling_ && common_.settings.write_profile_files && !request.claim.repeats;
+  if (clock_.counts_estimates()) {
+    if (const auto timeout = queue_.TimeoutOfTurn()) request.run.terms.time_left = *timeout - Now();
+    WatchForHang({}, 0);
+  }
+  request.has_started = true;
+  on_runner_ = ticket;
+  runner().Start(request.run, wants_file,
+                 [this](Result<Outcome> outcome) { OnOutcome(std::move(outcome)); });
+}
+
+// The device's clock stands still during a run, so no timeout would end one that hangs. Counting
+// looks, and not time, allows for our having been stopped ourselves.
+void Scheduler::WatchForHang(std::chrono::nanoseconds processor_time, uint32_t idle_looks) {
+  constexpr uint32_t kLooks = 10;
+  const std::chrono::milliseconds limit(common_.settings.hang_limit_ms);
+  if (idle_looks == kLooks) {
+    const Request* hung = &requests_.at(*on_runner_);
+    EndAll([&](const Request& request) { return &request == hung; },
+           Fail(ECANCELED,
+                "the back end has shown no progress for {} ms; if it is only slow, raise "
+                "device.hang_limit_ms",
+                limit.count()));
+    return;
+  }
+  hang_check_ = common_.timers.After(limit / kLooks, [=, this] {
+    const std::chrono::nanoseconds now = runner().Observe().processor_time;
+    const bool has_worked = std::chrono::abs(now - processor_time) > std::chrono::milliseconds(1);
+    has_worked ? WatchForHang(now, 0) : WatchForHang(processor_time, idle_looks + 1);
   });
 }
 
 void Scheduler::AbortTurn() {
+  if (!on_runner_) return;
+  requests_.at(*on_runner_).estimated_cycles = runner().Observe().estimated_cycles;
+  on_runner_.reset();
+  hang_check_ = {};
   runner().Abort();
   just_aborted_ = true;
 }
 
-void Scheduler::OnOutcome(Request& request, Result<Outcome> outcome) {
-  using enum Queue::Turn;
-  const Queue::Turn turn = !outcome ? kFailed : outcome->paused_at ? kPaused : kFinished;
+// Lets the chip's time for a run pass, and ends each request at the timeout that it meets on the
+// way. False if that was the end of this one.
+bool Scheduler::SpendDeviceTime(Ticket ticket, int64_t cycles) {
+  Request& request = requests_.at(ticket);
+  request.estimated_cycles = cycles;
+  const Clock::time_point end = Now() + request.run.terms.TimeFor(cycles);
+  for (auto timeout = queue_.NextTimeout(); timeout && *timeout < end;
+       timeout = queue_.NextTimeout()) {
+    clock_.MoveTo(*timeout);
+    queue_.EndOverdue();
+    if (!requests_.contains(ticket)) return false;
+  }
+  clock_.MoveTo(end);
+  return true;
+}
+
+void Scheduler::OnOutcome(Result<Outcome> outcome) {
+  const Ticket ticket = *std::exchange(on_runner_, std::nullopt);
+  hang_check_ = {};
+  // A paused turn costs nothing: what preempted it came at its start.
+  if (outcome && !outcome->paused_at && clock_.counts_estimates()) {
+    const int64_t cycles =
+        outcome->profile ? outcome->profile->summary.total_cycles : *outcome->too_many_cycles;
+    if (!SpendDeviceTime(ticket, cycles)) return Advance();
+  }
+  if (outcome && outcome->too_many_cycles)
+    outcome = Fail(ECANCELED, "the back end's worker gave up too soon");
+  Request& request = requests_.at(ticket);
+  const Queue::Turn turn = TurnOf(request, outcome);
   if (outcome) {
     instruments_.NoteTurnEnded(request, *outcome);
     request.run.terms.from = outcome->paused_at.value_or(Checkpoint());
@@ -73,6 +120,53 @@ void Scheduler::OnOutcome(Request& request, Result<Outcome> outcome) {
   request.outcome = std::move(outcome);
   queue_.EndTurn(turn);
   Advance();
+}
+
+Queue::Turn Scheduler::TurnOf(Request& request, const Result<Outcome>& outcome) const {
+  using enum Queue::Turn;
+  if (outcome && outcome->paused_at) return kPaused;
+  if (outcome) return request.claim.repeats && !driver_.hw_mode_repeats ? kStalled : kFinished;
+  if (outcome.error().code != ENOEXEC || driver_.explains_faulty_programs) return kFailed;
+  request.why_it_never_runs =
+      driver_.Blame("a faulty program shows only as a timeout", outcome.error().reason);
+  log::Error("triv2-{}: request {} will not finish: {}", device_, request.run.terms.req_id,
+             request.why_it_never_runs);
+  return kStalled;
+}
+
+std::string Scheduler::ExplainTimeout(const Request& request) const {
+  using Milliseconds = std::chrono::duration<double, std::milli>;
+  if (!request.why_it_never_runs.empty()) return "timed out: " + request.why_it_never_runs;
+  std::string text =
+      fmt::format("timed out after {:g} ms", Milliseconds(request.claim.patience).count());
+  if (clock_.counts_estimates()) text += " of the device's time";
+  if (request.estimated_cycles != 0) {
+    text += fmt::format(", where the chip is estimated to take {:.3f} ms for the run alone",
+                        Milliseconds(request.run.terms.TimeFor(request.estimated_cycles)).count());
+  } else if (!request.has_started) {
+    text += ", waiting behind other requests";
+  }
+  if (clock_.counts_estimates()) return text + "; raise timeout_ms";
+  return text +
+         "; set device.clock=device to count the chip's time and not this machine's, or raise "
+         "timeout_ms or device.timeout_scale";
+}
+
+Status Scheduler::AnswerFor(const Request& request, Queue::Ending ending) const {
+  switch (ending) {
+    case Queue::Ending::kTimedOutHeldBack:
+      return Fail(ETIMEDOUT, "the device is suspended; `triv2 control resume` resumes it");
+    case Queue::Ending::kFoundNoSlot:
+      return Fail(ECANCELED, "{}",
+                  driver_.Blame("all eight command slots are taken",
+                                "keep at most eight requests in flight, and try this one again"));
+    case Queue::Ending::kTimedOut:
+      return Fail(ECANCELED, "{}", ExplainTimeout(request));
+    default:
+      if (request.outcome) return {};
+      const auto& [code, reason] = request.outcome.error();
+      return Failure(Error{code == ENOEXEC ? ECANCELED : code, reason});
+  }
 }
 
 void Scheduler::OnEnded(Ticket ticket, Queue::Ending ending) {
@@ -93,7 +187,7 @@ void Scheduler::OnEnded(Ticket ticket, Queue::Ending ending) {
 void Scheduler::Record(Request& request, const Status& answer) {
   request.record->status = answer ? TRINITY_REQ_STATUS_FINISHED : TRINITY_REQ_STATUS_ERROR;
   request.record->ended = Now();
-  if (request.claim.repeats) return;
+  if (request.claim.repeats || !profiling_) return;
   StoredProfile stored{.pid = request.who.pid, .uid = request.who.uid, .device = device_};
   if (answer && request.outcome->profile) {
     stored.profile = request.outcome->profile;
@@ -112,10 +206,19 @@ void Scheduler::Answer(Request& request, const Status& answer) {
 
 // The last step after every change.
 void Scheduler::Advance() {
+  clock_.Hold();
+  if (!driver_.makes_room_for_records) {
+    Remove(
+        &Request::found_no_record,
+        Fail(ENOMEM, "{}",
+             driver_.Blame("the device's 32 application records or 128 request records are in use",
+                           "have a process close the device, which lets its records go")));
+  }
   Remove([](const Request& request) { return request.has_bad_mode && !request.held_back(); },
          Fail(ECANCELED, "output_mode must be 0, 1 or 2"));
   queue_.Advance();
-  const std::optional<Clock::time_point> deadline = queue_.NextDeadline();
+  if (!on_runner_) clock_.Release();
+  const auto deadline = clock_.is_held() ? std::nullopt : queue_.NextDeadline();
   deadline_ = deadline ? common_.timers.After(*deadline - Now(), [this] { Advance(); }) : Cleanup();
   for (const auto& tell : std::exchange(answers_, {})) tell();
 }
@@ -141,6 +244,7 @@ size_t Scheduler::EndAll(const Filter& filter, const Status& answer) {
 void Scheduler::Suspend() { queue_.Suspend(); }
 
 void Scheduler::Resume() {
+  clock_.Hold();
   queue_.Resume();
   Advance();
 }
@@ -149,8 +253,12 @@ void Scheduler::CheckOnCallers() {
   const auto is = [](const Request& request, Call::State state) {
     return request.call != nullptr && request.call->CheckState() == state;
   };
-  Remove([&](const Request& request) { return is(request, Call::State::kGone); },
-         Fail(ECANCELED, "the caller was killed"));
+  Remove(
+      [&](const Request& request) {
+        return (driver_.drops_killed_callers || request.held_back()) &&
+               is(request, Call::State::kGone);
+      },
+      Fail(ECANCELED, "the caller was killed"));
   Remove(
       [&](const Request& request) {
         return request.held_back() && is(request, Call::State::kSignalled);

@@ -14,8 +14,9 @@ class Scheduler : private Queue::Host {
 
   using Filter = std::function<bool(const Request&)>;
 
-  Scheduler(Common& common, uint32_t device, Stats& stats, DeviceInstruments& instruments)
-      : common_(common), device_(device), stats_(stats), instruments_(instruments) {}
+  Scheduler(Common& common, uint32_t device, DeviceClock& clock, Stats& stats,
+            DeviceInstruments& instruments)
+      : common_(common), device_(device), clock_(clock), stats_(stats), instruments_(instruments) {}
 
   // Fails with ENOMEM past kMaxRequestsPerUser.
   Status Submit(Request request);
@@ -26,11 +27,15 @@ class Scheduler : private Queue::Host {
   void Suspend();
   void Resume();
 
+  // Whether requests that end from now on leave a profile.
+  void SetProfiling(bool on) { profiling_ = on; }
+  bool profiling() const { return profiling_; }
+
   bool suspended() const { return queue_.suspended(); }
   size_t size() const { return queue_.size(); }
 
  private:
-  Clock::time_point Now() override { return common_.timers.Now(); }
+  Clock::time_point Now() override { return clock_.Now(); }
   void StartTurn(Ticket ticket) override;
   void PauseTurn() override { runner().Pause(); }
   void AbortTurn() override;
@@ -39,7 +44,12 @@ class Scheduler : private Queue::Host {
   void OnEnded(Ticket ticket, Queue::Ending ending) override;
 
   Runner& runner() const { return *common_.runners[device_]; }
-  void OnOutcome(Request& request, Result<Outcome> outcome);
+  void OnOutcome(Result<Outcome> outcome);
+  bool SpendDeviceTime(Ticket ticket, int64_t cycles);
+  void WatchForHang(std::chrono::nanoseconds processor_time, uint32_t idle_looks);
+  std::string ExplainTimeout(const Request& request) const;
+  Queue::Turn TurnOf(Request& request, const Result<Outcome>& outcome) const;
+  Status AnswerFor(const Request& request, Queue::Ending ending) const;
   void Record(Request& request, const Status& answer);
   void Answer(Request& request, const Status& answer);
   size_t Remove(const Filter& filter, const Status& answer);
@@ -48,16 +58,21 @@ class Scheduler : private Queue::Host {
 
   Common& common_;
   const uint32_t device_;
+  DeviceClock& clock_;
   Stats& stats_;
   DeviceInstruments& instruments_;
-  Queue queue_{*this};
+  const Driver& driver_ = common_.driver;
+  Queue queue_{*this, {driver_.obeys_priority, driver_.queues_past_its_slots}};
+  bool profiling_ = driver_.boots_with_profiles;
   uint64_t last_ticket_ = 0;
   std::map<Ticket, Request> requests_;
+  std::optional<Ticket> on_runner_;
   bool just_aborted_ = false;
   // Answering can release a file, which comes back to us, so it waits until a step is over.
   std::vector<std::function<void()>> answers_;
   Cleanup deadline_;
   Cleanup caller_check_;
+  Cleanup hang_check_;
 };
 
 }  // namespace trinity::emul

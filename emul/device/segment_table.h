@@ -5,6 +5,7 @@
 namespace trinity::emul {
 
 struct Segments {
+  Region table;                 // as far as this request uses it
   std::vector<Region> regions;  // each reaches to the end of its buffer
   bool has_marker = false;      // some segment is to come from another kernel module
 };

@@ -58,12 +58,20 @@ void Stats::SetStatus(const Identity& who, trinity_app_status status) {
   }
 }
 
-Stats::App& Stats::Enrol(const Identity& who) {
+void Stats::NoteAllocation(const Identity& who, uint64_t bytes) {
+  if (App* app = Enrol(who)) app->allocated += bytes;
+}
+
+void Stats::NoteDeallocation(const Identity& who, uint64_t bytes) {
+  if (App* app = Enrol(who)) app->freed += bytes;
+}
+
+Stats::App* Stats::Enrol(const Identity& who) {
   for (App& app : apps_) {
-    if (app.Is(who)) return app;
+    if (app.Is(who)) return &app;
   }
   if (apps_.size() >= kMaxApps) PurgeTerminatedApps(nullptr);
-  return apps_.emplace_back(App{who});
+  return apps_.size() < kMaxApps || makes_room_ ? &apps_.emplace_back(App{who}) : nullptr;
 }
 
 // A child that used its parent's descriptor closes nothing when it exits.
@@ -86,10 +94,13 @@ size_t Stats::CountRequests() const {
   return count;
 }
 
-void Stats::MakeRoomForRequest(App& app) {
-  while (app.requests.size() >= kMaxRequestsPerApp && app.DropOldestEnded()) {
+bool Stats::MakeRoomForRequest(const Identity& who) {
+  App* app = Enrol(who);
+  if (app == nullptr) return false;
+  while (app->requests.size() >= kMaxRequestsPerApp && app->DropOldestEnded()) {
   }
-  if (CountRequests() >= kMaxRequests) PurgeTerminatedApps(&app);
+  if (CountRequests() >= kMaxRequests) PurgeTerminatedApps(app);
+  if (!makes_room_) return CountRequests() < kMaxRequests;
   // Taking from whoever has most, a busy application cannot push out a quiet one's profiles.
   const auto ended = [](const App& each) { return each.requests.size() - each.CountActive(); };
   while (CountRequests() >= kMaxRequests) {
@@ -97,13 +108,14 @@ void Stats::MakeRoomForRequest(App& app) {
     if (ended(richest) <= 1) break;
     richest.DropOldestEnded();
   }
+  return true;
 }
 
-RequestRecord& Stats::AddRequest(const Identity& who, RequestRecord record) {
-  App& app = Enrol(who);
-  MakeRoomForRequest(app);
+RequestRecord* Stats::AddRequest(const Identity& who, RequestRecord record) {
+  if (!MakeRoomForRequest(who)) return nullptr;
+  App& app = *Enrol(who);
   ++app.num_sent;
-  return app.requests.emplace_back(std::move(record));
+  return &app.requests.emplace_back(std::move(record));
 }
 
 trinity_ioctl_stat_app Stats::Describe(const Identity& who) const {
@@ -131,7 +143,7 @@ void Stats::ListRequests(const Identity& reader, trinity_ioctl_stat_reqs& list) 
   if (app == apps_.end()) return;
   for (const RequestRecord& record : app->requests) {
     if (list.num_reqs == TRINITY_REQ_STAT_MAX) break;
-    list.stat[list.num_reqs++] = DescribeRequest(record, timers_.Now());
+    list.stat[list.num_reqs++] = DescribeRequest(record, clock_.Now());
   }
 }
 
@@ -153,7 +165,7 @@ void Stats::ListNewest(const Identity& reader, trinity_emul_activity& activity) 
   });
   visible.resize(std::min<size_t>(visible.size(), TRINITY_EMUL_LIST_MAX));
   for (const auto& [record, app_id] : visible) {
-    activity.reqs[activity.num_reqs++] = {app_id, DescribeRequest(*record, timers_.Now())};
+    activity.reqs[activity.num_reqs++] = {app_id, DescribeRequest(*record, clock_.Now())};
   }
 }
 

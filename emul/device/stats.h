@@ -6,7 +6,7 @@
 #include <list>
 #include <optional>
 
-#include "base/timers.h"
+#include "emul/device/device_clock.h"
 #include "ioctl/call.h"
 
 namespace trinity::emul {
@@ -26,20 +26,21 @@ struct RequestRecord {
 
 class Stats {
  public:
-  // The driver's defaults. Active requests and living applications are kept beyond them.
+  // The driver's defaults. Active requests and living applications are kept beyond them,
+  // if the driver makes room.
   static constexpr size_t kMaxApps = 32;
   static constexpr size_t kMaxRequests = 128;
   static constexpr size_t kMaxRequestsPerApp = 32;
 
-  explicit Stats(const Timers& timers) : timers_(timers) {}
+  Stats(const DeviceClock& clock, bool makes_room) : clock_(clock), makes_room_(makes_room) {}
 
   void NoteOpen(const Identity& who);
   void NoteClose(const Identity& who);
-  void NoteAllocation(const Identity& who, uint64_t bytes) { Enrol(who).allocated += bytes; }
-  void NoteDeallocation(const Identity& who, uint64_t bytes) { Enrol(who).freed += bytes; }
+  void NoteAllocation(const Identity& who, uint64_t bytes);
+  void NoteDeallocation(const Identity& who, uint64_t bytes);
 
-  // The record stays where it is for as long as it is active.
-  RequestRecord& AddRequest(const Identity& who, RequestRecord record);
+  // The record stays where it is for as long as it is active. Null if there is no room.
+  RequestRecord* AddRequest(const Identity& who, RequestRecord record);
 
   trinity_ioctl_stat_app Describe(const Identity& who) const;
   void ListApps(trinity_ioctl_stat_apps& list) const;
@@ -61,14 +62,15 @@ class Stats {
     trinity_ioctl_stat_app Describe() const;
   };
 
-  App& Enrol(const Identity& who);
+  App* Enrol(const Identity& who);  // null if there is no room
+  bool MakeRoomForRequest(const Identity& who);
   void SetStatus(const Identity& who, trinity_app_status status);
   void MarkDeadApps();
   void PurgeTerminatedApps(const App* spared);
-  void MakeRoomForRequest(App& app);
   size_t CountRequests() const;
 
-  const Timers& timers_;
+  const DeviceClock& clock_;
+  const bool makes_room_;
   std::list<App> apps_;  // oldest first
 };
 

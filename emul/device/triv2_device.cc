@@ -4,6 +4,7 @@
 
 #include "base/mapping.h"
 #include "base/text.h"
+#include "emul/device/checks/checker.h"
 #include "emul/device/segment_table.h"
 
 namespace trinity::emul {
@@ -15,14 +16,20 @@ constexpr uint32_t kDspmBytes = 0x30000;
 
 bool Any(const Request& /*request*/) { return true; }
 
-const char* WhyItNeverRuns(const Segments& segments, const Caller& caller) {
+std::string WhyItNeverRuns(const Segments& segments, const Caller& caller) {
   if (segments.has_marker) return "a marker in the table makes it wait for another kernel module";
-  return caller.fault == RunFault::kHang ? "a fault rule made it hang" : nullptr;
+  return caller.fault == RunFault::kHang ? "a fault rule made it hang" : "";
 }
 
 Failure ShuttingDown() { return Fail(ECANCELED, "the device is shutting down"); }
 
 }  // namespace
+
+Triv2Device::Triv2Device(Common& common, uint32_t index) : common_(common), index_(index) {
+  if (driver_.boots_with_firmware) firmware_ = Firmware();
+  // Before the faults, since a mistake is one even in a call that a rule fails.
+  if (common.checker != nullptr) interceptors_.insert(interceptors_.end() - 1, common.checker);
+}
 
 void Triv2Device::ShutDown() {
   shutting_down_ = true;
@@ -39,17 +46,40 @@ FileId Triv2Device::Open(const Identity& opener) {
 }
 
 void Triv2Device::Release(FileId file) {
-  stats_.NoteClose(openers_.extract(file).mapped());
+  // No transport tells who closes a file, so its opener stands in.
+  const Identity closer = openers_.extract(file).mapped();
+  stats_.NoteClose(closer);
   instruments_.NoteRelease(file);
-  common_.models.RemoveAllOf(file);
+  common_.models.NoteClose(index_, file, closer, /*is_last=*/openers_.empty());
   // Only repeating requests can be left, since an ioctl in progress keeps its file open.
-  scheduler_.EndAll([&](const Request& request) { return request.run.terms.file == file; }, {});
+  if (driver_.hw_mode_repeats) {
+    scheduler_.EndAll([&](const Request& request) { return request.run.terms.file == file; }, {});
+  }
   runner().Tell({Forget::What::kFile, static_cast<uint64_t>(file)});
 }
 
-Status Triv2Device::RequireFirmware() {
-  if (firmware_) return {};
-  return Fail(EFAULT, "no firmware is loaded; load it with IDU_SET or `triv2 control load`");
+Status Triv2Device::CheckCommand(const Ioctl& ioctl) {
+  const auto lacks = [&](std::string_view advice) {
+    return Fail(ENOTTY, "{}", driver_.Blame("the command has no handler", advice));
+  };
+  if (ioctl.command == TRINITY_IOCTL_IDU_SET && !driver_.has_idu_set) {
+    return lacks("the firmware is loaded at boot, so take ENOTTY for success");
+  }
+  if (ioctl.command == TRINITY_IOCTL_STOP_REQUEST && !driver_.has_stop_request) {
+    return lacks("wait for the request, or end all running ones with STOP_REQUESTS");
+  }
+  if (ioctl.command == TRINITY_IOCTL_FPGA_MEMCPY && !driver_.has_fpga_memcpy) {
+    return lacks("map the buffer, and copy from the mapping");
+  }
+  if (firmware_ || !ioctl.Has(Ioctl::kNeedsFirmware)) return {};
+  constexpr std::string_view kAdvice = "load it with IDU_SET or `triv2 control load`";
+  if (driver_.boots_with_firmware) return Fail(EFAULT, "no firmware is loaded; {}", kAdvice);
+  return Fail(EFAULT, "{}", driver_.Blame("no firmware is loaded at boot", kAdvice));
+}
+
+int32_t Triv2Device::GetNextRequest() {
+  return static_cast<int32_t>(
+      ++common_.last_request_ids[driver_.devices_share_request_ids ? 0 : index_]);
 }
 
 uint32_t Triv2Device::GetVersion() { return kVersion; }
@@ -67,12 +97,31 @@ void Triv2Device::AttemptWithRoom(uid_t uid, const std::function<bool(bool last)
   for (Runner* each : common_.runners) each->Reclaim(uid, [when_all_are_done] {});
 }
 
+Result<BufferMaker> Triv2Device::Reserve(uid_t uid, const trinity_ioctl_hwmem& hwmem) {
+  std::shared_ptr<Cleanup> pooled;
+  if (hwmem.type == TRINITY_HWMEM_DMA_CONT && driver_.contiguous_pool_bytes != UINT64_MAX) {
+    // Asking takes note of the buffers that have just been closed.
+    common_.buffers.UsageOf(index_);
+    uint64_t& used = common_.contiguous_bytes;
+    if (!RangeFits(used, hwmem.size, driver_.contiguous_pool_bytes)) {
+      return Fail(
+          ENOMEM, "{}",
+          driver_.Blame("contiguous memory comes from a pool of under 6 MiB, which has no room",
+                        "ask for TRINITY_HWMEM_DMA_IOMMU"));
+    }
+    const uint64_t size = RoundUp(hwmem.size, kPageBytes);
+    used += size;
+    pooled = std::make_shared<Cleanup>([&used, size] { used -= size; });
+  }
+  return common_.buffers.Reserve(index_, uid, hwmem.size, std::move(pooled));
+}
+
 Status Triv2Device::AllocateBuffer(const Caller& caller, const trinity_ioctl_hwmem& hwmem,
                                    Allocated allocated) {
   if (shutting_down_) return ShuttingDown();
   const Identity& who = caller;
   AttemptWithRoom(who.uid, [=, this, size = uint64_t{hwmem.size}](bool last) {
-    Result<BufferMaker> maker = common_.buffers.Reserve(index_, who.uid, size);
+    Result<BufferMaker> maker = Reserve(who.uid, hwmem);
     if (!maker && !last) return false;
     allocated(std::move(maker).map([&](BufferMaker make) -> BufferMaker {
       return [=, this, make = std::move(make)](int memfd) {
@@ -120,9 +169,18 @@ Status Triv2Device::RegisterModel(const Caller& caller, trinity_ioctl_model& mod
   return {};
 }
 
+Failure Triv2Device::NoSuchModel(int code, const Caller& caller, uint64_t id,
+                                 std::string_view reason) const {
+  if (!common_.models.WasDropped(caller.pid, id)) return Fail(code, "{}", reason);
+  return Fail(
+      code, "{}",
+      driver_.Blame("the model went when this process closed another descriptor of the device",
+                    "close none while you need your models, or register them again"));
+}
+
 Status Triv2Device::DeregisterModel(const Caller& caller, uint64_t& id) {
   const Model* model = common_.models.Find(index_, caller, id);
-  if (model == nullptr) return Fail(ENOENT, "no such model is registered");
+  if (model == nullptr) return NoSuchModel(ENOENT, caller, id, "no such model is registered");
   common_.models.Remove(*model);
   return {};
 }
@@ -132,7 +190,8 @@ Status Triv2Device::RunInput(const Caller& caller, const trinity_ioctl_input& in
   if (shutting_down_) return ShuttingDown();
   const Model* model = common_.models.Find(index_, caller, input.model_id);
   if (model == nullptr) {
-    return Fail(EINVAL, "no such model; one lasts until the file that registered it is closed");
+    return NoSuchModel(EINVAL, caller, input.model_id,
+                       "no such model; one lasts until the file that registered it is closed");
   }
   if (model->program.size == 0 && input.output_mode != TRINITY_OUTPUT_HW) {
     complete({});
@@ -149,6 +208,9 @@ Status Triv2Device::RunInput(const Caller& caller, const trinity_ioctl_input& in
   request.run.extended_metadata = model->extended_metadata;
   request.run.segments = std::move(segments.regions);
   request.complete = std::move(complete);
+  if (common_.checker != nullptr) {
+    request.watch = common_.checker->WatchRequest(index_, request, std::move(segments.table));
+  }
   return scheduler_.Submit(std::move(request));
 }
 
@@ -194,9 +256,23 @@ Status Triv2Device::StatRequests(const Caller& caller, trinity_ioctl_stat_reqs& 
   return {};
 }
 
+Result<std::shared_ptr<StoredProfile>> Triv2Device::FindProfile(const Caller& caller,
+                                                                int32_t req_id) const {
+  auto closest = common_.profiles.Find(req_id, caller, index_);
+  if (closest && !driver_.devices_share_request_ids) {
+    if (auto newest = common_.profiles.FindNewest(req_id, caller, index_)) return newest;
+    return Fail(ENOENT, "{}",
+                driver_.Blame("each device has its own requests", "ask the one that ran it"));
+  }
+  if (closest || scheduler_.profiling()) return closest;
+  constexpr std::string_view kAdvice = "run `triv2 control profile-on` before the request";
+  if (driver_.boots_with_profiles) return Fail(ENOENT, "profiles are off; {}", kAdvice);
+  return Fail(ENOENT, "{}", driver_.Blame("profiles are off at boot", kAdvice));
+}
+
 Result<std::shared_ptr<StoredProfile>> Triv2Device::FindUnreadProfile(const Caller& caller,
                                                                       int32_t req_id) {
-  auto stored = TRY(common_.profiles.Find(req_id, caller, index_));
+  auto stored = TRY(FindProfile(caller, req_id));
   if (!stored->profile) return Fail(ENOENT, "the profile has been read, and profile.consume is on");
   return stored;
 }
@@ -205,8 +281,8 @@ Status Triv2Device::GetProfileMeta(const Caller& caller, trinity_ioctl_profile_m
   const auto profile = TRY(FindUnreadProfile(caller, meta.req_id))->profile;
   meta.total_cycles = profile->summary.total_cycles;
   meta.total_ops = profile->records.size() / sizeof(triv2_op_profile);
-  meta.input_footprint = profile->summary.input_footprint;
-  meta.output_footprint = profile->summary.output_footprint;
+  meta.input_footprint = driver_.gives_footprints ? profile->summary.input_footprint : -1;
+  meta.output_footprint = driver_.gives_footprints ? profile->summary.output_footprint : -1;
   meta.profile_size = profile->records.size();
   return {};
 }
@@ -227,7 +303,7 @@ Result<Payload> Triv2Device::GetProfileBuff(const Caller& caller,
 
 Status Triv2Device::GetProfilePath(const Caller& caller, trinity_emul_profile_path& path,
                                    Completion complete) {
-  const auto stored = TRY(common_.profiles.Find(path.req_id, caller, index_));
+  const auto stored = TRY(FindProfile(caller, path.req_id));
   const auto answer = [&path, complete = std::move(complete)](const std::string& found) {
     SetField(path.path, found);
     complete({});
@@ -286,6 +362,9 @@ Status Triv2Device::ReplaceFirmware(const Caller& caller, const trinity_ioctl_id
 }
 
 Status Triv2Device::Control(const Caller& caller, uint32_t& control, Completion complete) {
+  // libnpu-engine sends this whoever else is there, and it changes nothing for them.
+  if (control == TRINITY_EMUL_PROFILE_ON && scheduler_.profiling())
+    return AnswerAfterAborts({}, std::move(complete));
   TRY(RequireAuthority(caller));
   return AnswerAfterAborts(ApplyControl(control), std::move(complete));
 }
@@ -305,10 +384,15 @@ Status Triv2Device::ApplyControl(uint32_t control) {
       scheduler_.Suspend();
       scheduler_.EndAll(&Request::has_slot, {});
       UnloadFirmware();
+      if (driver_.reset_reloads_firmware) firmware_ = Firmware();
       scheduler_.Resume();
       return {};
     case TRINITY_EMUL_LOAD:
       firmware_ = Firmware();
+      return {};
+    case TRINITY_EMUL_PROFILE_ON:
+    case TRINITY_EMUL_PROFILE_OFF:
+      scheduler_.SetProfiling(control == TRINITY_EMUL_PROFILE_ON);
       return {};
     default:
       return Fail(EINVAL, "no such control; see <misc/trinity_emul.h>");
@@ -345,6 +429,16 @@ Status Triv2Device::GetActivity(const Caller& caller, trinity_emul_activity& act
 Status Triv2Device::GetSetting(const Caller& /*caller*/, trinity_emul_setting& setting) {
   SetField(setting.value, TRY(ShowSetting(common_.settings, FieldText(setting.key))));
   return {};
+}
+
+trinity_emul_manner Triv2Device::GetManner() {
+  return {.checks = common_.checker != nullptr,
+          .driver = static_cast<uint8_t>(common_.settings.driver),
+          .device_clock = clock_.counts_estimates()};
+}
+
+Status Triv2Device::TakeNote(const Caller& caller, trinity_emul_note& note) {
+  return common_.checker != nullptr ? common_.checker->TakeNote(index_, caller, note) : Status();
 }
 
 }  // namespace trinity::emul

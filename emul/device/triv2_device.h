@@ -10,7 +10,7 @@ namespace trinity::emul {
 // The TRIV2 behind the vtable.
 class Triv2Device final : public Device {
  public:
-  Triv2Device(Common& common, uint32_t index) : common_(common), index_(index) {}
+  Triv2Device(Common& common, uint32_t index);
 
   // Fails every request, now and from now on.
   void ShutDown();
@@ -21,14 +21,14 @@ class Triv2Device final : public Device {
   Instruments& instruments() override { return instruments_; }
   Faults& faults() override { return faults_; }
   std::span<Interceptor* const> interceptors() override { return interceptors_; }
-  Status RequireFirmware() override;
+  Status CheckCommand(const Ioctl& ioctl) override;
 
   uint32_t GetVersion() override;
   uint32_t GetApiLevel() override { return TRINITY_API_LEVEL; }
   int32_t GetState() override;
   uint32_t GetTops() override { return common_.settings.TopsOf(index_); }
   uint32_t GetDspm() override;
-  int32_t GetNextRequest() override { return static_cast<int32_t>(++common_.last_request_id); }
+  int32_t GetNextRequest() override;
 
   Status AllocateBuffer(const Caller&, const trinity_ioctl_hwmem&, Allocated) override;
   Status DeallocateBuffer(const Caller&, trinity_ioctl_hwmem&) override;
@@ -55,6 +55,8 @@ class Triv2Device final : public Device {
   trinity_emul_status GetStatus() override;
   Status GetActivity(const Caller&, trinity_emul_activity&) override;
   Status GetSetting(const Caller&, trinity_emul_setting&) override;
+  trinity_emul_manner GetManner() override;
+  Status TakeNote(const Caller&, trinity_emul_note&) override;
 
  private:
   // The buffers that hold it; the built-in firmware has none.
@@ -64,23 +66,28 @@ class Triv2Device final : public Device {
   DeviceFaults::Hooks FaultHooks();
   Runner& runner() const { return *common_.runners[index_]; }
   void AttemptWithRoom(uid_t uid, const std::function<bool(bool last)>& attempt);
+  Result<BufferMaker> Reserve(uid_t uid, const trinity_ioctl_hwmem& hwmem);
+  Failure NoSuchModel(int code, const Caller& caller, uint64_t id, std::string_view reason) const;
   Status AnswerAfterAborts(const Status& answer, Completion complete);
   Status ReplaceFirmware(const Caller& caller, const trinity_ioctl_idu* idu);
   Status ApplyControl(uint32_t control);
   void UnloadFirmware();
+  Result<std::shared_ptr<StoredProfile>> FindProfile(const Caller&, int32_t req_id) const;
   Result<std::shared_ptr<StoredProfile>> FindUnreadProfile(const Caller&, int32_t req_id);
 
   Common& common_;
+  const Driver& driver_ = common_.driver;
   const uint32_t index_;
   std::map<FileId, Identity> openers_;
-  std::optional<Firmware> firmware_ = Firmware();
+  std::optional<Firmware> firmware_;
   bool shutting_down_ = false;
-  Stats stats_{common_.timers};
+  DeviceClock clock_{common_.timers, common_.settings.clock == ClockKind::kDevice};
+  Stats stats_{clock_, driver_.makes_room_for_records};
   DeviceInstruments instruments_{common_, index_,
                                  [this](const Caller& caller) { return RequireAuthority(caller); }};
-  Scheduler scheduler_{common_, index_, stats_, instruments_};
+  Scheduler scheduler_{common_, index_, clock_, stats_, instruments_};
   DeviceFaults faults_{common_.timers, common_.fault_rules, index_, FaultHooks()};
-  const std::array<Interceptor*, 2> interceptors_{&instruments_, &faults_};
+  std::vector<Interceptor*> interceptors_{&instruments_, &faults_};
 };
 
 }  // namespace trinity::emul

@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 
 #include <csignal>
+#include <ctime>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -78,10 +79,18 @@ bool WorkerProcess::HasEnded() {
   return pid_ == 0;
 }
 
+std::chrono::nanoseconds WorkerProcess::ProcessorTime() const {
+  clockid_t clock{};
+  timespec time{};
+  if (clock_getcpuclockid(pid_, &clock) == 0) clock_gettime(clock, &time);
+  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
+}
+
 Status WorkerProcess::Start(const Run<Region>& run, const std::string& profile_path, bool paused) {
   unsent_buffers_.clear();
   Mailbox& box = mailbox();
   box.terms = run.terms;
+  is_survey_ = run.terms.is_survey;
   box.program = ToSlice(run.program, unsent_buffers_);
   box.metadata = ToSlice(run.metadata, unsent_buffers_);
   box.extended_metadata = ToSlice(run.extended_metadata, unsent_buffers_);
@@ -92,6 +101,7 @@ Status WorkerProcess::Start(const Run<Region>& run, const std::string& profile_p
   box.num_descriptors = unsent_buffers_.size();
   box.profile_path[profile_path.copy(box.profile_path, sizeof box.profile_path - 1)] = '\0';
   box.pause = paused;
+  box.estimated_cycles.store(0, std::memory_order_relaxed);
   return runs_.Send(BytesOf(std::byte{}));
 }
 
@@ -117,9 +127,14 @@ std::optional<Result<Outcome>> WorkerProcess::Collect() {
 
 Result<Outcome> WorkerProcess::ReadReply() {
   const Reply reply = mailbox().reply;
+  if (reply.ending == Reply::Ending::kSurveyed && is_survey_) {
+    return Outcome{.survey = std::make_shared<Survey>(mailbox().survey)};
+  }
+  if (reply.ending == Reply::Ending::kTooSlow)
+    return Outcome{.too_many_cycles = estimated_cycles()};
   if (reply.ending == Reply::Ending::kPaused) return Outcome{reply.paused_at};
   if (reply.ending != Reply::Ending::kFinished) {
-    return Fail(ECANCELED, "{}", FieldText(reply.complaint));
+    return Fail(ENOEXEC, "{}", FieldText(reply.complaint));
   }
   if (reply.profile_slot >= kProfileSlots) return Nonsense();
   std::shared_ptr<const RunProfile>& profile = profiles_[reply.profile_slot];

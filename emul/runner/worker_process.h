@@ -34,11 +34,15 @@ class WorkerProcess {
 
   void Pause() { mailbox().pause = true; }
 
+  int64_t estimated_cycles() const { return mailbox().estimated_cycles; }
+  std::chrono::nanoseconds ProcessorTime() const;
+
   // Readable when the process has something to say, or has died.
   int run_fd() const { return runs_.fd(); }
 
-  // What has become of the run; nothing if it goes on. Fails with ECANCELED if the run has failed,
-  // with EPIPE if the process has, and with ESTALE if it leaves the run to a new one.
+  // What has become of the run; nothing if it goes on. Fails with ENOEXEC if the back end refuses
+  // it, with ECANCELED if the reply makes no sense, with EPIPE if the process has failed, and with
+  // ESTALE if it leaves the run to a new one.
   std::optional<Result<Outcome>> Collect();
 
   const Channel& cache_channel() const { return cache_; }
@@ -59,7 +63,9 @@ class WorkerProcess {
   Channel cache_;
   UniqueFd mailbox_file_;
   Mapping mailbox_;
-  std::vector<int> unsent_buffers_;  // of the current run
+  // Of the current run. The worker can change what the mailbox says.
+  std::vector<int> unsent_buffers_;
+  bool is_survey_ = false;
   std::array<std::shared_ptr<const RunProfile>, kProfileSlots> profiles_;
 };
 

@@ -112,6 +112,12 @@ void WorkerRunner::Abort() {
   turn_.reset();
 }
 
+Runner::Progress WorkerRunner::Observe() const {
+  if (!turn_->on_worker || plan_.settings.backend == BackendKind::kMrpsim) return {};
+  const WorkerProcess& worker = *seats_.at(turn_->run.terms.uid).worker;
+  return {worker.estimated_cycles(), worker.ProcessorTime()};
+}
+
 WorkerRunner::Dying& WorkerRunner::Dismiss(uid_t uid) {
   const auto seat = seats_.extract(uid);
   Dying& dying = dying_.emplace_back(Dying{std::move(seat.mapped().worker)});

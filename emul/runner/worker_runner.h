@@ -21,6 +21,7 @@ class WorkerRunner final : public Runner {
   void Start(const Run<Region>& run, bool wants_file, Done done) override;
   void Pause() override;
   void Abort() override;
+  Progress Observe() const override;
   void AfterAborts(std::function<void()> then) override;
   void Tell(Forget forget) override;
   void Reclaim(uid_t uid, std::function<void()> then) override;

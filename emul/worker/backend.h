@@ -26,7 +26,10 @@ class Backend {
   virtual Result<Ending> Execute(const MappedRun& run, const std::atomic<bool>& pause) = 0;
 };
 
-std::unique_ptr<Backend> MakeSimBackend(uint32_t num_threads);
+// Is told a run's cycles before its first instruction. If it says no, the run pauses there.
+using EstimateJudge = std::function<bool(int64_t cycles)>;
+
+std::unique_ptr<Backend> MakeSimBackend(uint32_t num_threads, EstimateJudge may_run = nullptr);
 std::unique_ptr<Backend> MakeNullBackend();
 
 // At each run, `profile_path` names an empty file for mRPsim to fill in.

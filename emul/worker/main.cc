@@ -11,6 +11,7 @@
 #include "emul/worker/corrupt.h"
 #include "emul/worker/mapping_cache.h"
 #include "emul/worker/replay/replay.h"
+#include "emul/worker/surveyor.h"
 #include "profile/rec_file.h"
 
 namespace trinity::emul {
@@ -21,8 +22,12 @@ using namespace std::chrono_literals;
 // After a run, an application in a loop sends its next sooner than we could sleep and be woken.
 constexpr auto kShortGap = 150us;
 
+bool IsTooSlow(const Mailbox& mailbox) {
+  return mailbox.terms.TimeFor(mailbox.estimated_cycles) > mailbox.terms.time_left;
+}
+
 std::unique_ptr<Backend> MakeChosenBackend(const Settings& settings, uint32_t device,
-                                           const Mailbox& mailbox) {
+                                           Mailbox& mailbox) {
   switch (settings.backend) {
     case BackendKind::kMrpsim:
       return MakeMrpsimBackend(settings, settings.TopsOf(device), mailbox.profile_path);
@@ -33,11 +38,13 @@ std::unique_ptr<Backend> MakeChosenBackend(const Settings& settings, uint32_t de
     case BackendKind::kSim:
       break;
   }
-  return MakeSimBackend(settings.num_threads);
+  return MakeSimBackend(settings.num_threads, [&mailbox](int64_t cycles) {
+    mailbox.estimated_cycles.store(cycles, std::memory_order_relaxed);
+    return !IsTooSlow(mailbox);
+  });
 }
 
-std::unique_ptr<Backend> MakeBackend(const Settings& settings, uint32_t device,
-                                     const Mailbox& mailbox) {
+std::unique_ptr<Backend> MakeBackend(const Settings& settings, uint32_t device, Mailbox& mailbox) {
   std::unique_ptr<Backend> backend = MakeChosenBackend(settings, device, mailbox);
   if (settings.record_dir.empty()) return backend;
   return MakeRecorder(std::move(backend), settings.record_dir, settings.TopsOf(device));
@@ -123,13 +130,17 @@ class RunServer {
     MappedRun run{box.terms};
     run.program = TRY(map(box.program));
     run.metadata = TRY(map(box.metadata));
+    if (run.terms.is_survey) {
+      SurveyModel(run.program, run.metadata, mailbox().survey);
+      return Reply{Reply::Ending::kSurveyed};
+    }
     run.extended_metadata = TRY(map(box.extended_metadata));
     for (uint32_t i = 0; i < box.num_segments; ++i)
       run.segments.push_back(TRY(map(box.segments[i])));
 
     const Backend::Ending ending = TRY(backend_->Execute(run, box.pause));
     if (const auto* paused = std::get_if<Checkpoint>(&ending)) {
-      return Reply{Reply::Ending::kPaused, *paused};
+      return Reply{IsTooSlow(box) ? Reply::Ending::kTooSlow : Reply::Ending::kPaused, *paused};
     }
     if (run.terms.corrupt) TRY(CorruptFirstOutput(run));
     return HandOver(std::get<SharedProfile>(ending));

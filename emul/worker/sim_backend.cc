@@ -21,7 +21,7 @@ struct KnownProgram {
   Bytes extended_metadata;
   profile::Machine machine;
   model::Program program;
-  SharedProfile profile;  // null until a run has finished
+  SharedProfile profile;  // null until a run has needed it
 
   bool Is(const MappedRun& run) const {
     return !code.empty() && AsText(code) == AsText(run.program) && machine == run.terms.machine &&
@@ -34,17 +34,20 @@ struct KnownProgram {
 
 class SimBackend : public Backend {
  public:
-  explicit SimBackend(uint32_t num_threads) : simulator_(num_threads) {}
+  SimBackend(uint32_t num_threads, EstimateJudge may_run)
+      : simulator_(num_threads), may_run_(std::move(may_run)) {}
 
   Result<Ending> Execute(const MappedRun& run, const std::atomic<bool>& pause) override {
     KnownProgram& known = *TRY(Recall(run));
-    const size_t next =
-        TRY(simulator_.Run(known.program, run.segments, run.terms.from.instruction, pause));
-    if (next < known.program.size()) return Checkpoint{static_cast<uint32_t>(next)};
     if (!known.profile) {
+      TRY(known.program.CheckFits(run.segments));
       known.profile = std::make_shared<profile::Profile>(
           sim::EstimateProfile(known.program, known.header, run.extended_metadata, known.machine));
     }
+    if (may_run_ && !may_run_(known.profile->total_cycles)) return run.terms.from;
+    const size_t next =
+        TRY(simulator_.Run(known.program, run.segments, run.terms.from.instruction, pause));
+    if (next < known.program.size()) return Checkpoint{static_cast<uint32_t>(next)};
     return known.profile;
   }
 
@@ -79,13 +82,14 @@ class SimBackend : public Backend {
   }
 
   sim::Simulator simulator_;
+  const EstimateJudge may_run_;
   std::list<KnownProgram> known_;  // the latest first
 };
 
 }  // namespace
 
-std::unique_ptr<Backend> MakeSimBackend(uint32_t num_threads) {
-  return std::make_unique<SimBackend>(num_threads);
+std::unique_ptr<Backend> MakeSimBackend(uint32_t num_threads, EstimateJudge may_run) {
+  return std::make_unique<SimBackend>(num_threads, std::move(may_run));
 }
 
 }  // namespace trinity::emul

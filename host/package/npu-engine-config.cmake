@@ -22,12 +22,13 @@ function(triv2_compile_model)
 endfunction()
 
 # triv2_add_test(NAME name COMMAND command [argument...] [SETTINGS section.key=value...]
-#                [OPTIONS flag...] [WORKING_DIRECTORY folder])
+#                [CHECK] [OPTIONS flag...] [WORKING_DIRECTORY folder])
 #
 # As add_test, but under `triv2 run` with OPTIONS, so each test has devices of its own and tests can
-# run in parallel. COMMAND may name an executable target.
+# run in parallel. COMMAND may name an executable target. With CHECK, a finding of `triv2 run
+# --check` fails the test.
 function(triv2_add_test)
-  cmake_parse_arguments(PARSE_ARGV 0 arg "" "NAME;WORKING_DIRECTORY" "COMMAND;SETTINGS;OPTIONS")
+  cmake_parse_arguments(PARSE_ARGV 0 arg "CHECK" "NAME;WORKING_DIRECTORY" "COMMAND;SETTINGS;OPTIONS")
   if(NOT arg_NAME OR NOT DEFINED arg_COMMAND OR arg_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "usage: triv2_add_test(NAME name COMMAND command [argument...] ...)")
   endif()
@@ -36,6 +37,9 @@ function(triv2_add_test)
     list(TRANSFORM arg_COMMAND REPLACE "^.+$" "$<TARGET_FILE:${program}>" AT 0)
   endif()
   list(TRANSFORM arg_SETTINGS PREPEND "--set=")
+  if(arg_CHECK)
+    list(APPEND arg_OPTIONS --check)
+  endif()
   if(NOT arg_WORKING_DIRECTORY)
     set(arg_WORKING_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
   endif()

@@ -21,6 +21,8 @@ class Bench : private Queue::Host {
     bool has_slot = false;
   };
 
+  explicit Bench(Queue::Rules rules = {}) : queue(*this, rules) {}
+
   Ticket Add(const Claim& claim) {
     const Ticket ticket{++added};
     live[ticket] = {claim, now};
@@ -49,7 +51,7 @@ class Bench : private Queue::Host {
   }
 
   Clock::time_point now = Clock::time_point() + 1h;
-  Queue queue{*this};
+  Queue queue;
   uint64_t added = 0;
   std::map<Ticket, Known> live;
   std::map<Ticket, Ending> ended;
@@ -202,6 +204,27 @@ TEST_CASE("with endless runs of any priorities, no user waits more than a slice 
     last_served[bench.live.at(bench.running.value()).claim.uid] = bench.now;
     REQUIRE(bench.now - std::ranges::min(last_served) <= FairShare::kSlice * users);
   }
+}
+
+TEST_CASE(
+    "by the posted drivers' rules, no request waits for a slot and priority counts for nothing") {
+  const auto due = [](const Bench::Known& known) {
+    return known.claim.has_deadline ? known.added + known.claim.patience : Clock::time_point();
+  };
+  Bench bench({.obeys_priority = false, .queues_past_its_slots = false});
+  bench.on_start = [&](const Bench::Known& started) {
+    REQUIRE((started.claim.repeats || std::ranges::none_of(bench.live, [&](const auto& item) {
+               const Bench::Known& other = item.second;
+               return other.claim.runnable && !other.claim.repeats && due(other) < due(started);
+             })));
+  };
+  Play(bench, 1, [&] {
+    REQUIRE(std::ranges::all_of(bench.live, [](const auto& item) {
+      return item.second.has_slot || !item.second.admitted;
+    }));
+  });
+  CHECK(std::ranges::any_of(bench.ended,
+                            [](const auto& item) { return item.second == Ending::kFoundNoSlot; }));
 }
 
 TEST_CASE("repeating requests take turns with each other and with blocking ones") {

@@ -20,7 +20,7 @@ std::unique_ptr<EmulatorUnderTest> StartDaemonIfUsed() {
 std::string RunAsOrdinaryUser(const Words& application) {
   Words command;
   if (geteuid() == 0) command = {"setpriv", "--reuid=61001", "--regid=61001", "--clear-groups"};
-  if (!UsesCuse()) command.insert(command.end(), {StagedPath("bin/triv2"), "run", "--"});
+  if (!UsesCuse()) command.insert(command.end(), {StagedPath("bin/triv2"), "run", "--check", "--"});
   command.insert(command.end(), application.begin(), application.end());
   const Outcome outcome = Run(command);
   INFO(outcome.err);

@@ -32,7 +32,8 @@ TEST_CASE(
   CHECK(ProfilePath(device, job.input.req_id) == seen.prof_path + std::string(".rec"));
 }
 
-TEST_CASE("a library that crashes, exits or leaves no whole profile costs one request") {
+TEST_CASE("a library that crashes, exits or leaves no whole profile costs one request",
+          "[lenient]") {
   ON_SCRIPTED_EMULATOR();
   const auto [action, reason] = GENERATE(table<Script::Action, std::string>({
       {Script::kCrash, "died of signal 11"},
@@ -65,7 +66,8 @@ TEST_CASE("a killed worker costs the request that it was running, and an idle on
   CHECK(queued.Run() == 0);
 }
 
-TEST_CASE("mrpsim names a library without the entry point, and a model without its header") {
+TEST_CASE("mrpsim names a library without the entry point, and a model without its header",
+          "[lenient]") {
   ON_EMULATOR("device.backend=mrpsim", "mrpsim.library=libm.so.6");
   const RawDevice device;
   CHECK(ScriptedJob(device).Run() == ECANCELED);

@@ -125,7 +125,7 @@ TEST_CASE("a delay holds one call and no other, and does not hold a killed calle
   CHECK(held.Wait() == 128 + SIGKILL);
 }
 
-TEST_CASE("a delayed call finds the device as it is after the delay") {
+TEST_CASE("a delayed call finds the device as it is after the delay", "[not-v1]") {
   ON_EMULATOR("device.backend=null", "fault.rules=RUN_INPUT:delay=800");
   const RawDevice device;
   const RawJob job(device, TextBytes("any"), {4096});

@@ -1,5 +1,5 @@
 // The ABI, against the numbers of the posted driver on a 64-bit machine.
-#include <misc/trinity_emul.h>
+#include <misc/trinity_emul_checks.h>
 
 #include <cstddef>
 #include <vector>
@@ -31,6 +31,8 @@ TEST_CASE("the emulator's own commands keep their values", "[abi]") {
               TRINITY_IOCTL_EMUL_PROFILE_PATH, TRINITY_IOCTL_EMUL_CONTROL,
               TRINITY_IOCTL_EMUL_STATUS, TRINITY_IOCTL_EMUL_ACTIVITY, TRINITY_IOCTL_EMUL_SETTING} ==
       Numbers{0x803488C8, 0x400488C9, 0xD00488CA, 0x400488CB, 0x802288CC, 0xA80888CD, 0xD04088CE});
+  CHECK(Numbers{TRINITY_IOCTL_EMUL_MANNER, TRINITY_IOCTL_EMUL_NOTE} ==
+        Numbers{0x800388DC, 0x429888DD});
 }
 
 #define AT(field) offsetof(T, field)

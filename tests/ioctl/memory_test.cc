@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <linux/dma-buf.h>
 #include <sys/ptrace.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -131,7 +132,29 @@ TEST_CASE("a traced caller can allocate under the launcher, and is pointed there
   }
 }
 
-TEST_CASE("FPGA_MEMCPY copies whole words out of a buffer, however many") {
+TEST_CASE("the launcher serves DMA_BUF_IOCTL_SYNC on buffers, and on no other file", "[node]") {
+  ON_EMULATOR();
+  const RawDevice device;
+  const RawBuffer buffer = device.Allocate(4096);
+  const auto sync = [](int fd, uint64_t flags) {
+    dma_buf_sync request{flags};
+    return ioctl(fd, DMA_BUF_IOCTL_SYNC, &request) == 0 ? 0 : errno;
+  };
+  const UniqueFd memfd = SizedMemfd(4096);
+  CHECK(sync(memfd.get(), DMA_BUF_SYNC_RW) == ENOTTY);
+  CHECK(sync(device.fd(), DMA_BUF_SYNC_RW) == ENOTTY);
+  CHECK(sync(999, DMA_BUF_SYNC_RW) == EBADF);
+  const int fd = buffer.fd.get();
+  CHECK(sync(fd, DMA_BUF_SYNC_START | DMA_BUF_SYNC_WRITE) == (UsesCuse() ? ENOTTY : 0));
+  if (UsesCuse()) return;
+  CHECK(sync(fd, DMA_BUF_SYNC_END | DMA_BUF_SYNC_RW) == 0);
+  CHECK(sync(fd, DMA_BUF_SYNC_END) == EINVAL);
+  CHECK(sync(fd, DMA_BUF_SYNC_READ | uint64_t{1} << 40) == EINVAL);
+  CHECK_THAT(emulator.Log(), Mentions("must be DMA_BUF_SYNC_START or _END"));
+  CHECK((ioctl(fd, DMA_BUF_IOCTL_SYNC, BadPointer()) == -1 && errno == EFAULT));
+}
+
+TEST_CASE("FPGA_MEMCPY copies whole words out of a buffer, however many", "[not-v2]") {
   ON_EMULATOR();
   const RawDevice device;
   std::vector<uint32_t> words(kMiB / 4);

@@ -35,7 +35,7 @@ TEST_CASE("only its own command tells that it is an emulator") {
   CHECK(device.Send(TRINITY_IOCTL_EMUL_SETTING, trinity_emul_setting{"main.nothing"}) == EINVAL);
 }
 
-TEST_CASE("eight devices have their own TOPS and share one request counter") {
+TEST_CASE("eight devices have their own TOPS and share one request counter", "[lenient]") {
   ON_EMULATOR("device.count=8", "device.tops=8,2,8,2,8,2,8,2");
   REQUIRE(ListNodes().size() == 8);
   for (uint32_t index = 0; index < 8; ++index) {
@@ -82,7 +82,8 @@ TEST_CASE("an unknown command gives ENOTTY, and the log says what to do") {
   CHECK(device.Get<uint32_t>(TRINITY_IOCTL_GET_VERSION) == 0x03020000);
 }
 
-TEST_CASE("a bad pointer gives EFAULT or EACCES, as the driver has it for each command", "[node]") {
+TEST_CASE("a bad pointer gives EFAULT or EACCES, as the driver has it for each command",
+          "[node][lenient]") {
   ON_EMULATOR();
   const RawDevice device;
   for (const unsigned long command :

@@ -83,7 +83,7 @@ TEST_CASE("with profile.consume a profile goes once its last byte has been read"
   CHECK(ProfileError(device, id) == ENOENT);
 }
 
-TEST_CASE("of profiles with one id, a process reads its own newest", "[node]") {
+TEST_CASE("of profiles with one id, a process reads its own newest", "[node][lenient]") {
   ON_SCRIPTED_EMULATOR();
   const RawDevice device;
   const auto run_as_77 = [&](uint32_t count) {
@@ -205,7 +205,7 @@ TEST_CASE("STAT_REQS gives a request's ids, priority, status and times") {
 }
 
 TEST_CASE("no run fails for want of a record, and busy applications spare a quiet one's profile",
-          "[node]") {
+          "[node][lenient]") {
   ON_EMULATOR("device.backend=null");
   const RawDevice device;
   const RawJob quiet(device, TextBytes("any"), {4096});

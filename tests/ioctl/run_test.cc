@@ -20,7 +20,8 @@ bool IsEmpty(const RawDevice& device) {
          status.num_open_files == 1;
 }
 
-TEST_CASE("a model's id is its descriptor and the lowest free serial, on its own device only") {
+TEST_CASE("a model's id is its descriptor and the lowest free serial, on its own device only",
+          "[not-v1]") {
   ON_EMULATOR("device.count=2");
   const RawDevice device;
   const RawDevice other(1);
@@ -54,7 +55,7 @@ TEST_CASE("registering checks the program's buffer and range, and ignores bad me
 }
 
 TEST_CASE("a model keeps its buffer alive, and goes with its own open file and no other",
-          "[node]") {
+          "[node][lenient]") {
   ON_EMULATOR("device.backend=null");
   const RawDevice device;
   std::optional<RawDevice> registrar(0);
@@ -159,7 +160,7 @@ TEST_CASE("a marker makes a kernel request, which never runs") {
   CHECK(job.stage().starts == 0);
 }
 
-TEST_CASE("a foreign program fails at once, touches nothing, and the log says why") {
+TEST_CASE("a foreign program fails at once, touches nothing, and the log says why", "[lenient]") {
   ON_EMULATOR();
   const RawDevice device;
   const RawJob job(device, Bytes(256, std::byte{0x14}), {4096});
@@ -185,7 +186,7 @@ TEST_CASE("a running request outlasts its model, its descriptors and the closing
   CHECK(job.Release() == 0);
 }
 
-TEST_CASE("a client that exits or is killed in mid-run leaves nothing behind", "[node]") {
+TEST_CASE("a client that exits or is killed in mid-run leaves nothing behind", "[node][lenient]") {
   ON_SCRIPTED_EMULATOR();
   const RawDevice observer;
   const int signal = GENERATE(SIGKILL, SIGUSR1, 0);

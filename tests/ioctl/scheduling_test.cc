@@ -19,7 +19,7 @@ std::deque<ScriptedJob> FillQueue(const RawDevice& device, size_t count) {
   return jobs;
 }
 
-TEST_CASE("higher priority goes first, then the nearest deadline") {
+TEST_CASE("higher priority goes first, then the nearest deadline", "[lenient]") {
   ON_SCRIPTED_EMULATOR("device.timeout_scale=100");
   const RawDevice device;
   std::deque<ScriptedJob> jobs = FillQueue(device, 1);
@@ -37,7 +37,7 @@ TEST_CASE("higher priority goes first, then the nearest deadline") {
   }
 }
 
-TEST_CASE("64 waiting callers hold up neither a query nor another device") {
+TEST_CASE("64 waiting callers hold up neither a query nor another device", "[lenient]") {
   ON_SCRIPTED_EMULATOR("device.count=2");
   const RawDevice device;
   std::deque<ScriptedJob> jobs = FillQueue(device, 64);
@@ -76,7 +76,8 @@ TEST_CASE("device.timeout_scale stretches timeouts") {
   CHECK(job.Release() == 0);
 }
 
-TEST_CASE("STOP_REQUESTS ends the eight requests that have a slot, and spares a ninth") {
+TEST_CASE("STOP_REQUESTS ends the eight requests that have a slot, and spares a ninth",
+          "[lenient]") {
   ON_SCRIPTED_EMULATOR();
   const RawDevice device;
   std::deque<ScriptedJob> jobs = FillQueue(device, 9);
@@ -89,7 +90,7 @@ TEST_CASE("STOP_REQUESTS ends the eight requests that have a slot, and spares a 
   CHECK(jobs[8].stage().starts == 1);
 }
 
-TEST_CASE("STOP_REQUEST ends one request") {
+TEST_CASE("STOP_REQUEST ends one request", "[lenient]") {
   ON_SCRIPTED_EMULATOR();
   const RawDevice device;
   std::deque<ScriptedJob> jobs = FillQueue(device, 2);
@@ -101,7 +102,8 @@ TEST_CASE("STOP_REQUEST ends one request") {
   CHECK(device.Send(TRINITY_IOCTL_STOP_REQUEST, id) == ENOENT);
 }
 
-TEST_CASE("in output mode HW a request repeats until stopped, taking turns with the others") {
+TEST_CASE("in output mode HW a request repeats until stopped, taking turns with the others",
+          "[lenient]") {
   ON_SCRIPTED_EMULATOR();
   const RawDevice device;
   std::deque<ScriptedJob> repeating;
@@ -127,7 +129,7 @@ TEST_CASE("in output mode HW a request repeats until stopped, taking turns with 
   CHECK(ProfileError(device, id) == ENOENT);
 }
 
-TEST_CASE("without firmware runs fail with EFAULT, until IDU_SET loads some") {
+TEST_CASE("without firmware runs fail with EFAULT, until IDU_SET loads some", "[not-v1]") {
   ON_SCRIPTED_EMULATOR();
   const RawDevice device;
   const ScriptedJob job(device);
@@ -171,7 +173,7 @@ TEST_CASE(
   CHECK(patient.Wait() == 0);
 }
 
-TEST_CASE("the controls stop requests, and reset unloads the firmware as well", "[node]") {
+TEST_CASE("the controls stop requests, and reset unloads the firmware as well", "[node][lenient]") {
   ON_SCRIPTED_EMULATOR();
   const RawDevice device;
   std::deque<ScriptedJob> jobs = FillQueue(device, 1);

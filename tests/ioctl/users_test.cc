@@ -27,7 +27,8 @@ TEST_CASE("another user's models, requests and profiles look absent, except to r
   CHECK(As(kBob, [&] { return job.Run(); }) == EINVAL);
   CHECK(As(kBob, [&] { return device.Send(TRINITY_IOCTL_DEREGISTER_MODEL, input.model_id); }) ==
         ENOENT);
-  CHECK(As(kBob, [&] { return device.Send(TRINITY_IOCTL_STOP_REQUEST, input.req_id); }) == ENOENT);
+  CHECK(As(kBob, [&] { return device.Send(TRINITY_IOCTL_STOP_REQUEST, input.req_id); }) ==
+        (DriverUnderTest() == "lenient" ? ENOENT : ENOTTY));
   CHECK(As(kBob, [&] { return device.Call(TRINITY_IOCTL_STOP_REQUESTS); }) == 0);
   CHECK(As(kBob, [&] { return device.Get(TRINITY_IOCTL_STAT_REQS, ours).num_reqs; }) == 0);
   CHECK(As(kBob, [&] {
@@ -37,7 +38,7 @@ TEST_CASE("another user's models, requests and profiles look absent, except to r
 }
 
 TEST_CASE("the firmware and the controls need root only while someone else has the device open",
-          "[root]") {
+          "[root][not-v1]") {
   ON_EMULATOR();
   const auto unload = [] { return RawDevice().Call(TRINITY_IOCTL_IDU_SET, nullptr); };
   const auto load = [] { return RawDevice().Control(TRINITY_EMUL_LOAD); };
@@ -61,7 +62,8 @@ TEST_CASE("a profile file is readable by its caller and by no other user", "[roo
   CHECK(As(kBob, read) == EACCES);
 }
 
-TEST_CASE("picking another user's request id does not cost them their profile file", "[root]") {
+TEST_CASE("picking another user's request id does not cost them their profile file",
+          "[root][lenient]") {
   ON_EMULATOR("device.backend=null", "main.prefix_profile={dir}");
   const RawDevice device;
   const auto run_and_find = [&](const std::string& name) {

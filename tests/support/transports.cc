@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
+#include <algorithm>
 #include <csignal>
 #include <filesystem>
 #include <fstream>
@@ -36,7 +37,21 @@ std::string Transport() {
   return transport != nullptr ? transport : "launcher";
 }
 
+// From another process, since on v2 a close drops the closer's models.
+void PreparePostedDriver() {
+  for (const uint32_t index : ListNodes()) {
+    for (const char* action : {"load", "profile-on"}) {
+      REQUIRE(Triv2({"control", action, "-d", std::to_string(index)}).status == 0);
+    }
+  }
+}
+
 }  // namespace
+
+std::string DriverUnderTest() {
+  const char* driver = getenv("TRIV2_DRIVER");
+  return driver != nullptr ? driver : "lenient";
+}
 
 bool UsesCuse() { return Transport() == "cuse"; }
 bool UsesInProcess() { return Transport() == "in-process"; }
@@ -96,10 +111,17 @@ std::vector<pid_t> ChildrenOf(pid_t parent, const std::string& name) {
 }
 
 EmulatorUnderTest::EmulatorUnderTest(std::vector<std::string> settings) {
+  const auto sets_driver = [](const std::string& each) {
+    return each.starts_with("device.driver=");
+  };
+  const bool needs_preparing =
+      DriverUnderTest() != "lenient" && std::ranges::none_of(settings, sets_driver);
   if (const char* dir = getenv(kDirVariable)) {
     dir_ = dir;
+    if (needs_preparing) PreparePostedDriver();
     return;
   }
+  if (needs_preparing) settings.push_back("device.driver=" + DriverUnderTest());
   owned_dir_ = std::make_unique<TempDir>();
   dir_ = owned_dir_->path();
   REQUIRE(chmod(dir_.c_str(), 0777) == 0);
@@ -113,6 +135,7 @@ EmulatorUnderTest::EmulatorUnderTest(std::vector<std::string> settings) {
   }
   if (UsesCuse()) {
     StartDaemon(flags);
+    if (needs_preparing) PreparePostedDriver();
   } else if (UsesInProcess()) {
     // Its callers get the reasons for refusals themselves, so those are logged at a lower level.
     settings.insert(settings.begin(), "debug.log_level=info");

@@ -28,6 +28,10 @@ inline constexpr uid_t kDaemonUid = 61000;
 bool UsesCuse();
 bool UsesInProcess();
 
+// What TRIV2_DRIVER names: `lenient` by default. A posted driver is given firmware and has its
+// profiles turned on, unless the case itself sets device.driver.
+std::string DriverUnderTest();
+
 // Whether a signal can take a thread out of an ioctl that the launcher is serving.
 bool IoctlsAreInterruptible();
 

@@ -22,8 +22,12 @@ enum trinity_emul_control {
   TRINITY_EMUL_SUSPEND,
   TRINITY_EMUL_RESUME,
   TRINITY_EMUL_RESET,
-  TRINITY_EMUL_LOAD /* loads the built-in firmware, which a reset or IDU_SET has unloaded */
+  TRINITY_EMUL_LOAD, /* loads the built-in firmware, which a reset or IDU_SET has unloaded */
+  TRINITY_EMUL_PROFILE_ON,
+  TRINITY_EMUL_PROFILE_OFF
 };
+
+enum trinity_emul_driver { TRINITY_EMUL_LENIENT, TRINITY_EMUL_V1, TRINITY_EMUL_V2 };
 
 struct trinity_emul_identity {
   __u64 signature; /* TRINITY_EMUL_SIGNATURE */
@@ -68,6 +72,13 @@ struct trinity_emul_setting {
   char value[TRINITY_EMUL_PATH_MAX]; /* out */
 } __attribute__((packed));
 
+/* The settings that a library adapts to. */
+struct trinity_emul_manner {
+  __u8 checks;       /* device.check */
+  __u8 driver;       /* device.driver, as enum trinity_emul_driver */
+  __u8 device_clock; /* whether device.clock is "device" */
+} __attribute__((packed));
+
 #define TRINITY_IOCTL_EMUL_IDENTITY _IOR(TRINITY_MAGIC, 200, struct trinity_emul_identity)
 #define TRINITY_IOCTL_EMUL_IMPORT _IOW(TRINITY_MAGIC, 201, __s32)
 #define TRINITY_IOCTL_EMUL_PROFILE_PATH _IOWR(TRINITY_MAGIC, 202, struct trinity_emul_profile_path)
@@ -75,5 +86,6 @@ struct trinity_emul_setting {
 #define TRINITY_IOCTL_EMUL_STATUS _IOR(TRINITY_MAGIC, 204, struct trinity_emul_status)
 #define TRINITY_IOCTL_EMUL_ACTIVITY _IOR(TRINITY_MAGIC, 205, struct trinity_emul_activity)
 #define TRINITY_IOCTL_EMUL_SETTING _IOWR(TRINITY_MAGIC, 206, struct trinity_emul_setting)
+#define TRINITY_IOCTL_EMUL_MANNER _IOR(TRINITY_MAGIC, 220, struct trinity_emul_manner)
 
 #endif /* MISC_TRINITY_EMUL_H */

@@ -1,0 +1,14 @@
+// DMA_BUF_IOCTL_SYNC, with which correct code brackets its access to a buffer. Ours are memfds,
+// which the kernel would refuse it on. They are always coherent, so only its checks remain to do.
+#pragma once
+
+#include "base/side_threads.h"
+#include "daemon/launcher/listener.h"
+#include "emul/emulator.h"
+
+namespace trinity::launcher {
+
+// Passes the call through unless its descriptor is one of the emulator's buffers.
+void ServeDmaBufSync(Trap trap, const emul::Emulator& emulator, SideThreads& threads);
+
+}  // namespace trinity::launcher

@@ -1,0 +1,221 @@
+// library_client MODEL.tvn SCENARIO [fixed]: applications of libnpu-engine. Each mistake has a
+// corrected twin, and the other scenarios are what the posted drivers make hard.
+#include <fcntl.h>
+#include <libnpuhost.h>
+#include <misc/trinity.h>
+#include <sys/ioctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <map>
+#include <semaphore>
+#include <string>
+#include <thread>
+#include <vector>
+
+#define MUST(condition) ((condition) ? void() : (std::puts("failed: " #condition), std::exit(1)))
+
+namespace {
+
+const char* model_path;
+bool fixed;
+
+struct App {
+  explicit App(uint32_t device = 0) {
+    npubin_meta* meta = getNPUmodel_metadata(model_path, false);
+    generic_buffer file{.filepath = model_path, .size = meta->size, .type = BUFFER_FILE};
+    MUST(getNPUdeviceByType(&dev, NPUCOND_TRIV2_CONN_SOCIP, device) == 0);
+    MUST(registerNPUmodel(dev, &file, &model) == 0);
+    MUST(setNPU_constraint(dev, model, {300'000, NPU_PRIORITY_MID}) == 0);
+    input = Allocate(meta->segment_size[meta->input_seg_idx[0]]);
+    output = Allocate(meta->segment_size[meta->output_seg_idx[0]]);
+    std::free(meta);
+  }
+  App(const App&) = delete;
+  ~App() { putNPUdevice(dev); }
+
+  generic_buffers Allocate(uint64_t size) const {
+    generic_buffers buffers{1, {{.size = size, .type = BUFFER_MAPPED}}};
+    MUST(allocNPU_genericBuffers(dev, &buffers) == 0);
+    return buffers;
+  }
+
+  int Run(output_buffers& into) const {
+    return runNPU_model(dev, model, NPU_INFER_BLOCKING, &input, &into, nullptr, nullptr);
+  }
+
+  int Request(output_buffers& into) {
+    int id = 0;
+    MUST(createNPU_request(dev, model, &id) == 0);
+    MUST(setNPU_requestData(dev, id, &input, nullptr, &into, nullptr) == 0);
+    return id;
+  }
+
+  int Queue(output_buffers& into) {
+    const int id = Request(into);
+    MUST(setNPU_requestMode(dev, id, NPU_INFER_NON_BLOCKING) == 0);
+    MUST(submitNPU_request(dev, id) == 0);
+    return id;
+  }
+
+  // A callback keeps all later runs in the library's queue, until Await.
+  void HoldQueue() {
+    const auto hold = [](output_buffers* /*outputs*/, int /*req_id*/, void* self) {
+      static_cast<App*>(self)->is_held.release();
+      static_cast<App*>(self)->may_go_on.acquire();
+    };
+    MUST(runNPU_model(dev, model, NPU_INFER_NON_BLOCKING, &input, &output, hold, this) > 0);
+    is_held.acquire();
+  }
+
+  void Await(int id) {
+    may_go_on.release();
+    MUST(removeNPU_request(dev, id) == 0);
+  }
+
+  npudev_h dev = nullptr;
+  uint32_t model = 0;
+  input_buffers input{};
+  output_buffers output{};
+  std::binary_semaphore is_held{0};
+  std::binary_semaphore may_go_on{0};
+};
+
+void CleanWhileQueued() {
+  App app;
+  app.HoldQueue();
+  const int id = app.Queue(app.output);
+  if (!fixed) MUST(cleanNPU_genericBuffers(app.dev, &app.input) == 0);
+  app.Await(id);
+  if (fixed) MUST(cleanNPU_genericBuffers(app.dev, &app.input) == 0);
+}
+
+void CleanBeforeSubmit() {
+  App app;
+  const int id = app.Request(app.output);
+  if (!fixed) MUST(cleanNPU_genericBuffers(app.dev, &app.input) == 0);
+  MUST(submitNPU_request(app.dev, id) == 0);
+}
+
+void RunOnCleaned() {
+  App app;
+  if (!fixed) MUST(cleanNPU_genericBuffers(app.dev, &app.input) == 0);
+  MUST((app.Run(app.output) > 0) == fixed);
+}
+
+void CleanTwice() {
+  App app;
+  input_buffers copy = app.input;
+  MUST(cleanNPU_genericBuffers(app.dev, &app.input) == 0);
+  if (!fixed) MUST(cleanNPU_genericBuffers(app.dev, &copy) < 0);
+}
+
+void ChangeWhileQueued() {
+  App app;
+  app.HoldQueue();
+  const int id = app.Queue(app.output);
+  if (fixed) app.Await(id);
+  std::memset(app.input.bufs[0].addr, 7, app.input.bufs[0].size);
+  if (!fixed) app.Await(id);
+}
+
+void ShareOutput() {
+  App app;
+  output_buffers second = fixed ? app.Allocate(app.output.bufs[0].size) : app.output;
+  app.HoldQueue();
+  app.Queue(app.output);
+  app.Await(app.Queue(second));
+}
+
+void DescribeTooMuch() {
+  App app;
+  const uint64_t size = app.output.bufs[0].size;
+  output_buffers small = app.Allocate(fixed ? size : size - 1);
+  small.bufs[0].size = size;
+  MUST(app.Run(small) > 0);
+}
+
+// The handle is never put, so the library's own buffers are left as well.
+void KeepModel() {
+  App app;
+  MUST(app.Run(app.output) > 0);
+  MUST(cleanNPU_genericBuffers(app.dev, &app.input) == 0);
+  MUST(cleanNPU_genericBuffers(app.dev, &app.output) == 0);
+  if (fixed) MUST(unregisterNPUmodel(app.dev, app.model) == 0);
+  app.dev = nullptr;
+}
+
+void ReadProfile() {
+  App app;
+  npu_profile profile{};
+  MUST(getNPU_profile(app.dev, app.Run(app.output), &profile) == 0);
+  MUST(profile.num_layers > 0 && profile.dram_input_footprint > 0);
+  putNPU_profile(&profile);
+}
+
+void UseSeveralHandles() {
+  App app;
+  App other(1);
+  for (int i = 0; i < 3; ++i) MUST(App(i % 2).dev != nullptr);
+  MUST(app.Run(app.output) != other.Run(other.output));
+  MUST(app.Run(app.output) > 0 && other.Run(other.output) > 0);
+}
+
+// As ONE does for each of its buffers.
+void CloseOwnDescriptor() {
+  App app;
+  uint32_t version = 0;
+  const int fd = open("/dev/triv2-0", O_RDWR);
+  MUST(ioctl(fd, TRINITY_IOCTL_GET_VERSION, &version) == 0 && close(fd) == 0);
+  MUST(app.Run(app.output) > 0);
+}
+
+void Crowd() {
+  const pid_t child = fork();
+  {
+    const App app;
+    std::vector<std::jthread> threads(12);
+    for (std::jthread& thread : threads) {
+      thread = std::jthread([&app] {
+        output_buffers own = app.Allocate(app.output.bufs[0].size);
+        for (int i = 0; i < 5; ++i) MUST(app.Run(own) > 0);
+      });
+    }
+  }
+  int status = 0;
+  if (child != 0) MUST(waitpid(child, &status, 0) == child && status == 0);
+}
+
+void Repeat() {
+  App app;
+  for (int i = 0; i < 10; ++i) {
+    const int id = runNPU_internalInput(app.dev, app.model, NPUINPUT_HW_RECURRING, nullptr);
+    MUST(app.Run(app.output) > 0);
+    MUST(stopNPU_internalInput(app.dev, id) == 0);
+  }
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  MUST(argc > 2);
+  model_path = argv[1];
+  fixed = argc > 3;
+  const std::map<std::string, void (*)()> scenarios{{"clean-while-queued", CleanWhileQueued},
+                                                    {"clean-before-submit", CleanBeforeSubmit},
+                                                    {"run-on-cleaned", RunOnCleaned},
+                                                    {"clean-twice", CleanTwice},
+                                                    {"change-while-queued", ChangeWhileQueued},
+                                                    {"share-output", ShareOutput},
+                                                    {"describe-too-much", DescribeTooMuch},
+                                                    {"keep-model", KeepModel},
+                                                    {"read-profile", ReadProfile},
+                                                    {"use-several-handles", UseSeveralHandles},
+                                                    {"close-own-descriptor", CloseOwnDescriptor},
+                                                    {"crowd", Crowd},
+                                                    {"repeat", Repeat}};
+  scenarios.at(argv[2])();
+}
