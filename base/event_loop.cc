@@ -59,7 +59,8 @@ void EventLoop::WaitForEvents() {
   if (!timers_.empty()) {
     const std::chrono::nanoseconds left = timers_.begin()->first.first - Clock::now();
     const int64_t nanoseconds = std::max<int64_t>(left.count(), 0);
-    timeout = {nanoseconds / std::nano::den, nanoseconds % std::nano::den};
+    timeout.tv_sec = nanoseconds / std::nano::den;
+    timeout.tv_nsec = nanoseconds % std::nano::den;
   }
   // After a failure no revents are set, and the next turn tries again.
   ppoll(polled_.data(), polled_.size(), timers_.empty() ? nullptr : &timeout, nullptr);

@@ -58,8 +58,9 @@ Result<Bytes> ReadFile(const std::string& path, uint64_t max_bytes) {
   const auto stated_size = static_cast<uint64_t>(info.st_size);
   Bytes bytes;
   size_t filled = 0;
-  while (std::max(filled, S_ISREG(info.st_mode) ? stated_size : 0) <= max_bytes) {
-    if (filled == bytes.size()) bytes.resize(std::max({stated_size + 1, 2 * filled, size_t{4096}}));
+  while (std::max<uint64_t>(filled, S_ISREG(info.st_mode) ? stated_size : 0) <= max_bytes) {
+    if (filled == bytes.size())
+      bytes.resize(std::max<uint64_t>({stated_size + 1, 2 * filled, 4096}));
     const ssize_t count = TEMP_FAILURE_RETRY(read(fd.get(), &bytes[filled], bytes.size() - filled));
     if (count < 0) return FailErrno("cannot read {}", path);
     if (count == 0) {

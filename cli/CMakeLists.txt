@@ -51,5 +51,5 @@ target_link_libraries(triv2 PRIVATE
   trinity_report
   trinity_trace
 )
-add_dependencies(triv2 triv2-worker)
+add_dependencies(triv2 triv2-preload triv2-worker)
 install(TARGETS triv2 EXPORT npu-engine)

@@ -10,6 +10,7 @@
 #include "cli/commands.h"
 #include "cli/json_output.h"
 #include "daemon/launcher/launcher.h"
+#include "daemon/launcher/qemu.h"
 #include "ioctl/device_node.h"
 #include "ioctl/stand_in.h"
 
@@ -153,6 +154,13 @@ Finding ExamineLauncher() {
           .nodes = std::string(NameOf(*nodes))};
 }
 
+Finding ExamineArm(const launcher::ArmAbi& abi, const Finding& launched) {
+  const Result<std::string> way = launcher::DescribeWayToRun(abi);
+  if (!way) return Broken(way.error().reason, "");
+  if (!launched.works) return Broken("it needs the launcher", "");
+  return Works(fmt::format("`triv2 run` runs {} programs {}", abi.name, *way));
+}
+
 void Print(std::string_view way, const Finding& finding) {
   fmt::print("{:<9} {}: {}\n", way, finding.works ? "works" : "does not work",
              Printable(finding.detail));
@@ -173,10 +181,15 @@ class Doctor : public Command {
     const Finding service = ExamineService(DeviceNode::Open(0));
     const Finding launched = ExamineLauncher();
     if (json_) {
-      PrintJson({{"launcher", ToJson(launched)}, {"service", ToJson(service)}});
+      Json json{{"launcher", ToJson(launched)}, {"service", ToJson(service)}};
+      for (const auto* abi : launcher::kArmAbis) {
+        json["arm"][std::string(abi->name)] = ToJson(ExamineArm(*abi, launched));
+      }
+      PrintJson(json);
     } else {
       Print("launcher", launched);
       Print("service", service);
+      for (const auto* abi : launcher::kArmAbis) Print(abi->name, ExamineArm(*abi, launched));
     }
     return launched.works || service.works ? 0 : 1;
   }

@@ -37,6 +37,19 @@ if(TRINITY_SANITIZE)
   add_link_options(-fsanitize=${TRINITY_SANITIZE})
 endif()
 
+# Results may not depend on the host, and GCC fuses multiplications with additions where it can.
+# Its notes on what GCC 7 and 10 changed in Arm's calling conventions concern no caller of ours.
+if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  add_compile_options(-ffp-contract=off -Wno-psabi)
+endif()
+if(CMAKE_SIZEOF_VOID_P EQUAL 4)
+  if(NOT TRINITY_LIBRARY_ONLY)
+    message(FATAL_ERROR "The emulator needs 64 bits; -DTRINITY_LIBRARY_ONLY=ON builds the library.")
+  endif()
+  add_compile_definitions(_FILE_OFFSET_BITS=64)
+  link_libraries(atomic)
+endif()
+
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 
@@ -46,6 +59,7 @@ function(trinity_library name)
   add_library(trinity_${name} STATIC ${arg_SOURCES})
   target_include_directories(trinity_${name} PUBLIC ${PROJECT_SOURCE_DIR})
   target_link_libraries(trinity_${name} PUBLIC ${arg_USES})
+  set_target_properties(trinity_${name} PROPERTIES EXCLUDE_FROM_ALL ${TRINITY_LIBRARY_ONLY})
 endfunction()
 
 file(RELATIVE_PATH TRINITY_HELPERS_FROM_BIN

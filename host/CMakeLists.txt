@@ -25,8 +25,9 @@ target_include_directories(npu-engine INTERFACE
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/npu-engine>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 # It needs only the C and C++ runtimes, so fmt is compiled into every part of it.
-foreach(part npu-engine trinity_base trinity_events trinity_host trinity_ioctl_client trinity_log
-             trinity_model)
+set(library_parts npu-engine trinity_base trinity_events trinity_host trinity_ioctl_client
+                  trinity_log trinity_model)
+foreach(part IN LISTS library_parts)
   target_compile_definitions(${part} PRIVATE FMT_HEADER_ONLY)
 endforeach()
 # It is never unloaded, since a plug-in that uses it may be while its thread is calling back.
@@ -36,6 +37,8 @@ set_target_properties(npu-engine PROPERTIES
   SOVERSION 1
   VERSION 1.${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+
+include(package/StaticLibrary.cmake)
 
 install(TARGETS npu-engine EXPORT npu-engine)
 install(FILES include/libnpuhost.h include/npu_events.h

@@ -214,7 +214,8 @@ Result<Region> BufferPool::ResolveAddress(void* address, uint64_t size) const {
   if (around != buffers_.end() && number - around->first < around->second.memory->bytes().size()) {
     return Slice(around->second.memory, number - around->first, size);
   }
-  return Region{.bytes = {static_cast<std::byte*>(address), size}};
+  const size_t length = std::min<uint64_t>(size, SIZE_MAX);
+  return Region{.bytes = {static_cast<std::byte*>(address), length}};
 }
 
 }  // namespace trinity::host

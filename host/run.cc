@@ -162,7 +162,7 @@ void RepeatUntilStopped(const std::stop_token& stop, const Run& run, const Segme
 output_buffers AllocateOutputs(const std::vector<Operand>& outputs, const Segments& segments) {
   std::vector<Malloced<std::byte>> memory;
   for (const Operand& output : outputs) {
-    const uint64_t size = output.conversion.CallerSize();
+    const size_t size = std::min<uint64_t>(output.conversion.CallerSize(), SIZE_MAX);
     memory.push_back(Malloc<std::byte>(size));
     output.conversion.FromModel(StoredBytes(segments, output), {memory.back().get(), size});
   }

@@ -1,7 +1,6 @@
 #include "ioctl/device_node.h"
 
 #include <fcntl.h>
-#include <sys/ioctl.h>
 
 #include <atomic>
 #include <system_error>
@@ -19,7 +18,7 @@ class NodeConnection final : public Connection {
   explicit NodeConnection(UniqueFd fd) : fd_(std::move(fd)) {}
 
   Result<int> Send(unsigned long command, void* argument) override {
-    const auto result = static_cast<int>(TEMP_FAILURE_RETRY(ioctl(fd_.get(), command, argument)));
+    const int result = SystemIoctl(fd_.get(), command, argument);
     if (result < 0) return Failure(Error{errno});
     return result;
   }

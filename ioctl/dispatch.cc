@@ -5,6 +5,7 @@
 
 #include "ioctl/describe.h"
 #include "ioctl/dispatched_call.h"
+#include "ioctl/narrow.h"
 
 namespace trinity {
 namespace {
@@ -183,9 +184,13 @@ constexpr Handler kUnknownHandler{0, ServeUnknown, [](ByteView) { return std::st
 
 void Dispatch(const Ioctl& ioctl, std::shared_ptr<OpenFile> file, std::shared_ptr<Call> call,
               uint64_t address, Result<Bytes> argument) {
-  const auto* row = std::ranges::find(kHandlers, ioctl.command, &Handler::command);
+  const NarrowIoctl* narrow = FindNarrowIoctl(ioctl.command);
+  const Ioctl& wide = narrow != nullptr ? narrow->wide : ioctl;
+  if (narrow != nullptr && argument) *argument = Widen(*narrow, *argument);
+  const auto* row = std::ranges::find(kHandlers, wide.command, &Handler::command);
   const Handler& handler = row != kHandlers.end() ? *row : kUnknownHandler;
-  std::make_shared<DispatchedCall>(ioctl, handler, std::move(file), std::move(call), address)
+  std::make_shared<DispatchedCall>(wide, handler, std::move(file), std::move(call), address,
+                                   ioctl.BytesOut(address))
       ->Begin(std::move(argument));
 }
 

@@ -6,13 +6,14 @@ namespace trinity {
 
 DispatchedCall::DispatchedCall(const Ioctl& ioctl, const Handler& handler,
                                std::shared_ptr<OpenFile> file, std::shared_ptr<Call> call,
-                               uint64_t address)
+                               uint64_t address, size_t bytes_out)
     : ioctl_(ioctl),
       handler_(handler),
       device_(file->device()),
       file_(std::move(file)),
       call_(std::move(call)),
-      address_(address) {}
+      address_(address),
+      bytes_out_(bytes_out) {}
 
 void DispatchedCall::Begin(Result<Bytes> argument) {
   if (log::Enabled(log::Level::kTrace)) PrepareForTrace();
@@ -63,7 +64,7 @@ void DispatchedCall::FinishWithPayload(Result<Payload> payload) {
   if (!payload) return Refuse(payload.error());
   AnnounceAnswer({});
   std::vector<Output> outputs;
-  if (ioctl_.BytesOut(address_) != 0) outputs.push_back({address_, argument_});
+  if (bytes_out_ != 0) outputs.push_back({address_, ByteView(argument_).first(bytes_out_)});
   if (!payload->bytes.empty()) {
     const uint64_t address = ioctl_.payload_range(argument_).address;
     outputs.push_back({address, payload->bytes, std::move(payload->keeper), payload->memfd,

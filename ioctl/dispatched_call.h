@@ -20,7 +20,7 @@ struct Handler {
 class DispatchedCall : public std::enable_shared_from_this<DispatchedCall> {
  public:
   DispatchedCall(const Ioctl& ioctl, const Handler& handler, std::shared_ptr<OpenFile> file,
-                 std::shared_ptr<Call> call, uint64_t address);
+                 std::shared_ptr<Call> call, uint64_t address, size_t bytes_out);
 
   void Begin(Result<Bytes> argument);
 
@@ -61,6 +61,7 @@ class DispatchedCall : public std::enable_shared_from_this<DispatchedCall> {
   std::shared_ptr<OpenFile> file_;  // null while a buffer is being given
   const std::shared_ptr<Call> call_;
   const uint64_t address_;
+  const size_t bytes_out_;  // fewer than the argument has, if that was widened
   std::chrono::steady_clock::time_point arrival_;
   Bytes argument_;
   size_t next_interceptor_ = 0;

@@ -9,6 +9,8 @@
 
 #include <string>
 
+#include "ioctl/system_ioctl.h"
+
 namespace trinity {
 
 inline const dev_t kNullDevice = makedev(1, 3);
@@ -23,6 +25,6 @@ inline bool IsStandIn(const std::string& path) {
 // A launcher answers this on descriptor -1, where the kernel gives EBADF. No device hears of it.
 inline constexpr unsigned long kLauncherProbe = _IO(TRINITY_MAGIC, 255);
 
-inline bool IsUnderLauncher() { return TEMP_FAILURE_RETRY(ioctl(-1, kLauncherProbe)) == 0; }
+inline bool IsUnderLauncher() { return SystemIoctl(-1, kLauncherProbe, nullptr) == 0; }
 
 }  // namespace trinity

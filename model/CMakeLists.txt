@@ -3,5 +3,3 @@ trinity_library(model
           workload.cc
   USES trinity_base)
 target_include_directories(trinity_model PUBLIC include)
-
-add_subdirectory(compiler)

@@ -7,7 +7,7 @@ find_package(ZLIB REQUIRED)
 # compiles the reader of records a second time, against the triv2profile.h in that folder.
 function(trinity_rec_reader name)
   set(here ${CMAKE_CURRENT_FUNCTION_LIST_DIR})
-  add_library(${name} OBJECT ${here}/rec_reader.cc)
+  add_library(${name} OBJECT EXCLUDE_FROM_ALL ${here}/rec_reader.cc)
   target_include_directories(${name} PRIVATE ${here}/include)
   target_link_libraries(${name} PRIVATE trinity_ioctl_client ZLIB::ZLIB)
   if(ARGN)
@@ -31,7 +31,9 @@ target_compile_definitions(trinity_profile PRIVATE TRINITY_READ_RECORDS=ReadOwnR
 
 install(FILES include/triv2profile.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/trinity-cuse)
 
-add_subdirectory(counters)
 add_subdirectory(events)
-add_subdirectory(report)
-add_subdirectory(trace)
+if(NOT TRINITY_LIBRARY_ONLY)
+  add_subdirectory(counters)
+  add_subdirectory(report)
+  add_subdirectory(trace)
+endif()

@@ -7,6 +7,7 @@
 #include <bit>
 
 #include "base/program.h"
+#include "ioctl/narrow.h"
 
 namespace trinity::cuse {
 namespace {
@@ -107,7 +108,7 @@ void CuseNode::Open(fuse_req_t request, fuse_file_info* info) {
 
 // No state links the rounds, so the call is whatever the last of them holds.
 void CuseNode::ServeRound(const Round& round) {
-  const Ioctl ioctl = FindIoctl(round.command);
+  const Ioctl ioctl = FindIoctlOfEitherSize(round.command);
   const UserRange input{round.address, ioctl.BytesIn(round.address)};
   const std::vector<iovec> outputs = DeclaredOutputs(ioctl, round.address, round.input);
   size_t output_bytes = 0;
@@ -116,9 +117,8 @@ void CuseNode::ServeRound(const Round& round) {
     relay_.Forward(round.request, thread, round.file, ioctl, round.address, argument);
   };
 
-  if (round.is_compat) {
-    forward(CallerOf(round.request),
-            Fail(ENOTTY, "a 32-bit program gets this, as from the driver; build it for 64 bits"));
+  if (const Status fits = CheckPointerSize(round.command, round.is_32_bit); !fits) {
+    forward(CallerOf(round.request), Failure(fits.error()));
   } else if (round.input.size() == input.size && round.output_bytes == output_bytes) {
     forward(CallerOf(round.request), Bytes(round.input.begin(), round.input.end()));
   } else if (round.input.size() == input.size || ioctl.FaultCode() == EFAULT) {

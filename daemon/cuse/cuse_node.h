@@ -32,7 +32,7 @@ class CuseNode {
     uint64_t address;
     ByteView input;
     size_t output_bytes;
-    bool is_compat;
+    bool is_32_bit;
   };
 
   static const cuse_lowlevel_ops& Operations();

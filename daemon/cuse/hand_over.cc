@@ -14,6 +14,7 @@
 namespace trinity::cuse {
 namespace {
 
+using processor::Abi;
 using processor::Registers;
 
 // What the caller is left with if we die before we have given it the descriptor.
@@ -52,7 +53,7 @@ class Tracee {
 
   // Has the stopped thread make one system call, and leaves it as it was. While its registers are
   // ours it must run no signal handler, and must not survive us.
-  Result<long> Call(long number, uint64_t first, uint64_t second) const {
+  Result<int> Call(long number, uint64_t first, uint64_t second) const {
     const Registers saved = TRY(GetRegisters());
     uint64_t saved_mask = 0;
     TRY(Request(PTRACE_GETSIGMASK, sizeof saved_mask, std::bit_cast<uintptr_t>(&saved_mask)));
@@ -64,7 +65,7 @@ class Tracee {
     TRY(SetRegisters(aimed));
     TRY(RunToSyscallStop());  // its entry
     TRY(RunToSyscallStop());  // its exit
-    const long result = TRY(GetRegisters()).result();
+    const int result = TRY(GetRegisters()).result();
 
     TRY(SetRegisters(saved));
     TRY(SetSignalMask(saved_mask));
@@ -113,17 +114,16 @@ Status MakeBufferOf(const HandOver& job, int fd) {
   return job.make(memfd.get());
 }
 
-Result<int> CreateBufferIn(const Tracee& tracee, const HandOver& job) {
-  const long result =
-      TRY(tracee.Call(SYS_memfd_create, job.zero_address, MFD_CLOEXEC | MFD_ALLOW_SEALING));
-  if (result < 0) {
-    errno = static_cast<int>(-result);
+Result<int> CreateBufferIn(const Tracee& tracee, const Abi& abi, const HandOver& job) {
+  const int fd =
+      TRY(tracee.Call(abi.memfd_create, job.zero_address, MFD_CLOEXEC | MFD_ALLOW_SEALING));
+  if (fd < 0) {
+    errno = -fd;
     return FailErrno("the caller cannot create a memfd");
   }
-  const auto fd = static_cast<int>(result);
   const Status made = MakeBufferOf(job, fd);
   // With EINVAL the descriptor is not the one that we made, so it is not ours to close.
-  if (!made && made.error().code != EINVAL) TRY(tracee.Call(SYS_close, fd, 0));
+  if (!made && made.error().code != EINVAL) TRY(tracee.Call(abi.close, fd, 0));
   return made.map([&] { return fd; });
 }
 
@@ -143,10 +143,11 @@ Result<int> HandOverBuffer(const HandOver& job) {
   TRY(tracee.WaitForStop());
 
   Registers registers = TRY(tracee.GetRegisters());
-  if (registers.syscall_number() != SYS_ioctl || registers.result() != -kInterimError) {
+  const Abi& abi = processor::AbiOf(registers.is_32_bit());
+  if (registers.syscall_number() != abi.ioctl || registers.result() != -kInterimError) {
     return Fail(kInterimError, "the caller did not stop at the end of its ioctl");
   }
-  Result<int> fd = CreateBufferIn(tracee, job);
+  Result<int> fd = CreateBufferIn(tracee, abi, job);
   // A tracee whose registers could not be restored is dying, so these two fail and do no harm.
   registers.set_result(fd ? *fd : -fd.error().code);
   if (tracee.SetRegisters(registers)) tracee.Detach();

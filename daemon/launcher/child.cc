@@ -79,7 +79,7 @@ void Exec(const std::vector<std::string>& command) {
   execvp(command[0].c_str(), Argv(command).data());
   const Error error = FailErrno("cannot run {}", command[0]).value();
   Say(error.reason);
-  _exit(error.code == ENOENT ? 127 : 126);
+  _exit(error.code == ENOENT ? 127 : kCannotRunStatus);
 }
 
 }  // namespace trinity::launcher

@@ -25,6 +25,8 @@ struct Child {
 Result<Child> ForkChild(const std::function<Result<Filter>()>& prepare,
                         const std::function<void()>& proceed);
 
+inline constexpr int kCannotRunStatus = 126;
+
 // Becomes `command`; or says why not, and exits with a shell's 127 or 126.
 [[noreturn]] void Exec(const std::vector<std::string>& command);
 

@@ -53,7 +53,7 @@ void AnswerSync(Trap trap, const Result<Bytes>& argument) {
 void ServeDmaBufSync(Trap trap, const emul::Emulator& emulator, SideThreads& threads) {
   const std::optional<Inode> inode = InodeIfMemfd(trap, trap.int_argument(0));
   if (!inode || !emulator.HasBuffer(*inode)) return trap.PassThrough();
-  const UserRange range{trap.argument(2), sizeof(dma_buf_sync)};
+  const UserRange range{trap.HostAddress(trap.argument(2)), sizeof(dma_buf_sync)};
   if (trap.thread().IsAtHand(range, /*for_writing=*/false)) {
     return AnswerSync(trap, trap.thread().Read(range));
   }

@@ -11,35 +11,56 @@
 
 #include "daemon/launcher/path_calls.h"
 #include "daemon/processor.h"
+#include "ioctl/carrier.h"
 
 namespace trinity::launcher {
 namespace {
 
 // Written out because Debian 12's libseccomp can neither wait killably nor add descriptors.
-std::vector<sock_filter> BuildProgram(bool trap_paths) {
-  const auto load = [](uint32_t offset) {
-    return sock_filter{BPF_LD | BPF_W | BPF_ABS, 0, 0, offset};
-  };
-  const auto skip_one_if = [](uint32_t value) {
-    return sock_filter{BPF_JMP | BPF_JEQ, 1, 0, value};
-  };
-  const auto skip_one_unless = [](uint32_t value) {
-    return sock_filter{BPF_JMP | BPF_JEQ, 0, 1, value};
-  };
-  constexpr sock_filter kAllow{BPF_RET, 0, 0, SECCOMP_RET_ALLOW};
-  constexpr sock_filter kTrap{BPF_RET, 0, 0, SECCOMP_RET_USER_NOTIF};
+using Program = std::vector<sock_filter>;
 
-  std::vector<sock_filter> program{load(offsetof(seccomp_data, arch)),
-                                   skip_one_if(processor::kAuditArch), kAllow,
-                                   load(offsetof(seccomp_data, nr))};
-  for (const PathCall& call : kPathCalls) {
-    if (trap_paths) program.insert(program.end(), {skip_one_unless(call.number), kTrap});
+constexpr sock_filter kAllow{BPF_RET, 0, 0, SECCOMP_RET_ALLOW};
+constexpr sock_filter kTrap{BPF_RET, 0, 0, SECCOMP_RET_USER_NOTIF};
+
+sock_filter LoadWord(uint32_t offset) { return {BPF_LD | BPF_W | BPF_ABS, 0, 0, offset}; }
+
+// `rules` apply if the word that was loaded last is `value`. They must end in a verdict.
+void AddCase(Program& program, uint32_t value, const Program& rules) {
+  program.push_back({BPF_JMP | BPF_JEQ, 0, static_cast<uint8_t>(rules.size()), value});
+  program.insert(program.end(), rules.begin(), rules.end());
+}
+
+Program RulesForIoctl() {
+  Program rules{LoadWord(offsetof(seccomp_data, args[1]))};
+  AddCase(rules, DMA_BUF_IOCTL_SYNC, {kTrap});
+  rules.push_back({BPF_ALU | BPF_AND, 0, 0, _IOC_TYPEMASK << _IOC_TYPESHIFT});
+  AddCase(rules, TRINITY_MAGIC << _IOC_TYPESHIFT, {kTrap});
+  rules.push_back(kAllow);
+  return rules;
+}
+
+// The mark is the upper half of pwrite64's offset.
+Program RulesForCarrier() {
+  Program rules{LoadWord(offsetof(seccomp_data, args[3]) + sizeof(uint32_t))};
+  AddCase(rules, TRINITY_CARRIER_MARK, {kTrap});
+  rules.push_back(kAllow);
+  return rules;
+}
+
+Program BuildProgram(bool trap_paths) {
+  Program program{LoadWord(offsetof(seccomp_data, arch))};
+  for (const bool is_32_bit : {false, true}) {
+    const processor::Abi& abi = processor::AbiOf(is_32_bit);
+    Program rules{LoadWord(offsetof(seccomp_data, nr))};
+    AddCase(rules, abi.ioctl, RulesForIoctl());
+    if (!is_32_bit) AddCase(rules, SYS_pwrite64, RulesForCarrier());
+    for (const PathCall& call : PathCallsOf(is_32_bit)) {
+      if (trap_paths) AddCase(rules, call.number, {kTrap});
+    }
+    rules.push_back(kAllow);
+    AddCase(program, abi.audit_arch, rules);
   }
-  program.insert(program.end(),
-                 {skip_one_if(SYS_ioctl), kAllow, load(offsetof(seccomp_data, args[1])),
-                  skip_one_unless(DMA_BUF_IOCTL_SYNC), kTrap,
-                  sock_filter{BPF_ALU | BPF_AND, 0, 0, _IOC_TYPEMASK << _IOC_TYPESHIFT},
-                  skip_one_unless(TRINITY_MAGIC << _IOC_TYPESHIFT), kTrap, kAllow});
+  program.push_back(kAllow);
   return program;
 }
 
@@ -79,7 +100,7 @@ bool CanReturnDescriptors(int listener) {
 }  // namespace
 
 Result<Filter> InstallFilter(bool trap_paths) {
-  std::vector<sock_filter> rules = BuildProgram(trap_paths);
+  Program rules = BuildProgram(trap_paths);
   const sock_fprog program{static_cast<uint16_t>(rules.size()), rules.data()};
   constexpr unsigned kWaitKillableRecv = 1U << 5;  // Ubuntu 22.04's headers predate it
   Filter filter{Install(program, kWaitKillableRecv)};

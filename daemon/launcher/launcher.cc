@@ -7,6 +7,7 @@
 #include "daemon/launcher/child.h"
 #include "daemon/launcher/filter.h"
 #include "daemon/launcher/private_dev.h"
+#include "daemon/launcher/qemu.h"
 #include "daemon/launcher/server.h"
 #include "daemon/launcher/supervise.h"
 #include "daemon/stand_ins.h"
@@ -122,9 +123,15 @@ Status UseFirstNode() {
 }  // namespace
 
 Result<int> Run(const Settings& settings, const Options& options) {
+  const QemuSetting qemu = TRY(QemuSetting::Export(options.sysroot));
+  const Result<std::vector<std::string>> command = qemu.Adapt(options.command);
+  if (!command) {
+    Say(command.error().reason);
+    return kCannotRunStatus;
+  }
   if (IsUnderLauncher()) {
     TRY(JoinOuterLauncher(settings, options));
-    Exec(options.command);
+    Exec(*command);
   }
   const auto warn = [&](NodeKind nodes) {
     if (nodes == options.nodes || nodes != NodeKind::kTrapped) return;
@@ -133,7 +140,7 @@ Result<int> Run(const Settings& settings, const Options& options) {
                     "and a signal can make them fail with EINTR; to avoid that, run `{}` as root",
                     SetupCommand(settings.device_count)));
   };
-  const Served served = TRY(Serve(settings, options, [&] { Exec(options.command); }, warn));
+  const Served served = TRY(Serve(settings, options, [&] { Exec(*command); }, warn));
   if (options.report) TRY(options.report(served.findings));
   if (served.wait_status == 0 && !served.findings.empty()) return kFindingsStatus;
   return ExitStatusOf(served.wait_status);

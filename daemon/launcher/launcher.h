@@ -18,6 +18,7 @@ inline constexpr int kFindingsStatus = 4;
 struct Options {
   std::vector<std::string> command;
   NodeKind nodes = NodeKind::kAuto;
+  std::string sysroot;     // of Arm programs; empty to look for one
   std::string trace_path;  // empty for no trace
   bool trace_omits_records = false;
   // If set, it is told the findings, however the command has ended.

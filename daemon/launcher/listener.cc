@@ -7,7 +7,24 @@
 
 #include <bit>
 
+#include "daemon/processor.h"
+
 namespace trinity::launcher {
+
+bool Trap::is_ioctl() const { return number_ == processor::AbiOf(is_32_bit_).ioctl; }
+
+std::optional<UserRange> Trap::FindParcel() const {
+  if (is_32_bit_ || number_ != SYS_pwrite64) return std::nullopt;
+  return UserRange{arguments_[1], sizeof(trinity_parcel)};
+}
+
+void Trap::Unpack(const trinity_parcel& parcel) {
+  guest_base_ = arguments_[1] - parcel.own_address;
+  guest_mask_ = parcel.blocked_signals;
+  is_32_bit_ = parcel.pointer_bytes == sizeof(uint32_t);
+  number_ = processor::AbiOf(is_32_bit_).ioctl;
+  arguments_ = {arguments_[0], static_cast<uint32_t>(arguments_[3]), parcel.argument};
+}
 
 std::string Trap::ProcPath(std::string_view rest) const {
   return fmt::format("/proc/{}/{}", thread_.tid(), rest);
@@ -28,6 +45,11 @@ Status Trap::Write(uint64_t address, ByteView bytes) const {
 }
 
 void Trap::PassThrough() const {
+  // The kernel would see a write. It has this answer for an ioctl that a file does not know.
+  if (guest_mask_) {
+    Refuse(thread_.DescribeDescriptor(int_argument(0)) ? ENOTTY : EBADF);
+    return;
+  }
   seccomp_notif_resp response{.id = id_, .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE};
   ioctl(listener_, SECCOMP_IOCTL_NOTIF_SEND, &response);
 }
@@ -82,8 +104,8 @@ std::optional<Trap> Listener::Receive() {
   if (ioctl(fd(), SECCOMP_IOCTL_NOTIF_RECV, &call) != 0) return std::nullopt;
   const auto tid = static_cast<pid_t>(call.pid);
   last_caller_ = tid == last_caller_.tid() ? last_caller_.Again() : ForeignThread(tid);
-  return Trap(filter_, call.id, last_caller_, call.data.nr,
-              std::bit_cast<std::array<uint64_t, 6>>(call.data.args));
+  return Trap(filter_, call.id, last_caller_, call.data.arch == processor::kAbi32.audit_arch,
+              call.data.nr, std::bit_cast<std::array<uint64_t, 6>>(call.data.args));
 }
 
 }  // namespace trinity::launcher

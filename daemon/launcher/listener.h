@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "daemon/foreign_thread.h"
+#include "ioctl/carrier.h"
 
 namespace trinity::launcher {
 
@@ -20,20 +21,35 @@ struct Filter {
 // One trapped call. Answering a thread that no longer waits for it does nothing.
 class Trap {
  public:
-  Trap(const Filter& filter, uint64_t id, ForeignThread thread, long number,
+  Trap(const Filter& filter, uint64_t id, ForeignThread thread, bool is_32_bit, long number,
        std::array<uint64_t, 6> arguments)
       : listener_(filter.listener.get()),
         interruptible_(filter.interruptible),
         id_(id),
+        is_32_bit_(is_32_bit),
         number_(number),
         arguments_(arguments),
         thread_(std::move(thread)) {}
 
   bool interruptible() const { return interruptible_; }
+  bool is_32_bit() const { return is_32_bit_; }
   long number() const { return number_; }
+  bool is_ioctl() const;
   uint64_t argument(int index) const { return arguments_[index]; }
   int int_argument(int index) const { return static_cast<int>(arguments_[index]); }
   ForeignThread& thread() { return thread_; }
+
+  // Where the parcel is, if this call carries an ioctl out of qemu-user (ioctl/carrier.h).
+  std::optional<UserRange> FindParcel() const;
+
+  // Turns it into that ioctl, as the emulated program made it.
+  void Unpack(const trinity_parcel& parcel);
+
+  // Where the process has what the program knows by this address. They differ only under qemu-user.
+  uint64_t HostAddress(uint64_t address) const { return address + guest_base_; }
+
+  // The program's mask, which under qemu-user is not the thread's.
+  uint64_t BlockedSignals() const { return guest_mask_ ? *guest_mask_ : thread_.BlockedSignals(); }
 
   // The same call, sharing nothing that another thread must not touch.
   Trap ForSideThread() const {
@@ -69,9 +85,12 @@ class Trap {
   int listener_;
   bool interruptible_;
   uint64_t id_;
+  bool is_32_bit_;
   long number_;
   std::array<uint64_t, 6> arguments_;
   ForeignThread thread_;
+  uint64_t guest_base_ = 0;
+  std::optional<uint64_t> guest_mask_;  // set once a parcel is unpacked
   std::chrono::steady_clock::time_point received_ = std::chrono::steady_clock::now();
 };
 

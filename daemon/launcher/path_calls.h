@@ -4,6 +4,9 @@
 #include <sys/syscall.h>
 
 #include <array>
+#include <span>
+
+#include "daemon/processor.h"
 
 namespace trinity::launcher {
 
@@ -12,6 +15,7 @@ struct PathCall {
     kOpen,
     kOpenHow,
     kStat,
+    kStat64,
     kStatx,
     kStatfs,
     kAccess,
@@ -59,5 +63,33 @@ inline constexpr std::array kPathCalls{
     PathCall{SYS_readlink, PathCall::Kind::kReadlink, PathCall::kNone, 0},
 #endif
 };
+
+// Those of 32-bit programs, but for statfs. i386 and Arm agree on the oldest and the newest
+// numbers.
+inline constexpr std::array kPathCalls32{
+    PathCall{processor::kPathCalls32.openat, PathCall::Kind::kOpen, 0, 1, 2},
+    PathCall{processor::kPathCalls32.fstatat64, PathCall::Kind::kStat64, 0, 1, 3, 2},
+    PathCall{processor::kPathCalls32.statx, PathCall::Kind::kStatx, 0, 1, 2, 4},
+    PathCall{processor::kPathCalls32.faccessat, PathCall::Kind::kAccess, 0, 1, PathCall::kNone, 2},
+    PathCall{processor::kPathCalls32.readlinkat, PathCall::Kind::kReadlink, 0, 1},
+    PathCall{SYS_openat2, PathCall::Kind::kOpenHow, 0, 1, 2},
+    PathCall{SYS_faccessat2, PathCall::Kind::kAccess, 0, 1, 3, 2},
+    PathCall{kSysGetxattrat, PathCall::Kind::kGetxattr, 0, 1},
+    PathCall{kSysListxattrat, PathCall::Kind::kListxattr, 0, 1},
+    PathCall{5, PathCall::Kind::kOpen, PathCall::kNone, 0, 1},
+    PathCall{33, PathCall::Kind::kAccess, PathCall::kNone, 0, PathCall::kNone, 1},
+    PathCall{85, PathCall::Kind::kReadlink, PathCall::kNone, 0},
+    PathCall{195, PathCall::Kind::kStat64, PathCall::kNone, 0, PathCall::kNone, 1},
+    PathCall{196, PathCall::Kind::kStat64, PathCall::kNone, 0, PathCall::kNone, 1},
+    PathCall{197, PathCall::Kind::kStat64, 0, PathCall::kNone, PathCall::kNone, 1},
+    PathCall{229, PathCall::Kind::kGetxattr, PathCall::kNone, 0},
+    PathCall{230, PathCall::Kind::kGetxattr, PathCall::kNone, 0},
+    PathCall{232, PathCall::Kind::kListxattr, PathCall::kNone, 0},
+    PathCall{233, PathCall::Kind::kListxattr, PathCall::kNone, 0},
+};
+
+constexpr std::span<const PathCall> PathCallsOf(bool is_32_bit) {
+  return is_32_bit ? std::span<const PathCall>(kPathCalls32) : kPathCalls;
+}
 
 }  // namespace trinity::launcher

@@ -30,8 +30,7 @@ bool Restarts::Unanswered::IsRepeatedBy(TrappedIoctl& later, FileId later_file,
 
 void Restarts::Serve(const std::shared_ptr<TrappedIoctl>& call, FileId file, Bytes argument,
                      const std::function<void()>& dispatch) {
-  const ForeignThread& thread = call->trap().thread();
-  const Context context(thread.tid(), thread.BlockedSignals());
+  const Context context(call->trap().thread().tid(), call->trap().BlockedSignals());
   // What we have read is this call's only if the thread is still in it.
   if (!call->trap().IsWaiting()) return;
 

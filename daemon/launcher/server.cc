@@ -1,12 +1,12 @@
 #include "daemon/launcher/server.h"
 
 #include <linux/dma-buf.h>
-#include <sys/syscall.h>
 
 #include "daemon/launcher/dma_buf_sync.h"
 #include "daemon/launcher/stand_in_nodes.h"
 #include "daemon/launcher/trapped_nodes.h"
 #include "ioctl/dispatch.h"
+#include "ioctl/narrow.h"
 #include "ioctl/stand_in.h"
 
 namespace trinity::launcher {
@@ -27,6 +27,17 @@ Server::Server(EventLoop& loop, emul::Emulator& emulator, Filter filter, NodeKin
       restarts_(loop),
       side_threads_(loop) {}
 
+template <class Next>
+void Server::Fetch(Trap trap, UserRange range, Next next) {
+  if (trap.thread().IsAtHand(range, /*for_writing=*/false)) {
+    Result<Bytes> bytes = trap.thread().Read(range);
+    return next(std::move(trap), std::move(bytes));
+  }
+  const auto bytes = std::make_shared<Result<Bytes>>();
+  side_threads_.Start([=, tid = trap.thread().tid()] { *bytes = ForeignThread(tid).Read(range); },
+                      [=] { next(trap, std::move(*bytes)); });
+}
+
 void Server::OnReadable(int events) {
   if ((events & POLLIN) == 0) {
     readable_ = {};  // the last process with the filter has gone
@@ -34,8 +45,14 @@ void Server::OnReadable(int events) {
   }
   std::optional<Trap> trap = listener_.Receive();
   if (!trap) return;
-  trap->number() == SYS_ioctl ? OnIoctl(std::move(*trap))
-                              : nodes_->OnPathCall(*trap, side_threads_);
+  if (trap->is_ioctl()) return OnIoctl(std::move(*trap));
+  const std::optional<UserRange> parcel = trap->FindParcel();
+  if (!parcel) return nodes_->OnPathCall(*trap, side_threads_);
+  Fetch(std::move(*trap), *parcel, [this](Trap carrier, const Result<Bytes>& bytes) {
+    if (!bytes) return void(carrier.Refuse(bytes.error().code));
+    carrier.Unpack(Load<trinity_parcel>(*bytes));
+    OnIoctl(std::move(carrier));
+  });
 }
 
 void Server::OnIoctl(Trap trap) {
@@ -45,8 +62,9 @@ void Server::OnIoctl(Trap trap) {
     trap.Succeed();
     return;
   }
-  if (command == DMA_BUF_IOCTL_SYNC)
+  if (command == DMA_BUF_IOCTL_SYNC) {
     return ServeDmaBufSync(std::move(trap), emulator_, side_threads_);
+  }
   const Result<std::shared_ptr<OpenFile>> file = nodes_->FindOpenFile(trap, fd);
   if (!file && trap.IsWaiting()) {
     log::Error("thread {}: {}", trap.thread().tid(), file.error().reason);
@@ -55,16 +73,14 @@ void Server::OnIoctl(Trap trap) {
   if (!file) return;
   if (!*file) return trap.PassThrough();
 
-  const Ioctl ioctl = FindIoctl(command);
-  const UserRange range{trap.argument(2), ioctl.BytesIn(trap.argument(2))};
-  if (trap.thread().IsAtHand(range, /*for_writing=*/false)) {
-    Result<Bytes> argument = trap.thread().Read(range);
-    return Serve(std::move(trap), *file, ioctl, std::move(argument));
+  const Ioctl ioctl = FindIoctlOfEitherSize(command);
+  if (const Status fits = CheckPointerSize(command, trap.is_32_bit()); !fits) {
+    return Serve(std::move(trap), *file, ioctl, Failure(fits.error()));
   }
-  const auto argument = std::make_shared<Result<Bytes>>();
-  side_threads_.Start(
-      [=, tid = trap.thread().tid()] { *argument = ForeignThread(tid).Read(range); },
-      [=, this] { Serve(trap, *file, ioctl, std::move(*argument)); });
+  const UserRange range{trap.HostAddress(trap.argument(2)), ioctl.BytesIn(trap.argument(2))};
+  Fetch(std::move(trap), range, [this, file = *file, ioctl](Trap same, Result<Bytes> argument) {
+    Serve(std::move(same), file, ioctl, std::move(argument));
+  });
 }
 
 void Server::Serve(Trap trap, std::shared_ptr<OpenFile> file, const Ioctl& ioctl,

@@ -60,6 +60,7 @@ Call::State TrappedIoctl::CheckState() {
 void TrappedIoctl::Refuse(const Error& error) { Finish({.error = error.code}, TellNobody); }
 
 void TrappedIoctl::Succeed(std::vector<Output> outputs, int fault_code, Done done) {
+  for (Output& output : outputs) output.address = trap_.HostAddress(output.address);
   Finish({.outputs = std::move(outputs), .fault_code = fault_code}, done);
 }
 

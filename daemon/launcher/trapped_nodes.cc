@@ -75,6 +75,39 @@ struct stat NodeStat(uint32_t number) {
   return node;
 }
 
+// The struct stat64 of a 32-bit program.
+struct Stat64 {
+  processor::Wide32 device;
+  uint32_t unused, short_inode, mode, links, uid, gid;
+  processor::Wide32 represented_device;
+  uint32_t also_unused;
+  processor::Wide32 size;
+  uint32_t block_size;
+  processor::Wide32 blocks;
+  uint32_t times[3][2];
+  processor::Wide32 inode;
+};
+
+Stat64 NodeStat64(uint32_t number) {
+  const struct stat node = NodeStat(number);
+  const auto low = [](auto value) { return static_cast<uint32_t>(value); };
+  Stat64 narrow;
+  std::ranges::fill(MutableBytesOf(narrow), std::byte{});  // its padding goes to the caller too
+  narrow.device = node.st_dev;
+  narrow.inode = narrow.short_inode = low(node.st_ino);
+  narrow.mode = node.st_mode;
+  narrow.links = low(node.st_nlink);
+  narrow.uid = node.st_uid;
+  narrow.gid = node.st_gid;
+  narrow.represented_device = node.st_rdev;
+  narrow.block_size = low(node.st_blksize);
+  for (size_t i = 0; const timespec& time : {node.st_atim, node.st_mtim, node.st_ctim}) {
+    narrow.times[i][0] = low(time.tv_sec);
+    narrow.times[i++][1] = low(time.tv_nsec);
+  }
+  return narrow;
+}
+
 struct statx NodeStatx(uint32_t number) {
   const struct stat node = NodeStat(number);
   const auto time = [](timespec when) {
@@ -113,6 +146,9 @@ Result<std::optional<int>> AnswerForNode(Trap& trap, const PathCall& call, uint3
     case PathCall::Kind::kStat:
       TRY(trap.Write(trap.argument(call.detail), BytesOf(NodeStat(number))));
       break;
+    case PathCall::Kind::kStat64:
+      TRY(trap.Write(trap.argument(call.detail), BytesOf(NodeStat64(number))));
+      break;
     case PathCall::Kind::kStatx:
       TRY(trap.Write(trap.argument(call.detail), BytesOf(NodeStatx(number))));
       break;
@@ -139,9 +175,8 @@ Result<std::shared_ptr<OpenFile>> TrappedNodes::FindOpenFile(Trap& trap, int fd)
   if (files_.empty()) return nullptr;
   // A copy is quicker to examine than /proc. But closing one flushes the file, so it is only for
   // the driver's ioctls, whose descriptor is all but certain to be ours.
-  const UniqueFd copy = trap.number() == SYS_ioctl
-                            ? trap.thread().CopyDescriptor(fd).value_or(UniqueFd())
-                            : UniqueFd();
+  const UniqueFd copy =
+      trap.is_ioctl() ? trap.thread().CopyDescriptor(fd).value_or(UniqueFd()) : UniqueFd();
   // Asking a file system could deadlock, since its server may be one of our clients.
   struct statx info{};
   if (statx(copy.get(), copy ? "" : trap.DescriptorPath(fd).c_str(),
@@ -153,7 +188,8 @@ Result<std::shared_ptr<OpenFile>> TrappedNodes::FindOpenFile(Trap& trap, int fd)
 }
 
 void TrappedNodes::OnPathCall(Trap& trap, SideThreads& threads) {
-  const PathCall& call = *std::ranges::find(kPathCalls, trap.number(), &PathCall::number);
+  const PathCall& call =
+      *std::ranges::find(PathCallsOf(trap.is_32_bit()), trap.number(), &PathCall::number);
   // Nearly every call is seen at once to be for some other file.
   const std::optional<std::string> glimpse = ReadPath(trap, call, /*may_wait=*/false);
   const bool names_other_file = glimpse && !glimpse->empty() && !NodeNumber(LastName(*glimpse));
@@ -187,7 +223,8 @@ void TrappedNodes::OnPathCall(Trap& trap, SideThreads& threads) {
 
 // The node that the call is about, should its path be empty.
 std::optional<uint32_t> TrappedNodes::NodeOfDescriptor(Trap& trap, const PathCall& call) {
-  const bool is_stat = call.kind == PathCall::Kind::kStat || call.kind == PathCall::Kind::kStatx;
+  const bool is_stat = call.kind == PathCall::Kind::kStat || call.kind == PathCall::Kind::kStat64 ||
+                       call.kind == PathCall::Kind::kStatx;
   const bool means_descriptor =
       call.path == PathCall::kNone || (is_stat && call.flags != PathCall::kNone &&
                                        (trap.argument(call.flags) & AT_EMPTY_PATH) != 0);

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "daemon/foreign_thread.h"
 #include "ioctl/dispatch.h"
+#include "ioctl/narrow.h"
 
 namespace trinity::cuse {
 namespace {
@@ -43,7 +44,7 @@ class LinkedNode::LinkedCall final : public Call {
   LinkedCall(LinkedNode& node, const Note& note)
       : node_(&node),
         id_(note.call),
-        ioctl_(FindIoctl(note.command)),
+        ioctl_(FindIoctlOfEitherSize(note.command)),
         address_(note.address),
         who_(ToIdentity(note.who)) {
     // A call whose argument could not be read may overtake the one that these are for.

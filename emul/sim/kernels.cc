@@ -56,6 +56,9 @@ const std::vector<Kernels>& AvailableKernels() {
 #if HWY_TARGETS & HWY_SSE4
     if (__builtin_cpu_supports("sse4.2")) kernels.push_back({"SSE4", N_SSE4::RunOperation});
 #endif
+#if HWY_ARCH_ARM_A64
+    kernels.push_back({"NEON", HWY_NAMESPACE::RunOperation});
+#endif
     kernels.push_back({"reference", [](const model::Operation& operation, const Operands& at,
                                        ThreadPool&) { return RunReference(operation, at); }});
     return kernels;

@@ -1,4 +1,6 @@
 // trinity-cuse's rounds and its link to the devices, with no kernel and no privilege.
+#include <sys/mman.h>
+
 #include <future>
 #include <numeric>
 
@@ -74,8 +76,25 @@ TEST_CASE("a query takes two rounds, and a command that the driver lacks one") {
 TEST_CASE("a bad pointer that the driver answers with EACCES never goes back to the kernel") {
   LinkedService service;
   CHECK(service.kernel->Ioctl(service.file, TRINITY_IOCTL_STAT_APPS, nullptr) == EACCES);
-  CHECK(service.kernel->Ioctl(service.file, TRINITY_IOCTL_GET_TOPS, nullptr, FUSE_IOCTL_COMPAT) ==
-        ENOTTY);
+}
+
+TEST_CASE("a pointer has the caller's size, and a command of the other size is unknown") {
+  constexpr uint32_t kNarrowCopy = 0xC014885B;
+  LinkedService service;
+  const UniqueFd buffer = service.Import(4096, TextBytes("0123456789"));
+  void* const wanted = std::bit_cast<void*>(uintptr_t{0x5000'0000});
+  char* const low = static_cast<char*>(
+      mmap(wanted, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  REQUIRE(low == wanted);
+  const Cleanup unmap([low] { munmap(low, 4096); });
+  std::array<uint32_t, 6> copy{static_cast<uint32_t>(buffer.get()), 0, 0x5000'0000, 8, 0, ~0U};
+  const auto send = [&](uint32_t command, uint32_t flags) {
+    return service.kernel->Ioctl(service.file, command, &copy, flags);
+  };
+  CHECK(send(kNarrowCopy, 0) == ENOTTY);
+  CHECK(send(TRINITY_IOCTL_FPGA_MEMCPY, FUSE_IOCTL_COMPAT) == ENOTTY);
+  CHECK(send(kNarrowCopy, FUSE_IOCTL_COMPAT) == 0);
+  CHECK(low == std::string("01234567"));
 }
 
 TEST_CASE("a payload arrives whole on both sides of the kernel's limit") {

@@ -1,5 +1,8 @@
-// The ABI, against the numbers of the posted driver on a 64-bit machine.
+// The ABI, against the numbers of the posted driver, with pointers of either size.
+#include <misc/trinity_emul.h>
 #include <misc/trinity_emul_checks.h>
+#include <misc/trinity_emul_counters.h>
+#include <misc/trinity_emul_faults.h>
 
 #include <cstddef>
 #include <vector>
@@ -9,6 +12,8 @@
 namespace {
 
 using Numbers = std::vector<size_t>;
+
+constexpr bool kWide = sizeof(void*) == 8;
 
 TEST_CASE("commands have the driver's values", "[abi]") {
   CHECK(Numbers{TRINITY_IOCTL_GET_VERSION, TRINITY_IOCTL_GET_API_LEVEL, TRINITY_IOCTL_GET_STATE,
@@ -21,8 +26,8 @@ TEST_CASE("commands have the driver's values", "[abi]") {
   CHECK(Numbers{TRINITY_IOCTL_STAT_CURRENT_APP, TRINITY_IOCTL_STAT_APPS, TRINITY_IOCTL_STAT_REQS,
                 TRINITY_IOCTL_GET_PROFILE_META, TRINITY_IOCTL_GET_PROFILE_BUFF,
                 TRINITY_IOCTL_IDU_SET, TRINITY_IOCTL_FPGA_MEMCPY, TRINITY_IOCTL_RUN_INTERNAL_REQ} ==
-        Numbers{0x80308833, 0x81E48834, 0x81208835, 0xC0248836, 0xC0148837, 0x40108838, 0xC018885B,
-                0x4008885C});
+        Numbers{0x80308833, 0x81E48834, 0x81208835, 0xC0248836, kWide ? 0xC0148837 : 0xC0108837,
+                0x40108838, kWide ? 0xC018885B : 0xC014885B, 0x4008885C});
 }
 
 TEST_CASE("the emulator's own commands keep their values", "[abi]") {
@@ -31,6 +36,14 @@ TEST_CASE("the emulator's own commands keep their values", "[abi]") {
               TRINITY_IOCTL_EMUL_PROFILE_PATH, TRINITY_IOCTL_EMUL_CONTROL,
               TRINITY_IOCTL_EMUL_STATUS, TRINITY_IOCTL_EMUL_ACTIVITY, TRINITY_IOCTL_EMUL_SETTING} ==
       Numbers{0x803488C8, 0x400488C9, 0xD00488CA, 0x400488CB, 0x802288CC, 0xA80888CD, 0xD04088CE});
+  CHECK(Numbers{TRINITY_IOCTL_EMUL_FAULT_ADD, TRINITY_IOCTL_EMUL_FAULT_LIST,
+                TRINITY_IOCTL_EMUL_FAULT_CLEAR} == Numbers{0xC04888CF, 0x920488D0, 0x400488D1});
+  CHECK(Numbers{TRINITY_IOCTL_EMUL_COUNTER_INFO, TRINITY_IOCTL_EMUL_COUNTER_SELECT,
+                TRINITY_IOCTL_EMUL_COUNTER_STATUS, TRINITY_IOCTL_EMUL_COUNTER_ACTIVE,
+                TRINITY_IOCTL_EMUL_COUNTER_READ, TRINITY_IOCTL_EMUL_CYCLE_COUNTER,
+                TRINITY_IOCTL_EMUL_TRACE_EVENT} == Numbers{0xC0F488D2, 0x410888D3, 0xC02888D4,
+                                                           0xCA1488D5, 0xFD2888D6, 0xC01888D7,
+                                                           0x40A088D8});
   CHECK(Numbers{TRINITY_IOCTL_EMUL_MANNER, TRINITY_IOCTL_EMUL_NOTE} ==
         Numbers{0x800388DC, 0x429888DD});
 }
@@ -92,7 +105,8 @@ TEST_CASE("fields are at the driver's offsets", "[abi]") {
   }
   SECTION("fpga_memcpy") {
     using T = trinity_ioctl_fpga_memcpy;
-    CHECK(Numbers{AT(dbuf_fd), AT(dbuf_off), AT(user_addr), AT(user_size)} == Numbers{0, 4, 8, 16});
+    CHECK(Numbers{AT(dbuf_fd), AT(dbuf_off), AT(user_addr), AT(user_size)} ==
+          Numbers{0, 4, 8, kWide ? 16 : 12});
   }
 }
 

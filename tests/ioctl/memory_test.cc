@@ -121,7 +121,7 @@ TEST_CASE("an imported memfd is sealed and counted like any buffer") {
 }
 
 TEST_CASE("a traced caller can allocate under the launcher, and is pointed there by the daemon",
-          "[node]") {
+          "[node][ptrace]") {
   ON_EMULATOR();
   const RawDevice device;
   Fork traced(

@@ -47,6 +47,19 @@ TEST_CASE("a profile can be read in any part, any number of times, after its fil
   CHECK(ReadProfile(device, id, sizeof records, 0, nullptr) == 0);
 }
 
+TEST_CASE("a profile read leaves its argument, and what lies behind it, as they were") {
+  ON_SCRIPTED_EMULATOR();
+  const RawDevice device;
+  triv2_op_profile record{};
+  struct [[gnu::packed]] {
+    trinity_ioctl_profile_buff buff;
+    uint32_t behind;
+  } argument{{RunWithRecords(device, 1), 0, kRecordBytes, &record}, 77};
+  const auto before = argument;
+  CHECK(device.Call(TRINITY_IOCTL_GET_PROFILE_BUFF, &argument) == 0);
+  CHECK(std::ranges::equal(BytesOf(argument), BytesOf(before)));
+}
+
 TEST_CASE("a profile read fails with ENOENT, then ERANGE, then EACCES") {
   ON_SCRIPTED_EMULATOR();
   const RawDevice device;

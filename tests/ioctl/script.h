@@ -15,14 +15,14 @@ struct Script {
   uint32_t num_records = 3;  // record i runs from cycle 10 i to 10 i + 7
 };
 
-// Segment 0.
+// Segment 0, with one layout for a 32-bit test and the 64-bit worker.
 struct Stage {
   std::atomic<uint32_t> starts;
   std::atomic<bool> go;
   // What the latest run saw.
   int64_t started_at_ns;
-  pid_t worker;
   uint64_t capabilities;
+  pid_t worker;
   char header[16];
   char last_segment[16];
   char cmd_path[512];

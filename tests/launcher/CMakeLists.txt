@@ -1,6 +1,12 @@
 trinity_static_program(launcher_probe probe.c)
+target_include_directories(launcher_probe PRIVATE ${PROJECT_SOURCE_DIR})
 
-trinity_test(launcher SOURCES hosts_test.cc launcher_test.cc nodes_test.cc refusals_test.cc)
+# scripts/test-arm builds it for the other ABIs.
+trinity_static_program(abi_probe ../arm/probe.c)
+add_test(NAME abi_probe COMMAND triv2 run -- $<TARGET_FILE:abi_probe>)
+
+trinity_test(launcher
+  SOURCES arm_test.cc hosts_test.cc launcher_test.cc nodes_test.cc refusals_test.cc)
 add_dependencies(launcher_test launcher_probe triv2)
 if(TRINITY_SANITIZE)
   target_compile_definitions(launcher_test PRIVATE TRINITY_SANITIZED)

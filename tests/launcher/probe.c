@@ -20,6 +20,8 @@
 #include <sys/time.h>
 #include <unistd.h>
 
+#include "ioctl/carrier.h"
+
 static void report_version(long fd) {
   __u32 version = 0;
   if (fd < 0 || ioctl((int)fd, TRINITY_IOCTL_GET_VERSION, &version) != 0) {
@@ -137,8 +139,9 @@ static void serve_pages(void) {
   struct uffdio_api api = {.api = UFFD_API};
   if (ioctl(faults, UFFDIO_API, &api) != 0) return;
   for (stalled_call = 0; stalled_call < 3; stalled_call++) {
-    void* page = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    struct uffdio_register range = {{(uintptr_t)page, 4096}, UFFDIO_REGISTER_MODE_MISSING};
+    const size_t size = getpagesize();
+    void* page = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    struct uffdio_register range = {{(uintptr_t)page, size}, UFFDIO_REGISTER_MODE_MISSING};
     struct uffdio_zeropage zeros = {.range = range.range};
     struct uffd_msg fault;
     pthread_t caller;
@@ -153,6 +156,28 @@ static void serve_pages(void) {
   }
 }
 
+/* As qemu-user would pass it on, for a guest that lies a page further on in the host. */
+static void report_carried_version(int fd, __u32* version) {
+  struct trinity_parcel parcel = {(uintptr_t)&parcel - 4096, (uintptr_t)version - 4096, 0, 8};
+  const uint64_t offset = (uint64_t)TRINITY_CARRIER_MARK << 32 | TRINITY_IOCTL_GET_VERSION;
+  if (pwrite(fd, &parcel, sizeof parcel, (off_t)offset) != 0) {
+    printf("%s ", strerrorname_np(errno));
+  } else if (version != NULL) {
+    printf("%x ", *version);
+  }
+}
+
+static void carry_ioctls(void) {
+  const int device = open("/dev/triv2-0", O_RDWR);
+  const int file = memfd_create("file", 0);
+  __u32 version = 0;
+  report_carried_version(device, &version);
+  report_carried_version(file, &version);
+  printf("%ld ", (long)lseek(file, 0, SEEK_END));
+  report_carried_version(999, &version);
+  report_carried_version(device, NULL);
+}
+
 int main(int argc, char** argv) {
   if (argc != 2) return 99;
   if (strcmp(argv[1], "version") == 0) open_node("/dev/triv2-0");
@@ -164,6 +189,7 @@ int main(int argc, char** argv) {
   if (strcmp(argv[1], "other-files") == 0) use_other_files();
   if (strcmp(argv[1], "buffers") == 0) use_buffers();
   if (strcmp(argv[1], "stalled-pages") == 0) serve_pages();
+  if (strcmp(argv[1], "carried") == 0) carry_ioctls();
   if (strcmp(argv[1], "types") == 0) report_types();
   if (strcmp(argv[1], "opens") == 0) count_opens();
   if (strcmp(argv[1], "ids-restarted") == 0) take_ids_under_timer(SA_RESTART);

@@ -44,7 +44,7 @@ RawJob::RawJob(const RawDevice& device, ByteView code, const std::vector<uint64_
       device_(device) {
   segments.reserve(segment_sizes.size());
   for (const uint64_t size : segment_sizes) {
-    segments.push_back(device.Allocate(std::max(size, 1UL)));
+    segments.push_back(device.Allocate(std::max<uint64_t>(size, 1)));
   }
   const RawBuffer metadata = header.empty() ? RawBuffer() : device.Allocate(header.size(), header);
   const auto model = device.Get(TRINITY_IOCTL_REGISTER_MODEL,

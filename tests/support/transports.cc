@@ -12,6 +12,7 @@
 
 #include "base/file.h"
 #include "daemon/in_process/in_process.h"
+#include "emul/settings.h"
 #include "ioctl/device_node.h"
 #include "tests/support/catch.h"
 
@@ -139,7 +140,11 @@ EmulatorUnderTest::EmulatorUnderTest(std::vector<std::string> settings) {
   } else if (UsesInProcess()) {
     // Its callers get the reasons for refusals themselves, so those are logged at a lower level.
     settings.insert(settings.begin(), "debug.log_level=info");
+#ifdef TRINITY_CLIENT_ONLY
+    FAIL("a 32-bit program cannot hold the devices");
+#else
     in_process_ = Must(InProcessDevices::Start(Must(LoadSettings({"", settings}))));
+#endif
   } else {
     RunCaseUnderLauncher(flags, Must(LoadSettings({"", settings})).device_count);
   }
@@ -164,10 +169,12 @@ void EmulatorUnderTest::RunCaseUnderLauncher(std::vector<std::string> flags,
   }
   if (Transport() != "launcher") flags.insert(flags.end(), {"--nodes", Transport()});
   flags.insert(flags.begin(), "run");
-  flags.insert(flags.end(), {"--", "env", fmt::format("{}={}", kDirVariable, dir_),
-                             fs::read_symlink("/proc/self/exe"),
+  flags.insert(flags.end(), {"--", fs::read_symlink("/proc/self/exe"),
                              AsTestSpec(Catch::getResultCapture().getCurrentTestName())});
-  const Outcome outcome = Triv2(flags);
+  // The program must be the command itself, for the launcher to see that it needs qemu.
+  flags.insert(flags.begin(),
+               {"env", fmt::format("{}={}", kDirVariable, dir_), BuildPath("bin/triv2")});
+  const Outcome outcome = Run(flags);
   ran_in_child_ = true;
   constexpr int kSkipStatus = 77;
   if (outcome.status == kSkipStatus) return Skip(outcome.err);

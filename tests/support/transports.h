@@ -71,7 +71,7 @@ class EmulatorUnderTest {
   std::unique_ptr<TempDir> owned_dir_;
   std::string dir_;
   std::unique_ptr<Process> daemon_;
-  std::unique_ptr<InProcessDevices> in_process_;
+  std::shared_ptr<InProcessDevices> in_process_;
   bool ran_in_child_ = false;
 };
 

@@ -1,0 +1,55 @@
+#include "ioctl/system_ioctl.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "ioctl/carrier.h"
+#include "ioctl/stand_in.h"
+
+namespace trinity {
+
+#if defined(__aarch64__) || defined(__arm__)
+
+// The linker keeps a note, and so does strip.
+asm(".pushsection .note.triv2, \"a\", %note\n"
+    ".balign 4\n"
+    ".long 2f - 1f, 0, 1\n"
+    "1: .asciz \"" TRINITY_CARRIER_NOTE
+    "\"\n"
+    "2: .balign 4\n"
+    ".popsection");
+
+namespace {
+
+int Carry(int fd, unsigned long command, void* argument) {
+  const long result = trinity_carry_ioctl(fd, command, argument);
+  if (result >= 0) return static_cast<int>(result);
+  errno = static_cast<int>(-result);
+  return -1;
+}
+
+// Only under qemu-user, with a launcher, and without the preloaded library.
+bool MustCarry() {
+  static const bool must = TEMP_FAILURE_RETRY(ioctl(-1, kLauncherProbe)) != 0 &&
+                           TEMP_FAILURE_RETRY(Carry(-1, kLauncherProbe, nullptr)) == 0;
+  return must;
+}
+
+}  // namespace
+
+int SystemIoctl(int fd, unsigned long command, void* argument) {
+  return static_cast<int>(TEMP_FAILURE_RETRY(MustCarry() ? Carry(fd, command, argument)
+                                                         : ioctl(fd, command, argument)));
+}
+
+#else
+
+int SystemIoctl(int fd, unsigned long command, void* argument) {
+  return static_cast<int>(TEMP_FAILURE_RETRY(ioctl(fd, command, argument)));
+}
+
+#endif
+
+}  // namespace trinity
