@@ -106,8 +106,9 @@ TEST_CASE("on the host's clock a timeout gives the estimate, and names the other
   const RawDevice device;
   const Bytes file = SlowModel(100, 65'536);
   const profile::Machine machine = sim::BuiltInMachine(8);
-  const model::Program program = Must(model::DecodeProgram(Must(model::ParseTvn(file)).program));
-  const int64_t cycles = sim::EstimateProfile(program, {}, machine).total_cycles;
+  const model::Tvn tvn = Must(model::ParseTvn(file));
+  const model::Program program = Must(model::DecodeProgram(tvn.program));
+  const int64_t cycles = sim::EstimateProfile(program, BytesOf(tvn.meta), {}, machine).total_cycles;
   SampleJob job(device, file);
   // There is an estimate only once the worker has got as far as the program.
   job.input.timeout_ms = 25;

@@ -20,7 +20,8 @@ constexpr uint64_t kMaxSlices = 8;
 // An instruction has a record for its first weights, and three for each slice.
 static_assert(model::kMaxInstructions * (1 + 3) <= profile::kMaxRecords);
 uint64_t SliceLimit(size_t instructions) {
-  return std::min(kMaxSlices, (profile::kMaxRecords / std::max<size_t>(instructions, 1) - 1) / 3);
+  return std::min<uint64_t>(kMaxSlices,
+                            (profile::kMaxRecords / std::max<size_t>(instructions, 1) - 1) / 3);
 }
 
 // Part `index` of `total`, cut into `count` parts that add up to it.
