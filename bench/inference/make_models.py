@@ -56,7 +56,7 @@ def make(folder: Path, network: Any, activations: str) -> None:
     converter = tf.lite.TFLiteConverter.from_keras_model(keras.Model(picture, network(picture)))
     samples = [[np.random.uniform(-1, 1, PICTURE).astype(np.float32)] for _ in range(2)]
     file = reference.quantize(converter, lambda: samples, activations)
-    limits = np.iinfo(activations)
+    limits: Any = np.iinfo(activations)
     values = np.random.randint(limits.min, limits.max + 1, PICTURE).astype(activations)
     [output] = reference.make_case(folder.name, file, [values]).outputs
     (folder / "case0").mkdir(parents=True, exist_ok=True)

@@ -1,5 +1,6 @@
 /* What must hold for a program of any ABI, natively or under qemu-user. It prints nothing unless
- * something does not, and needs a device of its own. With an argument, it then runs that as a child. */
+ * something does not, and needs a device of its own. With an argument, it then runs that as a
+ * child. */
 #define _GNU_SOURCE
 #include <errno.h>
 #include <fcntl.h>
