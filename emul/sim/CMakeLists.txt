@@ -2,7 +2,7 @@ find_package(hwy REQUIRED)
 
 trinity_library(sim
   SOURCES copy.cc kernels.cc product_plan.cc simulator.cc spread_reader.cc thread_pool.cc tiling.cc
-          wide_kernels.cc
+          wide_kernels.cc vector/vnni.cc
           reference/bytes.cc reference/detection.cc reference/functions.cc reference/indexing.cc
           reference/lstm.cc reference/numbers.cc reference/pairs.cc reference/products.cc
           reference/reductions.cc reference/reference.cc reference/rows.cc reference/singles.cc

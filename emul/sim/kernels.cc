@@ -33,6 +33,15 @@ Status RunOperation(const model::Operation& operation, const Operands& at, Threa
   return std::visit(run, operation);
 }
 
+#if HWY_TARGET == HWY_AVX2
+Status RunWithVnni(const model::Operation& operation, const Operands& at, ThreadPool& pool) {
+  const auto* convolution = std::get_if<model::Convolution>(&operation);
+  if (convolution == nullptr) return RunOperation(operation, at, pool);
+  Run(*convolution, at, pool, InnerLoop::kVnni);
+  return {};
+}
+#endif
+
 }  // namespace trinity::sim::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -50,6 +59,7 @@ const std::vector<Kernels>& AvailableKernels() {
 #if HWY_TARGETS & HWY_AVX2
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
         __builtin_cpu_supports("bmi2")) {
+      if (vnni::IsAvailable()) kernels.push_back({"VNNI", N_AVX2::RunWithVnni});
       kernels.push_back({"AVX2", N_AVX2::RunOperation});
     }
 #endif

@@ -13,8 +13,9 @@ namespace trinity::sim::HWY_NAMESPACE {
 
 class ConvolutionTask {
  public:
-  ConvolutionTask(const Tiling& tiling, const Operands& at, size_t task, Scratch& scratch)
-      : tiling_(tiling), op_(tiling.op), at_(at), tile_(tiling.TileOf(task)) {
+  ConvolutionTask(const Tiling& tiling, const Operands& at, InnerLoop loop, size_t task,
+                  Scratch& scratch)
+      : tiling_(tiling), op_(tiling.op), at_(at), loop_(loop), tile_(tiling.TileOf(task)) {
     // Staging may write a vector too many, and an odd run reads one number too many.
     const size_t numbers = tiling.weight_numbers() + tiling.staged_numbers() + kBlockChannels;
     const size_t spare_bytes = tiling.tile_rows * tiling.tile_columns * kBlockChannels;
@@ -47,9 +48,11 @@ class ConvolutionTask {
       StagePairs<kVectors>(tiling_, tile_, at_.input, block.first_channel, staged_);
     }
     WithFinisher(block, op_.output, [&](const auto& finish) {
-      if (op_.depthwise == 0) return Convolve<false, kVectors>(patch, finish);
-
-      Convolve<true, kVectors>(patch, finish);
+      if (op_.depthwise != 0) return Convolve<true, kVectors>(patch, finish);
+#if HWY_TARGET == HWY_AVX2
+      if (kVectors == 2 && loop_ == InnerLoop::kVnni) return ConvolveByVnni(patch, finish);
+#endif
+      Convolve<false, kVectors>(patch, finish);
     });
     if (ragged) CopyPatch(target, patch, block.channels);
   }
@@ -81,25 +84,55 @@ class ConvolutionTask {
     }
   }
 
+#if HWY_TARGET == HWY_AVX2
+  template <class Finish>
+  HWY_NOINLINE void ConvolveByVnni(const Patch patch, const Finish& finish) const {
+    static_assert(kBlockChannels == vnni::kChannels && vnni::kMostPixels % 2 == 0);
+    // Even shares, since a few pixels alone would wait for their own sums.
+    const size_t groups = (patch.columns + vnni::kMostPixels - 1) / vnni::kMostPixels;
+    const size_t share = RoundUp((patch.columns + groups - 1) / groups, 2);
+    alignas(64) int32_t products[vnni::kMostPixels * kBlockChannels];
+    for (size_t y = 0; y < patch.rows; ++y) {
+      for (size_t x = 0; x < patch.columns; x += share) {
+        const size_t count = std::min(share, patch.columns - x);
+        vnni::SumTogether({staged_ + y * tiling_.row_step + x * tiling_.pixel_step, count,
+                           tiling_.pixel_step, tiling_.run_pairs, weights_},
+                          tiling_.run_offsets.data(), tiling_.run_offsets.size(), products);
+        uint8_t* output = patch.start + y * patch.row_bytes + x * patch.pixel_bytes;
+        InGroups<2, /*kMost=*/2>(count, [&](auto pixels, size_t first) TRINITY_INLINE {
+          I32 sums[2 * pixels];
+          Unrolled<2 * pixels>([&](auto i) TRINITY_INLINE {
+            const I32 sum = hn::Load(kI32, products + (2 * first + i) * kLanes);
+            sums[i] = hn::Add(sum, finish.bias[i % 2]);
+          });
+          StoreSums<2>(sums, finish, output + first * patch.pixel_bytes, patch.pixel_bytes);
+        });
+      }
+    }
+  }
+#endif
+
   const Tiling& tiling_;
   const model::Convolution& op_;
   const Operands& at_;
+  [[maybe_unused]] InnerLoop loop_;
   Tile tile_;
   int16_t* weights_;
   int16_t* staged_;
   uint8_t* spare_;
 };
 
-inline void Run(const model::Convolution& op, const Operands& at, ThreadPool& pool) {
+inline void Run(const model::Convolution& op, const Operands& at, ThreadPool& pool,
+                InnerLoop loop = InnerLoop::kOwn) {
   if (const std::optional<Tiling> quads = PlanQuads(op, kBlockChannels, pool)) {
     return pool.Run(quads->tasks(), quads->threads, [&](size_t task, Scratch& scratch) {
-      WinogradTask(op, *quads, at, task, scratch).Run();
+      WinogradTask(op, *quads, at, loop, task, scratch).Run();
     });
   }
   const std::optional<Tiling> tiling = PlanTiling(op, kBlockChannels, pool);
   if (!tiling) return reference::Run(op, at);
   pool.Run(tiling->tasks(), tiling->threads, [&](size_t task, Scratch& scratch) {
-    ConvolutionTask(*tiling, at, task, scratch).Run();
+    ConvolutionTask(*tiling, at, loop, task, scratch).Run();
   });
 }
 

@@ -8,9 +8,13 @@
 #endif
 
 #include "emul/sim/vector/staging-inl.h"
+#include "emul/sim/vector/vnni.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace trinity::sim::HWY_NAMESPACE {
+
+// With AVX2, a convolution may leave its products to vnni.h.
+enum class InnerLoop { kOwn, kVnni };
 
 // Adds `count` pairs of products to each sum, and returns the end of the weights that it used.
 template <bool kDepthwise, size_t kVectors, size_t kSums>
@@ -37,9 +41,8 @@ HWY_INLINE const int16_t* Accumulate(I32 (&sums)[kSums], const int16_t* pairs, s
 
 // Calls visit(size, first) for groups that cover `count` pixels; `size` is a constant. With two
 // vectors, six pixels' sums and their operands just fill the sixteen registers.
-template <size_t kVectors, class Visit>
+template <size_t kVectors, size_t kMost = kVectors == 2 ? 6 : 8, class Visit>
 HWY_INLINE void InGroups(size_t count, const Visit& visit) {
-  constexpr size_t kMost = kVectors == 2 ? 6 : 8;
   size_t first = 0;
   for (; first + kMost <= count; first += kMost) {
     visit(std::integral_constant<size_t, kMost>{}, first);

@@ -32,11 +32,12 @@ HWY_INLINE std::array<I32, 2> TransformSums(I32 a, I32 b, I32 c, I32 d) {
 
 class WinogradTask {
  public:
-  WinogradTask(const model::Convolution& op, const Tiling& quads, const Operands& at, size_t task,
-               Scratch& scratch)
+  WinogradTask(const model::Convolution& op, const Tiling& quads, const Operands& at,
+               InnerLoop loop, size_t task, Scratch& scratch)
       : op_(op),
         quads_(quads),
         at_(at),
+        loop_(loop),
         tile_(quads.TileOf(task)),
         count_(tile_.rows.size() * tile_.columns.size()),
         point_step_(RoundUp(op.input_channels, kBlockChannels)),
@@ -128,7 +129,7 @@ class WinogradTask {
     const Patch patch =
         ragged ? Patch::Spare(spare_, 2 * tile_.rows.size(), 2 * tile_.columns.size()) : target;
     WithFinisher(block, op_.output, [&](const auto& finish) {
-      I32 products[8][kPoints][kVectors];
+      alignas(64) I32 products[8][kPoints][kVectors];
       InGroups<kVectors>(count_, [&](auto quads, size_t first) {
         Multiply<quads>(first, products);
         StoreQuads(products, first, quads, patch, finish);
@@ -144,6 +145,12 @@ class WinogradTask {
     const size_t point_step = point_step_;
     const int16_t* points = points_ + first * quad_step;
     const int16_t* weights = weights_;
+#if HWY_TARGET == HWY_AVX2
+    if (kVectors == 2 && loop_ == InnerLoop::kVnni) {
+      return vnni::SumApart({points, kQuads, quad_step, pairs, weights}, point_step, kPoints,
+                            reinterpret_cast<int32_t*>(products));
+    }
+#endif
     for (size_t point = 0; point < kPoints; ++point, points += point_step) {
       I32 sums[kQuads * kVectors];
       Unrolled<kQuads * kVectors>([&](auto i) TRINITY_INLINE { sums[i] = hn::Zero(kI32); });
@@ -187,6 +194,7 @@ class WinogradTask {
   const model::Convolution& op_;
   const Tiling& quads_;
   const Operands& at_;
+  [[maybe_unused]] InnerLoop loop_;
   Tile tile_;  // in quads
   size_t count_;
   size_t point_step_;
