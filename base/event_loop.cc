@@ -50,9 +50,11 @@ void EventLoop::WaitForEvents() {
     polled_.push_back({.fd = watcher.fd, .events = watcher.events});
     polled_ids_.push_back(id);
   }
-  if (const auto until = std::exchange(awake_until_, {}); until != Clock::time_point()) {
-    for (; Clock::now() < until; sched_yield()) {
-      if (poll(polled_.data(), polled_.size(), 0) != 0) return;
+  if (const auto time = std::exchange(awake_for_, std::nullopt)) {
+    const auto has_events = [&] { return poll(polled_.data(), polled_.size(), 0) != 0; };
+    if (*time == Clock::duration() && has_events()) return;
+    for (const auto until = Clock::now() + *time; Clock::now() < until; sched_yield()) {
+      if (has_events()) return;
     }
   }
   timespec timeout{};

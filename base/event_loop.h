@@ -6,12 +6,14 @@
 
 #include <poll.h>
 
+#include <algorithm>
 #include <chrono>
 #include <cstdint>
 #include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <vector>
 
 #include "base/result.h"
@@ -36,8 +38,10 @@ class EventLoop final : public Timers {
   Cleanup After(Clock::duration delay, Callback callback) override;
 
   // For an event that is likely to come sooner than sleeping and waking would take: until then, the
-  // loop keeps looking.
-  void StayAwakeFor(Clock::duration time) { awake_until_ = Clock::now() + time; }
+  // loop keeps looking. With no time it looks once, which costs less than preparing to sleep.
+  void StayAwakeFor(Clock::duration time) {
+    awake_for_ = std::max(awake_for_, std::optional(time));
+  }
 
   // The only member that other threads may call.
   void Post(Callback callback);
@@ -59,7 +63,7 @@ class EventLoop final : public Timers {
 
   uint64_t next_id_ = 0;
   bool stopped_ = false;
-  Clock::time_point awake_until_;
+  std::optional<Clock::duration> awake_for_;
   std::map<uint64_t, Watcher> watchers_;
   std::map<std::pair<Clock::time_point, uint64_t>, Callback> timers_;
   std::vector<pollfd> polled_;

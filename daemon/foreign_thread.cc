@@ -35,11 +35,10 @@ bool WasRefused(const Status& status) {
 
 }  // namespace
 
-ForeignThread ForeignThread::Again() const {
-  ForeignThread again = *this;
-  again.identity_.reset();
-  if (pidfd_->fd && !pidfd_->names_thread) again.pidfd_ = std::make_shared<Pidfd>();
-  return again;
+void ForeignThread::MoveOnTo(pid_t tid) {
+  if (tid != tid_) *this = ForeignThread(tid);
+  identity_.reset();
+  if (pidfd_->fd && !pidfd_->names_thread) pidfd_ = std::make_shared<Pidfd>();
 }
 
 Result<std::string_view> ForeignThread::ReadStatus() const {
@@ -107,9 +106,8 @@ bool ForeignThread::IsAtHand(UserRange range, bool for_writing) const {
   if (range.size == 0) return true;
   const uint64_t first = range.address / kPageSize;
   const uint64_t count = ((range.address % kPageSize + range.size - 1) / kPageSize) + 1;
-  const auto now = std::chrono::steady_clock::now();
-  const bool fresh = now - files_->private_page_seen < std::chrono::milliseconds(2);
-  if (count == 1 && first == files_->private_page && fresh) return true;
+  const KernelTick now = KernelTick::Now();
+  if (count == 1 && first == files_->private_page && now == files_->private_page_seen) return true;
   if (count > kMaxPages) return false;
 
   std::array<uint64_t, kMaxPages> room{};

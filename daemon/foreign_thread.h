@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "base/kernel_tick.h"
 #include "daemon/proc_file.h"
 #include "ioctl/call.h"
 
@@ -15,9 +16,9 @@ class ForeignThread {
 
   pid_t tid() const { return tid_; }
 
-  // For a later call with the same thread id: keeps the files, which are slow to open, and forgets
-  // the identity, which may have changed.
-  ForeignThread Again() const;
+  // For the next call. If that has the same thread id, this keeps the files, which are slow to
+  // open, and forgets the identity, which may have changed.
+  void MoveOnTo(pid_t tid);
 
   // Looked up once.
   Result<Identity> Identify();
@@ -65,7 +66,7 @@ class ForeignThread {
     std::optional<Identity> last_identity;
     // A loop of calls uses the same page of its stack each time.
     uint64_t private_page = 0;
-    std::chrono::steady_clock::time_point private_page_seen;
+    KernelTick private_page_seen;
   };
   std::shared_ptr<Files> files_ = std::make_shared<Files>();
 };

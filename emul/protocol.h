@@ -1,8 +1,8 @@
 // How the runner talks to a worker process. Users' programs run there, so the runner trusts nothing
 // that it gets back.
 //
-// They share a mailbox. The runner writes a run there and sends a byte over the run channel; the
-// worker carries it out, writes a Reply and sends a Word. Passing descriptors or a profile costs
+// They share a mailbox. The runner writes a run there and rings its bell; the worker carries it
+// out, writes a Reply and sends a Word over the run channel. Passing descriptors or a profile costs
 // more than a small run, so each crosses only when the other side lacks it.
 #pragma once
 
@@ -30,6 +30,9 @@ struct Slice {
   uint64_t size;
 };
 
+// Unless the worker is watching the bell, whoever rings it also sends a byte over the run channel.
+enum class Bell : uint32_t { kUnwatched, kWatched, kRung };
+
 // What a worker sends over the run channel.
 enum class Word : uint8_t { kReplyIsReady, kNeedsBuffers, kNeedsReplacing };
 
@@ -51,6 +54,7 @@ struct Reply {
 };
 
 struct Mailbox {
+  std::atomic<Bell> bell;
   std::atomic<bool> pause;
   std::atomic<int64_t> estimated_cycles;  // 0 until the back end knows, which sim does beforehand
   RunTerms terms;

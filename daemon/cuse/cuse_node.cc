@@ -91,8 +91,20 @@ Status CuseNode::ServeRequest() {
 }
 
 ForeignThread& CuseNode::CallerOf(fuse_req_t request) {
-  const pid_t tid = fuse_req_ctx(request)->pid;
-  return last_caller_ = tid == last_caller_.tid() ? last_caller_.Again() : ForeignThread(tid);
+  last_caller_.MoveOnTo(fuse_req_ctx(request)->pid);
+  return last_caller_;
+}
+
+// A query such as GET_VERSION has one answer for all, and fault rules go by the user, whom the
+// kernel names. So the thread that called last need not be looked up again.
+ForeignThread& CuseNode::CallerOf(fuse_req_t request, const Ioctl& ioctl) {
+  const fuse_ctx& caller = *fuse_req_ctx(request);
+  const bool is_query = ioctl.flags == Ioctl::kOut && _IOC_SIZE(ioctl.command) == sizeof(uint32_t);
+  if (is_query && caller.pid == last_caller_.tid()) {
+    const Result<Identity> known = last_caller_.Identify();
+    if (known && known->uid == caller.uid) return last_caller_;
+  }
+  return CallerOf(request);
 }
 
 void CuseNode::Open(fuse_req_t request, fuse_file_info* info) {
@@ -120,7 +132,7 @@ void CuseNode::ServeRound(const Round& round) {
   if (const Status fits = CheckPointerSize(round.command, round.is_32_bit); !fits) {
     forward(CallerOf(round.request), Failure(fits.error()));
   } else if (round.input.size() == input.size && round.output_bytes == output_bytes) {
-    forward(CallerOf(round.request), Bytes(round.input.begin(), round.input.end()));
+    forward(CallerOf(round.request, ioctl), Bytes(round.input.begin(), round.input.end()));
   } else if (round.input.size() == input.size || ioctl.FaultCode() == EFAULT) {
     Retry(round.request, input, outputs);
   } else {

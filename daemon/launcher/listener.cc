@@ -38,7 +38,7 @@ bool Trap::IsWaiting() const { return ioctl(listener_, SECCOMP_IOCTL_NOTIF_ID_VA
 
 Status Trap::Write(uint64_t address, ByteView bytes) const {
   // Asking costs a twentieth of a query, and thread ids do not come round again this fast.
-  const bool fresh = std::chrono::steady_clock::now() - received_ < std::chrono::milliseconds(1);
+  const bool fresh = KernelTick::Now() == received_;
   const bool waiting = interruptible_ ? SleepsInCall() && IsWaiting() : fresh || IsWaiting();
   if (!waiting) return Fail(ESRCH, "the caller has left");
   return thread_.Write(address, bytes);
@@ -102,8 +102,7 @@ Listener::Listener(Filter filter) : filter_(std::move(filter)) {
 std::optional<Trap> Listener::Receive() {
   seccomp_notif call{};
   if (ioctl(fd(), SECCOMP_IOCTL_NOTIF_RECV, &call) != 0) return std::nullopt;
-  const auto tid = static_cast<pid_t>(call.pid);
-  last_caller_ = tid == last_caller_.tid() ? last_caller_.Again() : ForeignThread(tid);
+  last_caller_.MoveOnTo(static_cast<pid_t>(call.pid));
   return Trap(filter_, call.id, last_caller_, call.data.arch == processor::kAbi32.audit_arch,
               call.data.nr, std::bit_cast<std::array<uint64_t, 6>>(call.data.args));
 }

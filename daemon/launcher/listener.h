@@ -2,7 +2,6 @@
 #pragma once
 
 #include <array>
-#include <chrono>
 #include <cstdint>
 #include <optional>
 
@@ -91,7 +90,7 @@ class Trap {
   ForeignThread thread_;
   uint64_t guest_base_ = 0;
   std::optional<uint64_t> guest_mask_;  // set once a parcel is unpacked
-  std::chrono::steady_clock::time_point received_ = std::chrono::steady_clock::now();
+  KernelTick received_ = KernelTick::Now();
 };
 
 class Listener {

@@ -22,7 +22,13 @@ std::unique_ptr<Nodes> MakeNodes(NodeKind kind, EventLoop& loop, emul::Emulator&
 Server::Server(EventLoop& loop, emul::Emulator& emulator, Filter filter, NodeKind nodes)
     : emulator_(emulator),
       listener_(std::move(filter)),
-      readable_(loop.Watch(listener_.fd(), [this](int events) { OnReadable(events); })),
+      readable_(loop.Watch(listener_.fd(),
+                           [this, &loop](int events) {
+                             OnReadable(events);
+                             // An answer hands the processor to the caller, whose next call is
+                             // often there by now.
+                             loop.StayAwakeFor({});
+                           })),
       nodes_(MakeNodes(nodes, loop, emulator)),
       restarts_(loop),
       side_threads_(loop) {}
@@ -65,7 +71,7 @@ void Server::OnIoctl(Trap trap) {
   if (command == DMA_BUF_IOCTL_SYNC) {
     return ServeDmaBufSync(std::move(trap), emulator_, side_threads_);
   }
-  const Result<std::shared_ptr<OpenFile>> file = nodes_->FindOpenFile(trap, fd);
+  Result<std::shared_ptr<OpenFile>> file = nodes_->FindOpenFile(trap, fd);
   if (!file && trap.IsWaiting()) {
     log::Error("thread {}: {}", trap.thread().tid(), file.error().reason);
     trap.Refuse(file.error().code);
@@ -78,6 +84,7 @@ void Server::OnIoctl(Trap trap) {
     return Serve(std::move(trap), *file, ioctl, Failure(fits.error()));
   }
   const UserRange range{trap.HostAddress(trap.argument(2)), ioctl.BytesIn(trap.argument(2))};
+  if (range.size == 0) return Serve(std::move(trap), std::move(*file), ioctl, Bytes());
   Fetch(std::move(trap), range, [this, file = *file, ioctl](Trap same, Result<Bytes> argument) {
     Serve(std::move(same), file, ioctl, std::move(argument));
   });

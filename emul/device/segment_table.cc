@@ -72,7 +72,9 @@ Result<Segments> ResolveSegments(Buffers& buffers, Call& call, const trinity_ioc
   Result<Segments> segments = ResolveEntries(buffers, call, table, count);
   TRY(Overwrite(*buffer, 0, std::span(table.descriptors).first(count)));
   if (!segments) return segments;
-  TRY(Overwrite(*buffer, kDspmIndex, {&kDspmAddress, 1}));
+  if (table.descriptors[kDspmIndex] != kDspmAddress) {
+    TRY(Overwrite(*buffer, kDspmIndex, {&kDspmAddress, 1}));
+  }
   segments->table = {buffer, 0, TRIV2_SEGMENT_OFFSETS_AT + (count * sizeof(uint32_t))};
   return segments;
 }

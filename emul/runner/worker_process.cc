@@ -102,6 +102,7 @@ Status WorkerProcess::Start(const Run<Region>& run, const std::string& profile_p
   box.profile_path[profile_path.copy(box.profile_path, sizeof box.profile_path - 1)] = '\0';
   box.pause = paused;
   box.estimated_cycles.store(0, std::memory_order_relaxed);
+  if (box.bell.exchange(Bell::kRung) == Bell::kWatched) return {};
   return runs_.Send(BytesOf(std::byte{}));
 }
 

@@ -74,6 +74,7 @@ class RunServer {
       const Result<Reply> reply = MapAndExecute();
       mailbox().reply = reply.value_or(Reply{.ending = Reply::Ending::kFailed});
       if (!reply) SetField(mailbox().reply.complaint, reply.error().reason);
+      mailbox().bell = watches_bell_ ? Bell::kWatched : Bell::kUnwatched;
       TRY(runs_.Send(BytesOf(Word::kReplyIsReady)));
     }
   }
@@ -88,11 +89,13 @@ class RunServer {
 
   Status AwaitRun() {
     const auto since = Clock::now();
-    while (last_gap_was_short_ && Clock::now() - since < kShortGap && !runs_.WaitForMessage(0)) {
-      sched_yield();
+    if (watches_bell_) {
+      std::atomic<Bell>& bell = mailbox().bell;
+      while (bell == Bell::kWatched && Clock::now() - since < kShortGap) sched_yield();
+      if (bell.exchange(Bell::kUnwatched) == Bell::kRung) return {};
     }
     TRY(Receive());
-    last_gap_was_short_ = Clock::now() - since < kShortGap;
+    watches_bell_ = Clock::now() - since < kShortGap;
     return {};
   }
 
@@ -172,7 +175,7 @@ class RunServer {
   MappingCache cache_;
   std::array<SharedProfile, kProfileSlots> handed_over_;
   uint32_t next_slot_ = 0;
-  bool last_gap_was_short_ = false;
+  bool watches_bell_ = false;  // since the last gap between runs was short
 };
 
 Status Main(std::span<char*> arguments) {
