@@ -59,8 +59,9 @@ Result<Bytes> ReadFile(const std::string& path, uint64_t max_bytes) {
   Bytes bytes;
   size_t filled = 0;
   while (std::max<uint64_t>(filled, S_ISREG(info.st_mode) ? stated_size : 0) <= max_bytes) {
-    if (filled == bytes.size())
+    if (filled == bytes.size()) {
       bytes.resize(std::max<uint64_t>({stated_size + 1, 2 * filled, 4096}));
+    }
     const ssize_t count = TEMP_FAILURE_RETRY(read(fd.get(), &bytes[filled], bytes.size() - filled));
     if (count < 0) return FailErrno("cannot read {}", path);
     if (count == 0) {

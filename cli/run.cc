@@ -86,8 +86,9 @@ class RunCommand : public Command {
  private:
   Result<launcher::NodeKind> ChosenNodes() const {
     using launcher::kNodeKindNames;
-    if (nodes_.empty())
+    if (nodes_.empty()) {
       return private_dev_ ? launcher::NodeKind::kPrivate : launcher::NodeKind::kAuto;
+    }
     if (private_dev_ && nodes_ != "private") {
       return Fail(EINVAL, "--private-dev means --nodes private, not {}", nodes_);
     }

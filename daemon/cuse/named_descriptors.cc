@@ -18,8 +18,9 @@ TakenDescriptors TakeNamedDescriptors(ForeignThread& thread, const Ioctl& ioctl,
     taken.named.push_back({{fd, error}, std::move(copy).value_or(UniqueFd())});
   };
   if (argument.empty()) return taken;
-  for (const size_t offset : ioctl.descriptor_offsets)
+  for (const size_t offset : ioctl.descriptor_offsets) {
     take(Load<int32_t>(argument.subspan(offset)));
+  }
   if (!ioctl.Has(Ioctl::kNamesSegments)) return taken;
 
   const uint32_t count = Load<trinity_ioctl_input>(argument).num_segments;

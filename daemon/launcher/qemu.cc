@@ -74,12 +74,12 @@ Result<std::string> FindQemu(const ArmAbi& abi) {
 // A loader in the machine's own root comes before Debian's cross root. The machine's libraries
 // would be found in either case, and a C library works only with its own loader.
 Result<std::string> FindRoot(const ArmProgram& program) {
-  if (const std::string chosen = Variable(kRootVariable); !chosen.empty()) {
+  if (std::string chosen = Variable(kRootVariable); !chosen.empty()) {
     if (FileExists(chosen + '/' + program.loader)) return chosen;
     return Fail(ENOENT, "{} has no {}; give --sysroot the root that the program was built for",
                 chosen, program.loader);
   }
-  const std::string cross_root = fmt::format("/usr/{}", program.abi->triplet);
+  std::string cross_root = fmt::format("/usr/{}", program.abi->triplet);
   if (FileExists(program.loader)) return "/";
   if (FileExists(cross_root + program.loader)) return cross_root;
   if (program.loader != program.abi->loader) {

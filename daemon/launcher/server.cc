@@ -34,7 +34,7 @@ Server::Server(EventLoop& loop, emul::Emulator& emulator, Filter filter, NodeKin
       side_threads_(loop) {}
 
 template <class Next>
-void Server::Fetch(Trap trap, UserRange range, Next next) {
+void Server::Fetch(Trap trap, UserRange range, const Next& next) {
   if (trap.thread().IsAtHand(range, /*for_writing=*/false)) {
     Result<Bytes> bytes = trap.thread().Read(range);
     return next(std::move(trap), std::move(bytes));

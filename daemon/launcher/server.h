@@ -17,7 +17,7 @@ class Server {
   void OnIoctl(Trap trap);
   // Reads the caller's memory, here if that cannot block, and gives `next` the trap and the bytes.
   template <class Next>
-  void Fetch(Trap trap, UserRange range, Next next);
+  void Fetch(Trap trap, UserRange range, const Next& next);
   void Serve(Trap trap, std::shared_ptr<OpenFile> file, const Ioctl& ioctl, Result<Bytes> argument);
 
   const emul::Emulator& emulator_;

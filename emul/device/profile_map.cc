@@ -28,8 +28,9 @@ std::shared_ptr<StoredProfile> ProfileMap::FindNewest(int32_t req_id, const Iden
                                                       uint32_t device) const {
   std::shared_ptr<StoredProfile> newest;
   for (auto [entry, end] = entries_.equal_range(req_id); entry != end; ++entry) {
-    if (entry->second->device == device && reader.MaySee(entry->second->uid))
+    if (entry->second->device == device && reader.MaySee(entry->second->uid)) {
       newest = entry->second;
+    }
   }
   return newest;
 }

@@ -172,8 +172,9 @@ void Queue::GiveOutSlotsOrEnd() {
   for (size_t taken = std::ranges::count_if(entries_, &Entry::has_slot); taken < entries_.size();) {
     auto first = entries_.end();
     for (auto entry = entries_.begin(); entry != entries_.end(); ++entry) {
-      if (!entry->has_slot && (first == entries_.end() || GoesBefore(*entry, *first)))
+      if (!entry->has_slot && (first == entries_.end() || GoesBefore(*entry, *first))) {
         first = entry;
+      }
     }
     if (taken == kSlots) {
       End(first, Ending::kFoundNoSlot);

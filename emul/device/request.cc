@@ -5,8 +5,6 @@
 namespace trinity::emul {
 namespace {
 
-using Milliseconds = std::chrono::duration<double, std::milli>;
-
 constexpr Milliseconds kDefaultTimeout{4000};
 constexpr Milliseconds kForever = std::chrono::years(100);
 

@@ -6,6 +6,8 @@
 
 namespace trinity::emul {
 
+using Milliseconds = std::chrono::duration<double, std::milli>;
+
 // One RUN_INPUT, from the moment its arguments have been checked until it ends.
 struct Request {
   Identity who;

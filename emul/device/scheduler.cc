@@ -109,8 +109,9 @@ void Scheduler::OnOutcome(Result<Outcome> outcome) {
         outcome->profile ? outcome->profile->summary.total_cycles : *outcome->too_many_cycles;
     if (!SpendDeviceTime(ticket, cycles)) return Advance();
   }
-  if (outcome && outcome->too_many_cycles)
+  if (outcome && outcome->too_many_cycles) {
     outcome = Fail(ECANCELED, "the back end's worker gave up too soon");
+  }
   Request& request = requests_.at(ticket);
   const Queue::Turn turn = TurnOf(request, outcome);
   if (outcome) {
@@ -135,7 +136,6 @@ Queue::Turn Scheduler::TurnOf(Request& request, const Result<Outcome>& outcome) 
 }
 
 std::string Scheduler::ExplainTimeout(const Request& request) const {
-  using Milliseconds = std::chrono::duration<double, std::milli>;
   if (!request.why_it_never_runs.empty()) return "timed out: " + request.why_it_never_runs;
   std::string text =
       fmt::format("timed out after {:g} ms", Milliseconds(request.claim.patience).count());

@@ -363,8 +363,9 @@ Status Triv2Device::ReplaceFirmware(const Caller& caller, const trinity_ioctl_id
 
 Status Triv2Device::Control(const Caller& caller, uint32_t& control, Completion complete) {
   // libnpu-engine sends this whoever else is there, and it changes nothing for them.
-  if (control == TRINITY_EMUL_PROFILE_ON && scheduler_.profiling())
+  if (control == TRINITY_EMUL_PROFILE_ON && scheduler_.profiling()) {
     return AnswerAfterAborts({}, std::move(complete));
+  }
   TRY(RequireAuthority(caller));
   return AnswerAfterAborts(ApplyControl(control), std::move(complete));
 }

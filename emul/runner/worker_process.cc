@@ -131,8 +131,9 @@ Result<Outcome> WorkerProcess::ReadReply() {
   if (reply.ending == Reply::Ending::kSurveyed && is_survey_) {
     return Outcome{.survey = std::make_shared<Survey>(mailbox().survey)};
   }
-  if (reply.ending == Reply::Ending::kTooSlow)
+  if (reply.ending == Reply::Ending::kTooSlow) {
     return Outcome{.too_many_cycles = estimated_cycles()};
+  }
   if (reply.ending == Reply::Ending::kPaused) return Outcome{reply.paused_at};
   if (reply.ending != Reply::Ending::kFinished) {
     return Fail(ENOEXEC, "{}", FieldText(reply.complaint));

@@ -175,8 +175,9 @@ void WorkerRunner::OnCacheChannel(uid_t uid) {
 
 void WorkerRunner::Settle() {
   while (!seats_.empty()) Dismiss(seats_.begin()->first);
-  for (BuryTheDead(); !dying_.empty(); BuryTheDead())
+  for (BuryTheDead(); !dying_.empty(); BuryTheDead()) {
     std::this_thread::sleep_for(kBurialPeriod / 10.0);
+  }
 }
 
 }  // namespace trinity::emul

@@ -134,8 +134,9 @@ Status KeepToFolders(const Settings& settings) {
     // One that is missing fails each run, with its name.
     const UniqueFd folder(open(path.c_str(), O_PATH | O_CLOEXEC));
     const landlock_path_beneath_attr beneath{access, folder.get()};
-    if (folder)
+    if (folder) {
       syscall(SYS_landlock_add_rule, rules.get(), LANDLOCK_RULE_PATH_BENEATH, &beneath, 0);
+    }
   }
   if (syscall(SYS_landlock_restrict_self, rules.get(), 0) != 0) {
     return FailErrno("cannot confine a worker with Landlock");

@@ -138,8 +138,9 @@ class RunServer {
       return Reply{Reply::Ending::kSurveyed};
     }
     run.extended_metadata = TRY(map(box.extended_metadata));
-    for (uint32_t i = 0; i < box.num_segments; ++i)
+    for (uint32_t i = 0; i < box.num_segments; ++i) {
       run.segments.push_back(TRY(map(box.segments[i])));
+    }
 
     const Backend::Ending ending = TRY(backend_->Execute(run, box.pause));
     if (const auto* paused = std::get_if<Checkpoint>(&ending)) {

@@ -71,8 +71,9 @@ Json ForPage(const Report& report) {
     object["rows"][i]["full_name"] = Printable(report.rows()[i].name);
     object["rows"][i]["name"] = report.ShortName(report.rows()[i]);
   }
-  for (Json& item : object["advice"])
+  for (Json& item : object["advice"]) {
     item["message"] = Printable(item["message"].get<std::string>());
+  }
   return object;
 }
 

@@ -76,14 +76,16 @@ std::string RowKey(const Instruction& instruction, size_t index, Level level) {
 std::string CommonPrefix(const std::vector<Row>& rows) {
   std::vector<std::string_view> rests;
   rests.reserve(rows.size());
-  for (const Row& row : rows)
+  for (const Row& row : rows) {
     rests.push_back(std::string_view(row.name).substr(0, row.name.find(';')));
+  }
   for (std::string prefix;;) {
     std::map<std::string_view, size_t> counts;
     for (const std::string_view rest : rests) {
       const size_t slash = rest.find('/');
-      if (slash != std::string_view::npos && slash + 1 < rest.size())
+      if (slash != std::string_view::npos && slash + 1 < rest.size()) {
         ++counts[rest.substr(0, slash + 1)];
+      }
     }
     const auto commonest =
         std::ranges::max_element(counts, {}, [](const auto& entry) { return entry.second; });
@@ -138,8 +140,9 @@ double Report::MemoryBoundShare() const {
   std::optional<Report> by_layer;
   if (level_ != Level::kLayer) by_layer.emplace(*profile_, Level::kLayer);
   uint64_t cycles = 0;
-  for (const Row& row : by_layer ? by_layer->rows_ : rows_)
+  for (const Row& row : by_layer ? by_layer->rows_ : rows_) {
     cycles += row.MemoryBound() ? row.cycles : 0;
+  }
   return Share(cycles);
 }
 

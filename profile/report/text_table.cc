@@ -69,8 +69,9 @@ std::string Wrapped(std::string_view lead, std::string_view text, size_t width) 
 std::vector<size_t> TextTable::ColumnWidths() const {
   std::vector<size_t> widths(alignment_.size());
   for (const auto& cells : rows_) {
-    for (size_t i = 0; i < cells.size(); ++i)
+    for (size_t i = 0; i < cells.size(); ++i) {
       widths[i] = std::max(widths[i], WidthOfText(cells[i]));
+    }
   }
   return widths;
 }
@@ -78,8 +79,9 @@ std::vector<size_t> TextTable::ColumnWidths() const {
 size_t TextTable::Width() const {
   const std::vector<size_t> widths = ColumnWidths();
   size_t width = 0;
-  for (size_t i = 0; i < widths.size(); ++i)
+  for (size_t i = 0; i < widths.size(); ++i) {
     width += alignment_[i] == kLeftOut ? 0 : widths[i] + kGap;
+  }
   return width - kGap;
 }
 

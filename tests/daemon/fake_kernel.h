@@ -44,8 +44,9 @@ class FakeKernel {
     Ranges out;
     for (rounds = 1;; ++rounds) {
       Bytes message(sizeof(fuse_ioctl_in));
-      for (const MutableByteView range : in)
+      for (const MutableByteView range : in) {
         message.insert(message.end(), range.begin(), range.end());
+      }
       fuse_ioctl_in head{file, flags | FUSE_IOCTL_UNRESTRICTED, command,
                          std::bit_cast<uint64_t>(argument),
                          static_cast<uint32_t>(message.size() - sizeof head)};

@@ -46,8 +46,9 @@ bool Checker::StartSurvey(DispatchedCall& call) {
     if (auto resolved = common_.models.Resolve(*caller, request)) model = std::move(*resolved);
   } else {
     const uint64_t id = call.argument<trinity_ioctl_input>()->model_id;
-    if (const Model* found = common_.models.Find(call.device().index(), *caller, id))
+    if (const Model* found = common_.models.Find(call.device().index(), *caller, id)) {
       model = *found;
+    }
   }
   if (!model) return false;
   Run<Region> run = ToSurvey(*caller, model->program, model->metadata);

@@ -118,8 +118,9 @@ HWY_INLINE void SoftmaxOfRow(const model::Softmax& op, const Exponentials& expon
     highest = hn::Max(highest, hn::IfThenElseZero(hn::FirstN(kI32, depth - i), ranks));
   }
   const int32_t maximum = hn::GetLane(hn::MaxOfLanes(kI32, highest)) + coding.lowest();
-  for (size_t i = 0; i < depth; ++i)
+  for (size_t i = 0; i < depth; ++i) {
     spare[i] = exponentials[static_cast<uint8_t>(maximum - input[i])];
+  }
   hn::StoreU(hn::Zero(kI32), kI32, spare + depth);
 
   auto sum = hn::Zero(kU32);

@@ -33,8 +33,9 @@ class Recorder : public Backend {
     // Without these, recording a run again gives the same file.
     recorded.profile.device = 0;
     recorded.profile.req_id = 0;
-    for (const Operands::Tensor& output : operands.outputs)
+    for (const Operands::Tensor& output : operands.outputs) {
       recorded.outputs.emplace_back(output.bytes);
+    }
     const Status saved = recording_.Save(recorded);
     if (saved) return {};
     return Fail(saved.error().code, "the run cannot be recorded in record.dir: {}",

@@ -106,8 +106,9 @@ ChannelGroups::Narrowed ChannelGroups::Narrow(std::span<const uint32_t> ids, uin
     const bool gives = changes(model::kOutput);
     const bool takes = old.macs > 0 ? changes(model::kInput) : gives;
     if (!gives && !takes) continue;
-    if (gives || flow_.tensors[step.tensors[model::kInput]].is_given)
+    if (gives || flow_.tensors[step.tensors[model::kInput]].is_given) {
       narrowed.steps.push_back(index);
+    }
     if (takes) step.work.input_shape.channels = narrower(old.input_shape.channels);
     if (gives) step.work.output_shape.channels = narrower(old.output_shape.channels);
     for (const model::Role role : kActivationRoles) {
