@@ -138,6 +138,17 @@ TEST_CASE("weights and the program may be rewritten between runs, but not during
   CHECK_THAT(checked.Log(), Mentions("changed the weights") && Mentions("changed the program"));
 }
 
+TEST_CASE("a change is found in either half of a large input") {
+  constexpr uint32_t kBytes = 2 << 20;
+  const uint32_t offset = GENERATE_COPY(0U, (kBytes / 2) - 1, kBytes / 2, kBytes - 1);
+  const CheckedDevice checked("null");
+  const SampleJob job(checked.device(), CountingModel(1, kBytes));
+  checked.Fly({&job});
+  CHECK(checked.Kinds().empty());
+  checked.Fly({&job}, [&] { Flip(job.segments[kSampleInput], offset); });
+  CHECK(checked.Kinds() == "changed-in-flight ");
+}
+
 TEST_CASE("a change in a long flight is found before it can be undone") {
   const CheckedDevice checked;
   const SampleJob job(checked.device(), CountingModel(3));

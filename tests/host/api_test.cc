@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/cleanup.h"
 #include "base/text.h"
 #include "model/layer_table.h"
 #include "model/tvn.h"
@@ -58,6 +59,12 @@ struct Profile : npu_profile {
     return sums;
   }
 };
+
+TEST_CASE("a variable that the device would refuse does not stop the library") {
+  setenv("NE_NUM_THREADS", "0", 1);
+  const Cleanup restore([] { unsetenv("NE_NUM_THREADS"); });
+  CHECK(Npu().Run(ShapesInput()) == ShapesOutput());
+}
 
 TEST_CASE("A TOPS figure is a minimum, and the devices that reach it take turns") {
   CHECK(getnumNPUdeviceByType(NPUCOND_TRIV2_CONN_SOCIP) == 2);

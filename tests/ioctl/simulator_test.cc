@@ -35,6 +35,20 @@ TEST_CASE("the simulator gives results, and a profile that agrees with its file"
   CheckRunAndProfile(RawDevice(GENERATE(0, 1)));
 }
 
+// A worker watches for the next run for a moment, and then sleeps.
+TEST_CASE("each run is computed once, whatever the gap since the last") {
+  ON_EMULATOR("profile.write_files=false");
+  const RawDevice device;
+  const SampleJob job(device, CountingModel(1));
+  for (int gap_us = 0; gap_us < 250; ++gap_us) {
+    job.segments[kSampleInput].As<uint8_t>() = gap_us;
+    const auto until = std::chrono::steady_clock::now() + std::chrono::microseconds(gap_us);
+    while (std::chrono::steady_clock::now() < until) continue;
+    REQUIRE(job.Run() == 0);
+    REQUIRE(job.FirstByteOf(kSampleOutput) == gap_us + 1);
+  }
+}
+
 TEST_CASE("the simulator does the same as a library behind mRPsim's entry point") {
   ON_EMULATOR("device.count=2", "device.tops=8,2", "device.backend=mrpsim",
               "mrpsim.library=" + StagedPath("lib/libtriv2-sim.so"));

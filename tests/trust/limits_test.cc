@@ -1,5 +1,6 @@
 // The stated limits, each of which is one user's own, and a disk that is full.
 #include <misc/trinity_emul_faults.h>
+#include <sys/fsuid.h>
 #include <sys/mman.h>
 
 #include "base/cleanup.h"
@@ -105,6 +106,16 @@ TEST_CASE("an ordinary user's fault rules touch nobody else", "[root]") {
   CHECK(As(kAlice, add) == 0);
   CHECK(As(kAlice, query) == EIO);
   CHECK(As(kBob, query) == 0);
+  {
+    const RawDevice device;
+    const auto ask_as = [&](uid_t uid) {
+      setfsuid(uid);
+      const Cleanup restore([] { setfsuid(0); });
+      return device.Send(TRINITY_IOCTL_GET_TOPS, uint32_t{});
+    };
+    INFO("one thread that changes its user between queries");
+    CHECK(std::vector{ask_as(0), ask_as(kAlice), ask_as(kBob)} == std::vector{0, EIO, 0});
+  }
   CHECK(As(kBob, [] { return RawDevice().Send(TRINITY_IOCTL_EMUL_FAULT_CLEAR, 1U); }) == ENOENT);
   const RawDevice someone_else = UsedDevice();
   CHECK(As(kBob, add) == EPERM);

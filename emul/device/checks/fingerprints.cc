@@ -6,7 +6,27 @@
 #include <xxh_x86dispatch.h>
 #endif
 
+#include <bit>
+
+#include "base/program.h"
+
 namespace trinity::emul {
+namespace {
+
+// Large weights hash only as fast as one core can fetch them, and between runs the others are idle.
+uint64_t Hash(ByteView bytes) {
+  constexpr size_t kWorthAThread = 1 << 20;
+  if (bytes.size() < kWorthAThread) return XXH3_64bits(bytes.data(), bytes.size());
+  const ByteView back = bytes.subspan(bytes.size() / 2);
+  uint64_t of_back = 0;
+  const auto hash_back = [&] { of_back = XXH3_64bits(back.data(), back.size()); };
+  Result<std::jthread> helper = StartThread(hash_back);
+  const uint64_t of_front = XXH3_64bits(bytes.data(), bytes.size() - back.size());
+  helper ? helper->join() : hash_back();
+  return of_front ^ std::rotl(of_back, 1);
+}
+
+}  // namespace
 
 std::optional<uint64_t> Fingerprints::Of(const Region& region) {
   if (region.size == 0) return 0;
@@ -15,7 +35,7 @@ std::optional<uint64_t> Fingerprints::Of(const Region& region) {
     mapping = Mapping::Create(region.buffer->fd.get(), region.buffer->size).value_or(Mapping());
   }
   if (mapping.bytes().empty()) return std::nullopt;
-  return XXH3_64bits(&mapping.bytes()[region.offset], region.size);
+  return Hash(mapping.bytes().subspan(region.offset, region.size));
 }
 
 }  // namespace trinity::emul
