@@ -72,7 +72,7 @@ TEST_CASE("a concatenation and a split cost nothing where they can be placements
     const Profile profile = net.Time({net.Conv(net.Channels(whole, 8, 16), 16)});
     CHECK(WorkOf(profile, "CONCAT_I8") == profile::Totals{});
     CHECK(WorkOf(profile, "STRIDED_SLICE_I8") == profile::Totals{});
-    CHECK(profile.Sum().dram_write == (whole.channels == 64 ? 1 : 2) * 16 * 16 * 16);
+    CHECK(profile.Sum().dram_write == (whole.channels == 64 ? 1UL : 2UL) * 16 * 16 * 16);
   }
   SECTION("as an output, whose parts are stored by the layers that compute them") {
     const Profile profile = net.Time({whole});
