@@ -40,4 +40,9 @@ if(TRINITY_ARM32_COMPILER)
   endforeach()
 endif()
 
+# This is never built. It gives the linter the file's flags.
+add_library(preload_for_lint OBJECT EXCLUDE_FROM_ALL preload.c)
+target_include_directories(preload_for_lint PRIVATE ${PROJECT_SOURCE_DIR})
+target_compile_definitions(preload_for_lint PRIVATE TRINITY_PRELOAD_NAME="${name}")
+
 install(DIRECTORY ${folder} DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/trinity-cuse)

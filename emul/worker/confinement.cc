@@ -100,6 +100,10 @@ class SyscallFilter {
 Status AllowOnlyOurBackends(bool uses_recordings) {
   SyscallFilter filter(kRefuse);
   filter.Add(SCMP_ACT_ALLOW, kComputing);
+#ifdef TRINITY_SANITIZED
+  // UBSan finds out whether an object can be read by writing it to a pipe.
+  filter.Add(SCMP_ACT_ALLOW, std::array{"pipe", "pipe2"});
+#endif
   if (uses_recordings) filter.Add(SCMP_ACT_ALLOW, kRecording);
   filter.Add(SCMP_ACT_ALLOW, kSignalling,
              scmp_arg_cmp{0, SCMP_CMP_EQ, static_cast<scmp_datum_t>(getpid())});

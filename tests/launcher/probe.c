@@ -129,7 +129,7 @@ static void* call_with_stalled_page(void* page) {
   const int device = open("/dev/triv2-0", O_RDWR);
   if (stalled_call == 0) ioctl(device, TRINITY_IOCTL_DEREGISTER_MODEL, page);
   if (stalled_call == 1) ioctl(device, TRINITY_IOCTL_GET_VERSION, page);
-  if (stalled_call == 2) access(page, F_OK);
+  if (stalled_call == 2) (void)access(page, F_OK);
   return NULL;
 }
 

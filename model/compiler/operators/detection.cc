@@ -100,8 +100,9 @@ Status EmitDetect(Emitter& out, const Detect& detect) {
 
 Result<Plan> PlanDetection(const Operator& op) {
   Detect detect = TRY(ReadDetectOptions(op.node.custom_options));
-  const std::array inputs{TRY(op.Input(0)), TRY(op.Input(1)), TRY(op.Input(2))};
-  for (const Form& input : inputs) {
+  std::array<Form, 3> inputs;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const Form& input = inputs[i] = TRY(op.Input(i));
     if (!input.is_float() && !(input.is_quantized() && input.has_8_bits())) return LacksType(input);
   }
   const auto& [boxes, scores, anchors] = inputs;
