@@ -35,6 +35,9 @@ endif()
 if(TRINITY_SANITIZE)
   add_compile_options(-fsanitize=${TRINITY_SANITIZE} -fno-sanitize-recover=all -O0 -g1)
   add_link_options(-fsanitize=${TRINITY_SANITIZE})
+  # The usual linker takes ten seconds for each of these programs.
+  find_program(TRINITY_MOLD mold)
+  add_link_options($<$<BOOL:${TRINITY_MOLD}>:-fuse-ld=mold>)
 endif()
 
 # Results may not depend on the host, and GCC fuses multiplications with additions where it can.
