@@ -54,11 +54,11 @@ Result<std::string_view> ForeignThread::DescribeDescriptor(int fd) const {
 bool ForeignThread::IsStill(const Identity& known) const {
   struct PidfdInfo {
     uint64_t mask, cgroup;
-    uint32_t pid, tgid, parent, uid, others[8];
+    uint32_t pid, tgid, parent, other_ids[6], fsuid, fsgid, spare;
   } info{};
   constexpr unsigned long kGetInfo = _IOWR(0xff, 11, PidfdInfo);
   if (!pidfd_->names_thread || ioctl(pidfd_->fd.get(), kGetInfo, &info) != 0) return false;
-  return info.uid == known.uid && std::cmp_equal(info.tgid, known.pid) &&
+  return info.fsuid == known.uid && std::cmp_equal(info.tgid, known.pid) &&
          files_->name.Read(tid_, "comm") == known.name + "\n";
 }
 

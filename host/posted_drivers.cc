@@ -81,6 +81,7 @@ Cleanup AwaitSlot(const DeviceNode& node) {
 
 // The errno is that of a timeout, but the request's record shows that no time has passed.
 bool FoundNoSlot(const DeviceNode& node, int req_id) {
+  if (!HasPostedDriver(node)) return false;
   const auto activity = node.Query(ioctls::kEmulActivity);
   if (!activity) return false;
   for (uint32_t i = 0; i < activity->num_reqs; ++i) {
@@ -89,7 +90,10 @@ bool FoundNoSlot(const DeviceNode& node, int req_id) {
     return request.stat.status == TRINITY_REQ_STATUS_ERROR && request.stat.sched_time == 0 &&
            request.stat.infer_time == 0;
   }
-  return false;
+  // A crowd of other attempts has pushed the record out, unless a fault rule kept it from being
+  // made.
+  const auto faults = node.Query(ioctls::kEmulFaultList);
+  return activity->num_reqs == TRINITY_EMUL_LIST_MAX && faults && faults->num_rules == 0;
 }
 
 int ToRequestId(const DeviceNode& node, uint32_t counter) {

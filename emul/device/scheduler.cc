@@ -175,6 +175,10 @@ void Scheduler::OnEnded(Ticket ticket, Queue::Ending ending) {
   const Status answer = AnswerFor(request, ending);
   instruments_.NoteEnded(request, ending, answer, requests_.size());
   if (!request.held_back()) Record(request, answer);
+  // The host library knows this failure from a timeout by its having taken no time at all.
+  if (ending == Queue::Ending::kFoundNoSlot && !request.held_back()) {
+    request.record->ended = request.record->queued;
+  }
   if (request.complete) {
     Answer(request, answer);
   } else if (!answer) {

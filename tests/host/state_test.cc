@@ -116,7 +116,7 @@ TEST_CASE("A callback's blocking run cannot pass the waiting runs that share its
 TEST_CASE("A run that times out leaves the state as it was") {
   const Npu npu(EchoModel(100 * kMegaMacsPerMs));
   CHECK(Exchange(npu, 10) == kFresh);
-  REQUIRE(setNPU_constraint(npu.dev, npu.model_id, {10, default_priority}) == 0);
+  REQUIRE(setNPU_constraint(npu.dev, npu.model_id, {1, default_priority}) == 0);
   const CapturedLog log;
   CHECK(MustFail(Exchange(npu.dev, npu.model_id, 20)).code == ECANCELED);
   REQUIRE(setNPU_constraint(npu.dev, npu.model_id, {60'000, default_priority}) == 0);
