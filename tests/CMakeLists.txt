@@ -5,10 +5,6 @@ endif()
 
 # Tests spend their time in the product; optimising their own code only slows the build.
 add_compile_options(-O0)
-if(TRINITY_SANITIZE STREQUAL thread)
-  # That build takes the product file by file, but reading Catch2 for each test would double it.
-  set(CMAKE_UNITY_BUILD ON)
-endif()
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 trinity_library(test_support
