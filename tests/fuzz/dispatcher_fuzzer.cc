@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "emul/emulator.h"
+#include "emul/runner/worker_process.h"
 #include "ioctl/dispatch.h"
 #include "tests/fuzz/dispatcher_step.h"
 #include "tests/fuzz/fuzzer.h"
@@ -161,6 +162,8 @@ class Session {
 Settings SetUp() {
   // At this level every argument is described.
   Must(log::Open("fuzz_dispatcher", log::Level::kTrace, std::filesystem::temp_directory_path()));
+  // It stays open for the life of the process, which is no leak.
+  Must(emul::OpenWorkerProgram());
   return Must(LoadSettings({.assignments = {fmt::format("device.count={}", kDevices),
                                             "device.backend=null", "main.resv_mem_size=256K"}}));
 }

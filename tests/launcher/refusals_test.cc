@@ -26,24 +26,6 @@ constexpr const char* kCompile = "$1 compile model.tflite -o model.tvn";
 constexpr const char* kInfer = "$1 infer model.tflite star.png";
 constexpr const char* kLaunchedInfer = "$1 run -- $1 infer model.tflite star.png";
 
-// Raises a limit step by step until the script succeeds. Every failure on the way names the cause.
-void CheckUnderRisingLimit(const Words& user, const std::string& option, uint64_t first,
-                           uint64_t step, const std::string& script, const std::string& cause) {
-  const Workplace place;
-  constexpr int kLoaderFailed = 127;
-  int refusals = 0;
-  for (uint64_t limit = first; refusals < 200; limit += step, ++refusals) {
-    const Outcome outcome = Run(
-        Join(user, place.Script(fmt::format("exec prlimit --{}={} {}", option, limit, script))));
-    CAPTURE(script, limit, outcome.err);
-    if (outcome.status == 0) break;
-    if (outcome.status == kLoaderFailed) continue;
-    CHECK(outcome.status == 1);
-    CHECK_THAT(outcome.err, Mentions(cause) && !Mentions("start trinity-cuse.service"));
-  }
-  CHECK((refusals > 0 && refusals < 200));
-}
-
 TEST_CASE("output that cannot be written is an error") {
   const Workplace place;
   const std::string command = GENERATE(
@@ -76,6 +58,24 @@ TEST_CASE("a file size limit is named") {
 
 // A sanitizer's runtime needs descriptors, threads and address space of its own.
 #ifndef TRINITY_SANITIZED
+// Raises a limit step by step until the script succeeds. Every failure on the way names the cause.
+void CheckUnderRisingLimit(const Words& user, const std::string& option, uint64_t first,
+                           uint64_t step, const std::string& script, const std::string& cause) {
+  const Workplace place;
+  constexpr int kLoaderFailed = 127;
+  int refusals = 0;
+  for (uint64_t limit = first; refusals < 200; limit += step, ++refusals) {
+    const Outcome outcome = Run(
+        Join(user, place.Script(fmt::format("exec prlimit --{}={} {}", option, limit, script))));
+    CAPTURE(script, limit, outcome.err);
+    if (outcome.status == 0) break;
+    if (outcome.status == kLoaderFailed) continue;
+    CHECK(outcome.status == 1);
+    CHECK_THAT(outcome.err, Mentions(cause) && !Mentions("start trinity-cuse.service"));
+  }
+  CHECK((refusals > 0 && refusals < 200));
+}
+
 TEST_CASE("a lack of descriptors is named") {
   CheckUnderRisingLimit({}, "nofile", 4, 1, GENERATE(kInfer, kLaunchedInfer),
                         "Too many open files");
