@@ -21,6 +21,26 @@ struct Tile {
   Interval blocks;  // of output channels
 };
 
+// A rectangle of output pixels, from some channel on.
+struct Patch {
+  uint8_t* start;
+  size_t rows;
+  size_t columns;
+  size_t row_bytes;
+  size_t pixel_bytes;
+
+  static Patch Of(const model::Convolution& op, uint8_t* output, const Tile& tile,
+                  size_t first_channel) {
+    const size_t pixel =
+        (tile.item * op.rows.output + tile.rows.begin) * op.columns.output + tile.columns.begin;
+    return {output + pixel * op.output_channels + first_channel, tile.rows.size(),
+            tile.columns.size(), size_t{op.columns.output} * op.output_channels,
+            op.output_channels};
+  }
+
+  uint8_t* At(size_t y, size_t x) const { return start + y * row_bytes + x * pixel_bytes; }
+};
+
 // Distances in the staged input count 16-bit numbers.
 struct Tiling {
   model::Convolution op;  // a pointwise one has become a single row

@@ -30,28 +30,34 @@ class ConvolutionTask {
       const Block block(op_, at_.weights, index);
       StageWeights(block.weights(), op_.weight_zero_point, tiling_.run_offsets.size(),
                    tiling_.run_length, weights_);
+      const Patch target = Patch::Of(op_, at_.output, tile_, block.first_channel);
+#if HWY_TARGET == HWY_AVX2
+      if (loop_ == InnerLoop::kVnni) {
+        if (op_.depthwise != 0)
+          StagePairs<2>(tiling_, tile_, at_.input, block.first_channel, staged_);
+        vnni::Convolve(tiling_, staged_, weights_,
+                       {target, block.channels, block.panel, op_.output});
+        continue;
+      }
+#endif
       if (block.channels > kLanes) {
-        RunBlock<2>(block);
+        RunBlock<2>(block, target);
       } else {
-        RunBlock<1>(block);
+        RunBlock<1>(block, target);
       }
     }
   }
 
  private:
   template <size_t kVectors>
-  void RunBlock(const Block& block) const {
-    const Patch target = Patch::Of(op_, at_.output, tile_, block);
+  void RunBlock(const Block& block, const Patch& target) const {
     const bool ragged = block.channels != kVectors * kLanes;
-    const Patch patch = ragged ? Patch::Spare(spare_, target.rows, target.columns) : target;
+    const Patch patch = ragged ? SparePatch(spare_, target.rows, target.columns) : target;
     if (op_.depthwise != 0) {
       StagePairs<kVectors>(tiling_, tile_, at_.input, block.first_channel, staged_);
     }
     WithFinisher(block, op_.output, [&](const auto& finish) {
       if (op_.depthwise != 0) return Convolve<true, kVectors>(patch, finish);
-#if HWY_TARGET == HWY_AVX2
-      if (kVectors == 2 && loop_ == InnerLoop::kVnni) return ConvolveByVnni(patch, finish);
-#endif
       Convolve<false, kVectors>(patch, finish);
     });
     if (ragged) CopyPatch(target, patch, block.channels);
@@ -83,34 +89,6 @@ class ConvolutionTask {
       });
     }
   }
-
-#if HWY_TARGET == HWY_AVX2
-  template <class Finish>
-  HWY_NOINLINE void ConvolveByVnni(const Patch patch, const Finish& finish) const {
-    static_assert(kBlockChannels == vnni::kChannels && vnni::kMostPixels % 2 == 0);
-    // Even shares, since a few pixels alone would wait for their own sums.
-    const size_t groups = (patch.columns + vnni::kMostPixels - 1) / vnni::kMostPixels;
-    const size_t share = RoundUp((patch.columns + groups - 1) / groups, 2);
-    alignas(64) int32_t products[vnni::kMostPixels * kBlockChannels];
-    for (size_t y = 0; y < patch.rows; ++y) {
-      for (size_t x = 0; x < patch.columns; x += share) {
-        const size_t count = std::min(share, patch.columns - x);
-        vnni::SumTogether({staged_ + y * tiling_.row_step + x * tiling_.pixel_step, count,
-                           tiling_.pixel_step, tiling_.run_pairs, weights_},
-                          tiling_.run_offsets.data(), tiling_.run_offsets.size(), products);
-        uint8_t* output = patch.start + y * patch.row_bytes + x * patch.pixel_bytes;
-        InGroups<2, /*kMost=*/2>(count, [&](auto pixels, size_t first) TRINITY_INLINE {
-          I32 sums[2 * pixels];
-          Unrolled<2 * pixels>([&](auto i) TRINITY_INLINE {
-            const I32 sum = hn::Load(kI32, products + (2 * first + i) * kLanes);
-            sums[i] = hn::Add(sum, finish.bias[i % 2]);
-          });
-          StoreSums<2>(sums, finish, output + first * patch.pixel_bytes, patch.pixel_bytes);
-        });
-      }
-    }
-  }
-#endif
 
   const Tiling& tiling_;
   const model::Convolution& op_;

@@ -13,7 +13,7 @@
 HWY_BEFORE_NAMESPACE();
 namespace trinity::sim::HWY_NAMESPACE {
 
-// With AVX2, a convolution may leave its products to vnni.h.
+// With AVX2, whose block is a panel, a convolution may leave all but its staging to vnni.h.
 enum class InnerLoop { kOwn, kVnni };
 
 // Adds `count` pairs of products to each sum, and returns the end of the weights that it used.
@@ -41,8 +41,9 @@ HWY_INLINE const int16_t* Accumulate(I32 (&sums)[kSums], const int16_t* pairs, s
 
 // Calls visit(size, first) for groups that cover `count` pixels; `size` is a constant. With two
 // vectors, six pixels' sums and their operands just fill the sixteen registers.
-template <size_t kVectors, size_t kMost = kVectors == 2 ? 6 : 8, class Visit>
+template <size_t kVectors, class Visit>
 HWY_INLINE void InGroups(size_t count, const Visit& visit) {
+  constexpr size_t kMost = kVectors == 2 ? 6 : 8;
   size_t first = 0;
   for (; first + kMost <= count; first += kMost) {
     visit(std::integral_constant<size_t, kMost>{}, first);
@@ -140,34 +141,15 @@ HWY_INLINE void StoreSums(const I32 (&sums)[kSums], const Finish& finish, uint8_
   });
 }
 
-// A rectangle of output pixels, from a block's first channel on.
-struct Patch {
-  uint8_t* start;
-  size_t rows;
-  size_t columns;
-  size_t row_bytes;
-  size_t pixel_bytes;
-
-  static Patch Of(const model::Convolution& op, uint8_t* output, const Tile& tile,
-                  const Block& block) {
-    const size_t pixel =
-        (tile.item * op.rows.output + tile.rows.begin) * op.columns.output + tile.columns.begin;
-    return {output + pixel * op.output_channels + block.first_channel, tile.rows.size(),
-            tile.columns.size(), size_t{op.columns.output} * op.output_channels,
-            op.output_channels};
-  }
-
-  // Where whole vectors would spill into other pixels, they go to such a patch first.
-  static Patch Spare(uint8_t* start, size_t rows, size_t columns) {
-    return {start, rows, columns, columns * kBlockChannels, kBlockChannels};
-  }
-};
+// Where whole vectors would spill into other pixels, they go to such a patch first.
+inline Patch SparePatch(uint8_t* start, size_t rows, size_t columns) {
+  return {start, rows, columns, columns * kBlockChannels, kBlockChannels};
+}
 
 HWY_NOINLINE inline void CopyPatch(Patch target, Patch source, size_t channels) {
   for (size_t y = 0; y < target.rows; ++y) {
     for (size_t x = 0; x < target.columns; ++x) {
-      CopyBytes(target.start + y * target.row_bytes + x * target.pixel_bytes,
-                source.start + y * source.row_bytes + x * source.pixel_bytes, channels);
+      CopyBytes(target.At(y, x), source.At(y, x), channels);
     }
   }
 }

@@ -1,34 +1,36 @@
-// The convolutions' inner loop in AVX-512 VNNI, where one instruction adds the pair products of a
-// whole block of channels. It reads what the AVX2 kernels have staged, and they finish its sums.
+// The convolutions' inner loop in AVX-512 VNNI, where one register holds a whole panel of channels.
+// It reads what the AVX2 kernels have staged, and writes the output's bytes.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
+#include "emul/sim/tiling.h"
 
 namespace trinity::sim::vnni {
 
-inline constexpr size_t kChannels = 16;
-inline constexpr size_t kMostPixels = 12;
+// One panel's part of a tile of the output.
+struct Target {
+  Patch patch;
+  size_t channels;
+  const uint8_t* panel;
+  model::Encoding encoding;
+};
 
-// Each of `pixels` windows has runs of `run_pairs` pairs of numbers. For each pair in turn, the
-// weights have a pair for each channel.
-struct Windows {
-  const int16_t* numbers;
-  size_t pixels;
-  size_t pixel_step;
-  size_t run_pairs;
-  const int16_t* weights;
+// A tile's inputs, after Winograd's transform. Distances count 16-bit numbers.
+struct Quads {
+  const int16_t* points;
+  size_t count;
+  size_t quad_step;
+  size_t point_step;
+  size_t channel_pairs;
 };
 
 #ifdef __x86_64__
 
 bool IsAvailable();
 
-// Writes sums[pixel][channel], over the runs at all these offsets.
-void SumTogether(const Windows& windows, const size_t* run_offsets, size_t runs, int32_t* sums);
+void Convolve(const Tiling& tiling, const int16_t* staged, const int16_t* weights,
+              const Target& target);
 
-// Writes sums[pixel][run][channel].
-void SumApart(const Windows& windows, size_t run_step, size_t runs, int32_t* sums);
+void ConvolveQuads(const Quads& quads, const int16_t* weights, const Target& target);
 
 #endif
 

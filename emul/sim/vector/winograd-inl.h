@@ -57,13 +57,26 @@ class WinogradTask {
   void Run() const {
     StageInput(quads_, tile_, at_.input, staged_);
     MakePoints();
+    const auto pixels = [](Interval quads, size_t size) {
+      return Interval{2 * quads.begin, std::min(2 * quads.end, size)};
+    };
+    const Tile tile{tile_.item, pixels(tile_.rows, op_.rows.output),
+                    pixels(tile_.columns, op_.columns.output)};
     for (size_t index = tile_.blocks.begin; index < tile_.blocks.end; ++index) {
       const Block block(op_, at_.weights, index);
       MakeWeights(block);
+      const Patch target = Patch::Of(op_, at_.output, tile, block.first_channel);
+#if HWY_TARGET == HWY_AVX2
+      if (loop_ == InnerLoop::kVnni) {
+        vnni::ConvolveQuads({points_, count_, quad_step_, point_step_, op_.input_channels / 2},
+                            weights_, {target, block.channels, block.panel, op_.output});
+        continue;
+      }
+#endif
       if (block.channels > kLanes) {
-        RunBlock<2>(block);
+        RunBlock<2>(block, target);
       } else {
-        RunBlock<1>(block);
+        RunBlock<1>(block, target);
       }
     }
   }
@@ -117,17 +130,11 @@ class WinogradTask {
   }
 
   template <size_t kVectors>
-  void RunBlock(const Block& block) const {
-    const auto pixels = [](Interval quads, size_t size) {
-      return Interval{2 * quads.begin, std::min(2 * quads.end, size)};
-    };
-    const Tile tile{tile_.item, pixels(tile_.rows, op_.rows.output),
-                    pixels(tile_.columns, op_.columns.output)};
-    const Patch target = Patch::Of(op_, at_.output, tile, block);
+  void RunBlock(const Block& block, const Patch& target) const {
     const bool ragged =
         block.channels != kVectors * kLanes || target.rows * target.columns != 4 * count_;
     const Patch patch =
-        ragged ? Patch::Spare(spare_, 2 * tile_.rows.size(), 2 * tile_.columns.size()) : target;
+        ragged ? SparePatch(spare_, 2 * tile_.rows.size(), 2 * tile_.columns.size()) : target;
     WithFinisher(block, op_.output, [&](const auto& finish) {
       alignas(64) I32 products[8][kPoints][kVectors];
       InGroups<kVectors>(count_, [&](auto quads, size_t first) {
@@ -145,12 +152,6 @@ class WinogradTask {
     const size_t point_step = point_step_;
     const int16_t* points = points_ + first * quad_step;
     const int16_t* weights = weights_;
-#if HWY_TARGET == HWY_AVX2
-    if (kVectors == 2 && loop_ == InnerLoop::kVnni) {
-      return vnni::SumApart({points, kQuads, quad_step, pairs, weights}, point_step, kPoints,
-                            reinterpret_cast<int32_t*>(products));
-    }
-#endif
     for (size_t point = 0; point < kPoints; ++point, points += point_step) {
       I32 sums[kQuads * kVectors];
       Unrolled<kQuads * kVectors>([&](auto i) TRINITY_INLINE { sums[i] = hn::Zero(kI32); });
@@ -180,7 +181,7 @@ class WinogradTask {
           sums[i][kVectors + v] = hn::Add(hn::ShiftRight<2>(row[1]), finish.bias[v]);
         });
       });
-      uint8_t* output = patch.start + y * patch.row_bytes + x * patch.pixel_bytes;
+      uint8_t* output = patch.At(y, x);
       StoreSums<kVectors>(sums[0], finish, output, patch.pixel_bytes);
       StoreSums<kVectors>(sums[1], finish, output + patch.row_bytes, patch.pixel_bytes);
       x += 2;
