@@ -56,8 +56,9 @@ class WideRescaler {
 
  private:
   I32 multiplier_;
-  Totals start_;
-  Totals shift_;
+  // The compiler's own constructor of Totals would not be compiled for NEON.
+  Totals start_{hn::Zero(kI64), hn::Zero(kI64)};
+  Totals shift_ = start_;
 };
 
 // Where one block of a tile's results goes.
