@@ -14,5 +14,7 @@ if(TRINITY_SANITIZE)
   # Tracking the scope of every inlined vector takes minutes to compile.
   target_compile_options(trinity_sim PRIVATE -O1 -fno-sanitize-address-use-after-scope)
 endif()
+# scripts/test-arm --short optimises nothing else. Some errors in vector code show only with inlining.
+target_compile_options(trinity_sim PRIVATE $<$<CONFIG:Quick>:-O1>)
 # Results may not depend on whether the host can fuse a multiplication with an addition.
 target_compile_options(trinity_sim PRIVATE -ffp-contract=off)

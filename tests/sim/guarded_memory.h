@@ -22,7 +22,8 @@ class GuardedMemory {
     if (start == MAP_FAILED) throw std::bad_alloc();
     mapping_.reset(start, [total](void* address) { munmap(address, total); });
     std::byte* first = static_cast<std::byte*>(start) + page;
-    if (mprotect(first, usable, PROT_READ | PROT_WRITE) != 0) throw std::bad_alloc();
+    // qemu-user refuses a length of zero.
+    if (usable != 0 && mprotect(first, usable, PROT_READ | PROT_WRITE) != 0) throw std::bad_alloc();
     bytes_ = {at_front ? first : first + usable - size, size};
   }
 
