@@ -114,13 +114,20 @@ TEST_CASE("A callback's blocking run cannot pass the waiting runs that share its
 }
 
 TEST_CASE("A run that times out leaves the state as it was") {
-  const Npu npu(EchoModel(100 * kMegaMacsPerMs));
-  CHECK(Exchange(npu, 10) == kFresh);
-  REQUIRE(setNPU_constraint(npu.dev, npu.model_id, {1, default_priority}) == 0);
   const CapturedLog log;
-  CHECK(MustFail(Exchange(npu.dev, npu.model_id, 20)).code == ECANCELED);
-  REQUIRE(setNPU_constraint(npu.dev, npu.model_id, {60'000, default_priority}) == 0);
-  CHECK(Exchange(npu, 30) == 10);
+  // A fast machine may finish in time, and then gets more work.
+  for (uint32_t mega_macs = 100 * kMegaMacsPerMs; mega_macs <= kMostMegaMacs; mega_macs *= 2) {
+    const Npu npu(EchoModel(mega_macs));
+    CHECK(Exchange(npu, 10) == kFresh);
+    REQUIRE(setNPU_constraint(npu.dev, npu.model_id, {1, default_priority}) == 0);
+    const Result<int> hurried = Exchange(npu.dev, npu.model_id, 20);
+    if (hurried) continue;
+    CHECK(hurried.error().code == ECANCELED);
+    REQUIRE(setNPU_constraint(npu.dev, npu.model_id, {60'000, default_priority}) == 0);
+    CHECK(Exchange(npu, 30) == 10);
+    return;
+  }
+  FAIL("no run timed out");
 }
 
 TEST_CASE("A repeating run does not touch the state of the model's other runs") {

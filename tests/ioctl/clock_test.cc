@@ -104,7 +104,7 @@ TEST_CASE("on the device's clock a back end that hangs is ended, as is a request
 TEST_CASE("on the host's clock a timeout gives the estimate, and names the other clock") {
   ON_EMULATOR("main.num_threads=1");
   const RawDevice device;
-  const Bytes file = SlowModel(100, 65'536);
+  const Bytes file = SlowModel(100, kMostMegaMacs);
   const profile::Machine machine = sim::BuiltInMachine(8);
   const model::Tvn tvn = Must(model::ParseTvn(file));
   const model::Program program = Must(model::DecodeProgram(tvn.program));

@@ -17,12 +17,14 @@ Bytes CountingModel(uint32_t steps, uint32_t bytes = 64);
 
 // Roughly what one thread computes, for tests that need a run to last.
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-inline constexpr uint32_t kMegaMacsPerMs = 1;
+inline constexpr uint32_t kMegaMacsPerMs = 4;
 #else
 inline constexpr uint32_t kMegaMacsPerMs = 100;
 #endif
 
-// Each step follows a convolution of `mega_macs` million multiplications, up to 65,536.
+inline constexpr uint32_t kMostMegaMacs = 65'536;
+
+// Each step follows a convolution of `mega_macs` million multiplications, up to kMostMegaMacs.
 Bytes SlowModel(uint32_t steps, uint32_t mega_macs, uint32_t bytes = 64);
 
 // A model with state, which it keeps in kSampleScratch. Each output byte is that of the previous
