@@ -1,7 +1,7 @@
 // The files of `triv2 infer --dump-layers`.
 #pragma once
 
-#include "model/compiler/compiler.h"
+#include "compiler/compiler.h"
 
 namespace trinity::cli {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "model/compiler/compiler.h"
+#include "compiler/compiler.h"
 
 namespace trinity::cli {
 

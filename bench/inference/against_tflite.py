@@ -19,7 +19,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-sys.path.append(str(Path(__file__).resolve().parents[2] / "tests/sim/fixtures"))
+sys.path.append(str(Path(__file__).resolve().parents[2] / "tests/compiler/fixtures"))
 import reference  # noqa: E402
 from case_file import Values  # noqa: E402
 from check_cases import TRIV2, is_close  # noqa: E402

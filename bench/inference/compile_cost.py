@@ -12,7 +12,7 @@ import tempfile
 import time
 from pathlib import Path
 
-sys.path.append(str(Path(__file__).resolve().parents[2] / "tests/sim/fixtures"))
+sys.path.append(str(Path(__file__).resolve().parents[2] / "tests/compiler/fixtures"))
 import reference  # noqa: E402
 from check_cases import TRIV2  # noqa: E402
 from graph_builder import Graph  # noqa: E402

@@ -5,9 +5,9 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "compiler/compiler.h"
 #include "emul/sim/kernels.h"
 #include "emul/sim/simulator.h"
-#include "model/compiler/compiler.h"
 #include "model/tvn.h"
 
 namespace trinity::bench {

@@ -13,7 +13,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-sys.path.append(str(Path(__file__).resolve().parents[2] / "tests/sim/fixtures"))
+sys.path.append(str(Path(__file__).resolve().parents[2] / "tests/compiler/fixtures"))
 import reference  # noqa: E402
 
 PICTURE = (1, 224, 224, 3)

@@ -1,4 +1,4 @@
-# Nothing here may link a device, a decoder or a settings parser; tests/trust checks that.
+# Nothing here may link a device, a decoder or a settings parser; tests/system/trust checks that.
 trinity_library(cuse
   SOURCES cuse_node.cc hand_over.cc named_descriptors.cc pending_call.cc relay.cc
   USES trinity_foreign_thread PkgConfig::FUSE)

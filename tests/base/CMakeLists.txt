@@ -1,1 +1,1 @@
-trinity_test(base SOURCES close_watcher_test.cc settings_test.cc text_test.cc)
+trinity_test(base SOURCES close_watcher_test.cc text_test.cc)

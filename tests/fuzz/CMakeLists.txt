@@ -17,10 +17,9 @@ trinity_fuzzer(recording trinity_replay)
 trinity_fuzzer(tflite trinity_compiler)
 trinity_fuzzer(tvn trinity_timing)
 
-add_executable(make_seeds EXCLUDE_FROM_ALL make_seeds.cc
-  ../sim/random_operations.cc ../sim/random_wide_operations.cc)
+add_executable(make_seeds EXCLUDE_FROM_ALL make_seeds.cc)
 target_link_libraries(make_seeds PRIVATE
-  trinity_case_file trinity_compiler trinity_replay trinity_timing)
+  trinity_case_file trinity_compiler trinity_random_operations trinity_replay trinity_timing)
 
 # A fuzzer repays optimisation, and precompiled headers save two fifths of the time to build it.
 if(TRINITY_SANITIZE MATCHES fuzzer)

@@ -5,13 +5,13 @@
 #include <misc/trinity_emul_faults.h>
 
 #include "base/file.h"
+#include "compiler/compiler.h"
 #include "emul/sim/timing/timing.h"
 #include "emul/worker/replay/run_file.h"
-#include "model/compiler/compiler.h"
 #include "profile/rec_file.h"
+#include "tests/compiler/case_file.h"
+#include "tests/emul/sim/random_operations.h"
 #include "tests/fuzz/dispatcher_step.h"
-#include "tests/sim/case_file.h"
-#include "tests/sim/random_operations.h"
 
 namespace trinity::fuzz {
 namespace {
@@ -139,7 +139,7 @@ Status MakeSeeds(const std::string& folder) {
   Seeds seeds(folder);
   TRY(seeds.AddSessions());
   TRY(seeds.AddInstructions());
-  TRY(seeds.AddOperators(TRY(test::ReadCases("tests/sim/fixtures/operators.gz"))));
+  TRY(seeds.AddOperators(TRY(test::ReadCases("tests/compiler/fixtures/operators.gz"))));
   return seeds.AddModel(TRY(ReadFile("examples/shapes/model.tflite", model::kMaxTfliteBytes)));
 }
 

@@ -1,5 +1,5 @@
 // Whatever the compiler accepts becomes a model that the device accepts.
-#include "model/compiler/compiler.h"
+#include "compiler/compiler.h"
 #include "model/layer_table.h"
 #include "model/program.h"
 #include "model/tvn.h"

@@ -2,14 +2,14 @@
 #include <algorithm>
 
 #include "model/tvn.h"
+#include "tests/compiler/case_file.h"
 #include "tests/host/npu.h"
-#include "tests/sim/case_file.h"
 
 namespace trinity::test {
 namespace {
 
 const StoredCase& CaseNamed(std::string_view name) {
-  static const auto cases = Must(ReadCases(SourcePath("tests/sim/fixtures/operators.gz")));
+  static const auto cases = Must(ReadCases(SourcePath("tests/compiler/fixtures/operators.gz")));
   const auto found = std::ranges::find(cases, name, &StoredCase::name);
   REQUIRE(found != cases.end());
   return *found;

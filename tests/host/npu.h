@@ -7,7 +7,7 @@
 #include <string>
 
 #include "base/unique_fd.h"
-#include "model/compiler/compiler.h"
+#include "compiler/compiler.h"
 #include "tests/support/catch.h"
 #include "tests/support/test_data.h"
 

@@ -1,0 +1,107 @@
+#include "compiler/describe_layers.h"
+
+#include <fmt/ranges.h>
+
+#include <map>
+
+#include "compiler/compiler.h"
+#include "compiler/cut.h"
+#include "compiler/wording.h"
+
+namespace trinity::model {
+namespace {
+
+std::string LayerName(const Graph& graph, uint32_t index) {
+  const Layer& layer = graph.layers[index];
+  std::string_view name = layer.outputs.empty() ? "" : graph.tensors[layer.outputs[0]].name;
+  name = name.substr(0, name.find('\0'));
+  return name.empty() ? fmt::format("{}_{}", layer.operator_name, index) : std::string(name);
+}
+
+LayerTable::BeyondChip LayersBeyondChip(const Graph& graph, const LinkedProgram& program) {
+  std::set<uint32_t> layers;
+  for (size_t i = 0; i < program.instructions.size(); ++i) {
+    const std::optional<uint32_t> layer = program.layers[i];
+    if (layer && !IsPublished(program.instructions[i].opcode)) layers.insert(*layer);
+  }
+  LayerTable::BeyondChip beyond;
+  if (layers.empty()) return beyond;
+  for (const uint32_t id : layers) beyond.operators.push_back({id, graph.layers[id].operator_name});
+  beyond.outputs = fmt::format("{}", fmt::join(OutputsBefore(graph, layers), ","));
+  return beyond;
+}
+
+std::vector<LayerTable::Edge> EdgesOf(const Graph& graph) {
+  std::vector<LayerTable::Edge> edges;
+  for (const auto* side : {&graph.inputs, &graph.outputs}) {
+    for (const int32_t index : *side) {
+      const Tensor& tensor = graph.tensors[index];
+      edges.push_back({std::string(tensor.name.substr(0, tensor.name.find('\0'))),
+                       {tensor.shape.begin(), tensor.shape.end()},
+                       tensor.type == ElementType::kBool});
+    }
+  }
+  return edges;
+}
+
+}  // namespace
+
+LayerTable MakeLayerTable(const Graph& graph, const LinkedProgram& program) {
+  LayerTable table;
+  const auto count = static_cast<uint32_t>(graph.layers.size());
+  std::vector<std::optional<size_t>> origin_of_layer(count);
+  for (uint32_t i = 0; i < program.layers.size(); ++i) {
+    const std::optional<uint32_t> layer = program.layers[i];
+    if (!layer) continue;
+    if (!origin_of_layer[*layer]) origin_of_layer[*layer] = table.origins.size();
+    table.origins.push_back({i, {*layer}});
+  }
+  std::vector<std::optional<size_t>> origin_of_tensor(graph.tensors.size());
+  const auto inherit = [&](uint32_t layer, const auto& from, const auto& to) {
+    std::optional<size_t>& origin = origin_of_layer[layer];
+    for (const int32_t tensor : from) {
+      if (origin || tensor < 0 || !origin_of_tensor[tensor]) continue;
+      origin = origin_of_tensor[tensor];
+      table.origins[*origin].layer_ids.push_back(layer);
+    }
+    for (const int32_t tensor : to) {
+      if (tensor >= 0) origin_of_tensor[tensor] = origin;
+    }
+  };
+  for (uint32_t layer = count; layer-- > 0;) {
+    inherit(layer, graph.layers[layer].outputs, graph.layers[layer].inputs);
+  }
+  for (uint32_t layer = 0; layer < count; ++layer) {
+    inherit(layer, graph.layers[layer].inputs, graph.layers[layer].outputs);
+    table.layers.push_back({layer, LayerName(graph, layer)});
+  }
+  table.beyond_chip = LayersBeyondChip(graph, program);
+  table.edges = EdgesOf(graph);
+  return table;
+}
+
+std::string DescribeBeyondChip(const LayerTable::BeyondChip& beyond) {
+  if (beyond.operators.empty()) return "";
+  // A stored table may hold anything, but no real one has more kinds than this.
+  constexpr size_t kMostKinds = 64;
+  std::vector<std::string_view> kinds;
+  std::map<std::string_view, std::vector<uint32_t>> layers;
+  for (const auto& [id, name] : beyond.operators) {
+    if (layers[name].empty() && kinds.size() < kMostKinds) kinds.push_back(name);
+    layers[name].push_back(id);
+  }
+  std::string text =
+      "These layers run here, but have no counterpart among the chip's published opcodes:\n";
+  for (const std::string_view kind : kinds) {
+    text += fmt::format("  {}\n", OperatorsText(Printable(kind), layers[kind]));
+  }
+  if (beyond.outputs.empty()) {
+    return text + "No choice of --outputs leaves them to the application.\n";
+  }
+  return text + fmt::format(
+                    "To leave them and what follows to the application, compile with\n"
+                    "  --outputs {}\n",
+                    Printable(beyond.outputs));
+}
+
+}  // namespace trinity::model

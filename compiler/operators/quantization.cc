@@ -1,0 +1,28 @@
+#include "compiler/operators/quantization.h"
+
+#include <cmath>
+
+namespace trinity::model {
+
+Result<Limits> FusedActivation(int8_t code) {
+  // NONE, RELU, RELU_N1_TO_1 and RELU6.
+  static constexpr std::array<Limits, 4> kLimits{{{}, {.low = 0}, {-1, 1}, {0, 6}}};
+  if (const auto index = static_cast<uint8_t>(code); index < kLimits.size()) return kLimits[index];
+  return Fail(kNotKnown, "its fused activation is not one of the RELU family");
+}
+
+WideEncoding Limited(const Form& output, Limits limits) {
+  const WideEncoding full{output.wide_coding()};
+  const auto limit = [&](float real) {
+    const float steps = std::clamp(std::round(real / output.scale), -65536.0F, 65536.0F);
+    return full.Encode(static_cast<int32_t>(steps));
+  };
+  return {full.coding, limit(limits.low), limit(limits.high)};
+}
+
+Encoding ForBytes(const WideEncoding& encoding) {
+  const auto [type, zero_point] = encoding.coding;
+  return {{type == NumberType::kInt8 ? 1U : 0U, zero_point}, encoding.low, encoding.high};
+}
+
+}  // namespace trinity::model

@@ -1,0 +1,28 @@
+#include "compiler/operators/window.h"
+
+#include "compiler/operator.h"
+
+namespace trinity::model {
+
+Result<Window> ReadWindow(const Options& options, int64_t row_taps, int64_t column_taps) {
+  const int8_t padding = options.Enum(0);
+  if (padding != 0 && padding != 1) return Fail(kNotKnown, "its padding is neither SAME nor VALID");
+  return Window{padding == 0, {row_taps, options.Int(2)}, {column_taps, options.Int(1)}};
+}
+
+Result<Slide> SlideOver(int64_t input, const Window::Axis& axis, bool same_padding) {
+  if (axis.taps <= 0 || axis.stride <= 0 || axis.dilation <= 0) {
+    return Unfit("its window, stride or dilation is not positive");
+  }
+  const int64_t span = (axis.taps - 1) * axis.dilation + 1;
+  const int64_t starts = same_padding ? input : input - span + 1;
+  if (starts <= 0 || std::max(span, input) > INT32_MAX) {
+    return Unfit("a window of {} does not suit an input of {}", span, input);
+  }
+  const int64_t output = (starts + axis.stride - 1) / axis.stride;
+  const int64_t padding = std::max<int64_t>((output - 1) * axis.stride + span - input, 0) / 2;
+  return Slide{Narrow(input),       Narrow(output),        Narrow(axis.taps),
+               Narrow(axis.stride), Narrow(axis.dilation), Narrow(padding)};
+}
+
+}  // namespace trinity::model

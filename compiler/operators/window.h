@@ -1,0 +1,24 @@
+// How convolutions and pools walk over a picture.
+#pragma once
+
+#include "compiler/options.h"
+
+namespace trinity::model {
+
+struct Window {
+  struct Axis {
+    int64_t taps = 0;
+    int64_t stride = 0;
+    int64_t dilation = 1;
+  };
+  bool same_padding = true;  // or else VALID
+  Axis rows;
+  Axis columns;
+};
+
+// All of their options start with the padding, and the strides along columns and rows.
+Result<Window> ReadWindow(const Options& options, int64_t row_taps, int64_t column_taps);
+
+Result<Slide> SlideOver(int64_t input, const Window::Axis& axis, bool same_padding);
+
+}  // namespace trinity::model

@@ -1,0 +1,126 @@
+// Shapes and constants are found together, since each depends on the other: a RESHAPE needs its
+// list of sizes, which arithmetic may make from the shape of an earlier tensor.
+#include "compiler/operator.h"
+#include "compiler/passes/evaluate.h"
+#include "compiler/passes/passes.h"
+
+namespace trinity::model {
+namespace {
+
+class ShapePass {
+ public:
+  ShapePass(Graph& graph, Refusals& refusals)
+      : graph_(graph), refusals_(refusals), budget_bytes_(kBudgetBytes + graph.file_bytes / 2) {}
+
+  void Run() {
+    std::vector<Node> remaining;
+    for (Node& node : graph_.nodes) {
+      const Result<bool> folded = Visit(node);
+      if (!folded) Refuse(node, folded.error());
+      if (!folded.value_or(false)) remaining.push_back(std::move(node));
+    }
+    graph_.nodes = std::move(remaining);
+  }
+
+ private:
+  using Source = Tensor::Source;
+
+  // A small file may not ask for much folding. What is past this is left to the run.
+  static constexpr uint64_t kBudgetBytes = 16 << 20;
+  // Nor should a FILL or a TILE make the weights much larger.
+  static constexpr int64_t kMostGrowthBytes = 64 << 10;
+
+  bool AnyInput(const Node& node, const auto& holds) const {
+    return std::ranges::any_of(
+        node.inputs, [&](int32_t input) { return input >= 0 && holds(graph_.tensors[input]); });
+  }
+
+  bool FollowsRefusal(const Node& node) const {
+    return AnyInput(node, [](const Tensor& input) { return input.source == Source::kRefused; });
+  }
+
+  // Behind a refusal the shapes are guesses, so only faults of other kinds are reported there.
+  void Refuse(const Node& node, const Error& error) {
+    if (!FollowsRefusal(node) || error.code == kNotQuantized || error.code == kNotKnown) {
+      refusals_.AddNode(node, error);
+    }
+    for (const int32_t output : node.outputs) graph_.tensors[output].source = Source::kRefused;
+    if (node.name == "ASSIGN_VARIABLE" && !node.inputs.empty() && node.inputs[0] >= 0) {
+      graph_.tensors[node.inputs[0]].source = Source::kRefused;
+    }
+  }
+
+  // Returns whether nothing of the node is left for the run.
+  Result<bool> Visit(Node& node) {
+    node.plan = TRY(PlanNode(graph_, node));
+    if (FollowsRefusal(node)) return Unfit("it follows a refused operator");
+    for (size_t i = 0; i < node.outputs.size(); ++i) {
+      Tensor& output = graph_.tensors[node.outputs[i]];
+      if (output.source != Source::kNone) {
+        return Unfit("it writes tensor {}, which already has a value", output.number);
+      }
+      output.source = Source::kComputed;
+      output.shape = node.plan.shapes[i];
+    }
+    if (node.plan.variable) graph_.tensors[node.inputs[0]] = *node.plan.variable;
+    const bool folded = !node.plan.emit && !node.plan.contents ? true : TRY(Fold(node));
+    if (node.runs_once && !folded) return Unfit("it gives a variable no constant first value");
+    return folded;
+  }
+
+  int64_t BytesIn(const std::vector<int32_t>& tensors) const {
+    int64_t bytes = 0;
+    for (const int32_t index : tensors) {
+      if (index < 0) continue;
+      bytes += Elements(graph_.tensors[index].shape) * SizeOf(graph_.tensors[index].type);
+    }
+    return bytes;
+  }
+
+  void MakeConstant(int32_t index, ByteView data) {
+    graph_.tensors[index].source = Source::kConstant;
+    graph_.tensors[index].data = data;
+  }
+
+  Result<bool> Fold(Node& node) {
+    Plan& plan = node.plan;
+    if (plan.contents) {
+      if (plan.contents->size() > budget_bytes_ + kMaxRank * sizeof(int64_t)) {
+        return Unfit("the model computes too many constants; store them in the file");
+      }
+      budget_bytes_ -= std::min<uint64_t>(budget_bytes_, plan.contents->size());
+      MakeConstant(node.outputs[0], graph_.folded.emplace_back(*std::move(plan.contents)));
+      return true;
+    }
+    const bool has_state =
+        AnyInput(node, [](const Tensor& input) { return input.source == Source::kState; });
+    if (!has_state && BytesIn(node.outputs) == 0) {
+      for (const int32_t output : node.outputs) MakeConstant(output, {});
+      return true;
+    }
+    if (plan.kind == Plan::Kind::kAtRunTime ||
+        AnyInput(node, [](const Tensor& input) { return !input.is_constant(); })) {
+      return false;
+    }
+    if (plan.kind == Plan::Kind::kReshape) {
+      MakeConstant(node.outputs[0], graph_.tensors[node.inputs[0]].data);
+      return true;
+    }
+    if (BytesIn(node.outputs) > BytesIn(node.inputs) + kMostGrowthBytes) return false;
+    std::optional<std::vector<Bytes>> results = TRY(Evaluate(graph_, node, budget_bytes_));
+    for (size_t i = 0; results && i < results->size(); ++i) {
+      MakeConstant(node.outputs[i], graph_.folded.emplace_back(std::move((*results)[i])));
+    }
+    return results.has_value();
+  }
+
+  Graph& graph_;
+  Refusals& refusals_;
+  uint64_t budget_bytes_;
+};
+
+}  // namespace
+
+void WorkOutShapes(Graph& graph, Refusals& refusals) { ShapePass(graph, refusals).Run(); }
+
+}  // namespace trinity::model

@@ -1,0 +1,229 @@
+// Seeded property tests of the kernels, in memory whose edges are guarded.
+#include "emul/sim/kernels.h"
+
+#include "emul/sim/thread_pool.h"
+#include "emul/sim/tiling.h"
+#include "tests/emul/sim/loaded_model.h"
+#include "tests/emul/sim/random_operations.h"
+#include "tests/support/catch.h"
+
+namespace trinity::test {
+namespace {
+
+using namespace model;
+
+constexpr size_t kOperations = std::variant_size_v<Operation>;
+
+// One segment for each role, of just the size that the operation needs.
+struct Memory {
+  Memory(const Operation& operation, RandomOperations& random, bool at_front) {
+    for (const uint64_t span : SpansOf(operation)) {
+      random.FillWithNoise(segments.emplace_back(guarded.emplace_back(span, at_front).bytes()));
+    }
+  }
+
+  sim::Operands operands() const {
+    const auto start = [&](Role role) { return reinterpret_cast<uint8_t*>(segments[role].data()); };
+    return {start(kInput), start(kSecondInput), start(kWeights), start(kOutput)};
+  }
+
+  std::vector<GuardedMemory> guarded;
+  std::vector<MutableByteView> segments;
+};
+
+void CheckAgainstReference(const Operation& operation, const Memory& memory,
+                           sim::ThreadPool& pool) {
+  Must(CheckOperation(operation));
+  const MutableByteView output = memory.segments[kOutput];
+  const Bytes before(output.begin(), output.end());
+  const bool has_result = sim::RunReference(operation, memory.operands()).has_value();
+  const Bytes expected(output.begin(), output.end());
+  for (const sim::Kernels& kernels : sim::AvailableKernels()) {
+    if (kernels.name == "reference") continue;
+    CAPTURE(kernels.name);
+    std::ranges::copy(before, output.begin());
+    REQUIRE(kernels.run(operation, memory.operands(), pool).has_value() == has_result);
+    REQUIRE(Difference(output, expected) == kSame);
+  }
+}
+
+TEST_CASE("Vector kernels equal the reference, whatever their operands hold") {
+  sim::ThreadPool one_thread(1);
+  sim::ThreadPool three_threads(3);
+  for (size_t index = 0; index < kOperations; ++index) {
+    const bool intricate =
+        index == Operation(Convolution{}).index() || index == Operation(WideConvolution{}).index();
+    const uint32_t rounds = intricate ? 1000 : 250;
+    for (uint32_t seed = 0; seed < rounds; ++seed) {
+      CAPTURE(index, seed);
+      RandomOperations random(seed + Catch::rngSeed() * rounds);
+      const Operation operation = random.Make(index);
+      REQUIRE(operation.index() == index);
+      const Memory memory(operation, random, seed % 5 == 0);
+      if (seed % 4 != 0) {
+        random.MakePlausible(operation, memory.segments);
+      }
+      CheckAgainstReference(operation, memory, seed % 3 == 0 ? one_thread : three_threads);
+    }
+  }
+}
+
+TEST_CASE("Vector kernels equal the reference at extreme sizes") {
+  const Slide far{.input = 3,
+                  .output = 2,
+                  .taps = 2,
+                  .stride = 1 << 29,
+                  .dilation = 1 << 29,
+                  .padding = 1 << 29};
+  const Slide wide{.input = 9, .output = 60, .taps = 2, .stride = 1 << 15};
+  const Slide whole{.input = 200, .taps = 200};
+  const Operation operation = GENERATE_COPY(values<Operation>({
+      Convolution{.rows = far, .input_channels = 3, .output_channels = 5},
+      Convolution{.columns = far, .input_channels = 3, .output_channels = 5},
+      Convolution{.columns = wide, .input_channels = 9, .output_channels = 9, .depthwise = 1},
+      Convolution{
+          .columns = {.input = 7, .output = 7}, .input_channels = 30001, .output_channels = 17},
+      Pool{.kind = Pool::Kind::kAverage, .rows = whole, .columns = whole, .channels = 2},
+      Pool{.kind = Pool::Kind::kAverage,
+           .rows = whole,
+           .columns = {.input = 163, .taps = 163},
+           .channels = 9},
+      Reduce{.kind = Reduce::Kind::kArgMax, .outer = 3, .count = 256, .output_bytes = 4},
+      Reduce{.outer = 3, .count = 40000, .scale = {1 << 30, -14}},
+      Softmax{.rows = 2, .depth = 4096},
+      Softmax{.rows = 2, .depth = 9000},
+      WideConvolution{
+          .rows = far, .columns = far, .input_channels = 6, .output_channels = 9, .groups = 3},
+      WideConvolution{.rows = whole,
+                      .columns = {.input = 3, .taps = 3},
+                      .input_channels = 5,
+                      .output_channels = 5,
+                      .groups = 5},
+      WideConvolution{.input_channels = 300001, .output_channels = 2},
+      WidePool{.kind = Pool::Kind::kAverage, .rows = whole, .columns = whole, .channels = 2},
+  }));
+  RandomOperations random(1);
+  const Memory memory(operation, random, false);
+  random.MakePlausible(operation, memory.segments);
+  sim::ThreadPool pool(2);
+  CheckAgainstReference(operation, memory, pool);
+}
+
+TEST_CASE("The largest sums that a 3x3 convolution can reach are exact") {
+  const Slide slide{.input = 8, .output = 6, .taps = 3};
+  const Convolution op{.rows = slide,
+                       .columns = slide,
+                       .input_channels = GENERATE(916U, 918U),
+                       .weight_zero_point = -128};
+  RandomOperations random(1);
+  const Memory memory(op, random, false);
+  std::ranges::fill(memory.segments[kInput], std::byte{255});
+  std::ranges::fill(memory.segments[kWeights], std::byte{127});
+  const PanelHeader header{.multiplier = {1 << 30}, .shift = {-21}};
+  std::ranges::copy(BytesOf(header), memory.segments[kWeights].begin());
+  sim::ThreadPool pool(1);
+  CheckAgainstReference(op, memory, pool);
+  CHECK(memory.segments[kOutput][0] == std::byte{128});
+}
+
+TEST_CASE("Sums of 16-bit products are exact far beyond 32 bits") {
+  constexpr uint32_t kDepth = 4096;
+  const bool of_shorts = GENERATE(false, true);
+  const WideCoding second{of_shorts ? NumberType::kInt16 : NumberType::kInt8};
+  const MatrixProduct op{.rows = 7,
+                         .depth = kDepth,
+                         .columns = 3,
+                         .second = {.coding = second},
+                         .scale = {1 << 30, of_shorts ? -27 : -19},
+                         .accumulator = Accumulator::k64Bits};
+  RandomOperations random(1);
+  const Memory memory(op, random, false);
+  // Every number is the lowest of its type.
+  for (const Role role : {kInput, kSecondInput}) {
+    for (size_t i = 0; std::byte & byte : memory.segments[role]) {
+      byte = i++ % 2 == 1 || (role == kSecondInput && !of_shorts) ? std::byte{0x80} : std::byte{0};
+    }
+  }
+  sim::ThreadPool pool(1);
+  CheckAgainstReference(op, memory, pool);
+  CHECK(Load<int16_t>(memory.segments[kOutput]) == 1 << 14);
+}
+
+// A client may give one buffer for every segment, and then a kernel rewrites its own operands.
+TEST_CASE("Kernels stay in bounds while their operands change under them") {
+  sim::ThreadPool pool(1);
+  for (uint32_t seed = 0; seed < 30 * kOperations; ++seed) {
+    RandomOperations random(seed);
+    const Operation operation = random.Make(seed % kOperations);
+    const Spans spans = SpansOf(operation);
+    const GuardedMemory memory(std::ranges::max(spans));
+    const auto at_end = [&](Role role) {
+      return reinterpret_cast<uint8_t*>(memory.bytes().last(spans[role]).data());
+    };
+    random.FillWithNoise(memory.bytes());
+    const ByteView untouched = memory.bytes().first(memory.bytes().size() - spans[kOutput]);
+    const Bytes before(untouched.begin(), untouched.end());
+    for (const sim::Kernels& kernels : sim::AvailableKernels()) {
+      kernels.run(operation,
+                  {at_end(kInput), at_end(kSecondInput), at_end(kWeights), at_end(kOutput)}, pool);
+    }
+    REQUIRE(Difference(untouched, before) == kSame);
+  }
+}
+
+TEST_CASE("A damaged instruction is refused, or runs as the reference does") {
+  constexpr std::array<uint32_t, 12> kWords{0,   1,   2,       3,         31,       32,
+                                            255, 256, 1 << 16, INT32_MAX, 1U << 31, UINT32_MAX};
+  sim::ThreadPool pool(2);
+  int refused = 0;
+  int ran = 0;
+  for (uint32_t seed = 0; seed < 400 * kOperations; ++seed) {
+    CAPTURE(seed);
+    RandomOperations random(seed);
+    Operation operation = random.Make(seed % kOperations);
+    const MutableByteView fields =
+        std::visit([](auto& op) { return MutableBytesOf(op); }, operation);
+    const size_t field = random.Between(0, static_cast<int32_t>(fields.size() / 4 - 1));
+    std::memcpy(&fields[4 * field], &kWords[random.Between(0, kWords.size() - 1)], 4);
+    const Instruction instruction{Opcode::kAdd, operation, {{{0}, {1}, {2}, {3}}}};
+    const auto program = DecodeProgram(EncodeProgram({&instruction, 1}));
+    if (!program) {
+      ++refused;
+      continue;
+    }
+    const Workload work = WorkloadsOf(*program)[0];
+    if (std::max({std::ranges::max(SpansOf(operation)), work.macs / 8,
+                  work.output_shape.elements()}) > 20000) {
+      continue;
+    }
+    CheckAgainstReference(operation, Memory(operation, random, seed % 2 == 0), pool);
+    ++ran;
+  }
+  CHECK(refused > 1000);
+  CHECK(ran > 1000);
+}
+
+TEST_CASE("A stride far wider than the window is not staged, but a wide dilation in real use is") {
+  const sim::ThreadPool pool(1);
+  const auto is_staged = [&](const Slide& columns) {
+    return sim::PlanTiling({.columns = columns}, 16, pool).has_value();
+  };
+  CHECK_FALSE(is_staged({.input = 7, .output = 5, .taps = 2, .stride = 1 << 18}));
+  CHECK(is_staged({.input = 33, .output = 33, .taps = 3, .dilation = 36, .padding = 36}));
+}
+
+TEST_CASE("More threads than cores run each task exactly once, awake or from sleep") {
+  sim::ThreadPool pool(8);
+  for (size_t round = 0; round < 3000; ++round) {
+    std::vector<int> runs(round % 40);
+    pool.Run(runs.size(), 8, [&](size_t task, sim::Scratch&) {
+      if (round % 500 == 39) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+      ++runs[task];
+    });
+    REQUIRE(std::ranges::count(runs, 1) == std::ssize(runs));
+    if (round % 3 == 0) pool.Rest();
+  }
+}
+
+}  // namespace
+}  // namespace trinity::test
