@@ -29,6 +29,7 @@ add_subdirectory(emul/sim/timing)
 add_subdirectory(emul)
 add_subdirectory(daemon)
 
+add_subdirectory(toolkit)
 add_subdirectory(cli)
 # build/python is what users put on their path, so CMake keeps its own files elsewhere.
 add_subdirectory(python python-native)

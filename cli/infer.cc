@@ -7,15 +7,20 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "cli/commands.h"
-#include "cli/embedded.h"
 #include "cli/infer_report.h"
-#include "cli/inference.h"
-#include "cli/labels_file.h"
 #include "cli/layer_dump.h"
+#include "cli/load_model.h"
+#include "cli/run_device.h"
+#include "toolkit/inference.h"
+#include "toolkit/labels_file.h"
 
 namespace trinity::cli {
 namespace {
 
+using toolkit::ClassNames;
+using toolkit::Inference;
+using toolkit::LabelsFile;
+using toolkit::PixelRange;
 using Labels = std::vector<std::string>;
 
 constexpr uint32_t kMaxRepeat = 10'000'000;
@@ -71,21 +76,21 @@ class Infer : public Command {
       return Fail(EINVAL, "--repeat must be from 1 to {}", kMaxRepeat);
     }
     const std::optional<PixelRange> range = TRY(ParsePixelRange(pixel_range_));
-    // Before any file is read: this may start the command afresh, and an input may be a pipe.
-    const std::string device = TRY(EnsureEmulator(settings_));
-    InferReport report{model_path_, device, repeat_};
+    const auto emulator = TRY(toolkit::Emulator::Find(TRY(LoadSettings(settings_))));
+    InferReport report{model_path_, emulator.description(), repeat_};
 
     const bool dumping = !dump_dir_.empty();
     const model::Compiled compiled = TRY(LoadModel(model_path_, model_flags_, dumping));
     const npubin_meta meta = TRY(model::ParseHeader(compiled.tvn));
-    const std::vector<Input> inputs = TRY(ReadInputs(meta, input_paths_, range));
+    const std::vector<toolkit::Input> inputs = TRY(ReadInputs(meta, input_paths_, range));
     std::vector<model::TensorInfo> outputs = model::TensorsOf(meta, model::Side::kOutput);
     if (dumping) outputs.pop_back();
     const std::vector<Labels> labels = TRY(LabelsFor(outputs));
     if (!output_dir_.empty()) TRY(MakeDirectory(output_dir_));
     if (dumping) TRY(MakeDirectory(dump_dir_));
 
-    Inference inference = TRY(Inference::Prepare(device_, compiled.tvn, inputs));
+    Inference inference =
+        TRY(Inference::Prepare(TRY(OpenForRunning(emulator, device_)), compiled.tvn, inputs));
     report.median_ms = TRY(MedianTime(inference, repeat_));
     report.req_id = inference.req_id();
     for (size_t i = 0; i < outputs.size(); ++i) {

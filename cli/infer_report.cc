@@ -6,9 +6,9 @@
 
 #include "base/text.h"
 #include "cli/json_output.h"
-#include "cli/listing.h"
 #include "profile/rec_file.h"
 #include "profile/report/report.h"
+#include "toolkit/shape_text.h"
 
 namespace trinity::cli {
 namespace {
@@ -22,8 +22,8 @@ std::optional<profile::Profile> ReadRecords(const host::RunProfile& run) {
 
 void PrintOutput(size_t index, const OutputReport& output) {
   fmt::print("\nOutput {}: {} of {}, from {:.6g} to {:.6g}, in {}\n", index,
-             ShapeText(output.tensor.dims), model::TypeName(output.tensor.type), output.min,
-             output.max, Printable(output.file));
+             toolkit::ShapeText(output.tensor.dims), model::TypeName(output.tensor.type),
+             output.min, output.max, Printable(output.file));
   if (output.top.empty()) return;
   fmt::print("  {:>6}  {:>10}{}\n", "index", "value", output.top[0].label ? "  label" : "");
   for (const OutputReport::Score& score : output.top) {

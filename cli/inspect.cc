@@ -3,10 +3,10 @@
 
 #include "base/text.h"
 #include "cli/commands.h"
-#include "cli/inference.h"
 #include "cli/json_output.h"
-#include "cli/listing.h"
+#include "cli/load_model.h"
 #include "model/program.h"
+#include "toolkit/shape_text.h"
 
 namespace trinity::cli {
 namespace {
@@ -76,7 +76,7 @@ void PrintTensors(const npubin_meta& meta, const model::LayerTable& table, Side 
              "zero point", "segment", "offset", "bytes", "name");
   for (size_t i = 0; const model::TensorInfo& tensor : model::TensorsOf(meta, side)) {
     const std::string name = LayerText(EdgeName(meta, table, side, i).value_or("-"));
-    fmt::print(kRow, i++, ShapeText(tensor.dims), model::TypeName(tensor.type),
+    fmt::print(kRow, i++, toolkit::ShapeText(tensor.dims), model::TypeName(tensor.type),
                model::LayoutName(tensor.layout), fmt::format("{:.6g}", tensor.scale),
                tensor.zero_point, tensor.segment, tensor.offset, model::StoredSize(tensor), name);
   }
@@ -86,8 +86,9 @@ void PrintSteps(std::span<const Step> steps) {
   constexpr auto kRow = "{:>5}  {:<26} {:<4} {:<15} {:<15} {:>11}  {}\n";
   fmt::print(kRow, "#", "instruction", "unit", "input", "output", "MACs", "layer");
   for (int i = 0; const auto& [work, layer] : steps) {
-    fmt::print(kRow, i++, work.name, UnitName(work.unit), ShapeText(Dims(work.input_shape)),
-               ShapeText(Dims(work.output_shape)), work.macs, LayerText(layer));
+    fmt::print(kRow, i++, work.name, UnitName(work.unit),
+               toolkit::ShapeText(Dims(work.input_shape)),
+               toolkit::ShapeText(Dims(work.output_shape)), work.macs, LayerText(layer));
   }
   fmt::print("\n{} instructions, {} MACs\n", steps.size(), TotalMacs(steps));
 }

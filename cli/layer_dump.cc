@@ -4,7 +4,7 @@
 
 #include "base/file.h"
 #include "cli/json_output.h"
-#include "cli/listing.h"
+#include "toolkit/shape_text.h"
 
 namespace trinity::cli {
 namespace {
@@ -26,9 +26,10 @@ Status DumpLayers(const std::string& directory, std::span<const model::LayerOutp
     const ByteView bytes = kept.subspan(layer.offset, layer.bytes);
     const std::string file = fmt::format("tensor{}.bin", layer.tensor_index);
     TRY(WriteFile(fmt::format("{}/{}", directory, file), bytes));
-    digests += fmt::format("{} {} {} {} {} {}\n", layer.tensor_index, layer.operator_index,
-                           layer.operator_name, layer.type_name,
-                           layer.shape.empty() ? "1" : ShapeText(layer.shape), Sha256(bytes));
+    digests +=
+        fmt::format("{} {} {} {} {} {}\n", layer.tensor_index, layer.operator_index,
+                    layer.operator_name, layer.type_name,
+                    layer.shape.empty() ? "1" : toolkit::ShapeText(layer.shape), Sha256(bytes));
     tensors.push_back({{"file", file},
                        {"tensor", layer.tensor_index},
                        {"name", layer.name},

@@ -3,10 +3,11 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "cli/embedded.h"
-#include "cli/inference.h"
-#include "cli/request_profile.h"
+#include "cli/load_model.h"
+#include "cli/run_device.h"
 #include "profile/rec_file.h"
+#include "toolkit/inference.h"
+#include "toolkit/request_profile.h"
 
 namespace trinity::cli {
 namespace {
@@ -16,7 +17,7 @@ using profile::Profile;
 Result<Profile> ProfileOfRequest(uint32_t device, int32_t req_id) {
   const DeviceNode node = TRY(DeviceNode::Open(device));
   TRY(node.Identify());
-  return cli::ProfileOfRequest(node, req_id);
+  return toolkit::ProfileOfRequest(node, req_id);
 }
 
 Result<Profile> StoredProfile(const std::string& source, uint32_t device) {
@@ -26,20 +27,22 @@ Result<Profile> StoredProfile(const std::string& source, uint32_t device) {
   return ProfileOfRequest(device, static_cast<int32_t>(*req_id));
 }
 
-Result<std::vector<Profile>> RunModel(const std::vector<std::string>& sources,
+Result<std::vector<Profile>> RunModel(const toolkit::Emulator& emulator,
+                                      const std::vector<std::string>& sources,
                                       const std::vector<uint32_t>& devices,
                                       const ModelFlags& flags) {
   const model::Compiled compiled = TRY(LoadModel(sources.front(), flags));
   // Cycles do not depend on the data, so zeros will do.
-  std::vector<Input> inputs;
+  std::vector<toolkit::Input> inputs;
   if (sources.size() > 1) {
     inputs = TRY(ReadInputs(TRY(model::ParseHeader(compiled.tvn)), std::span(sources).subspan(1)));
   }
   std::vector<Profile> profiles;
   for (const uint32_t device : devices) {
-    Inference inference = TRY(Inference::Prepare(device, compiled.tvn, inputs));
+    auto inference = TRY(
+        toolkit::Inference::Prepare(TRY(OpenForRunning(emulator, device)), compiled.tvn, inputs));
     TRY(inference.Run());
-    profiles.push_back(TRY(ProfileOfRequest(device, inference.req_id())));
+    profiles.push_back(TRY(toolkit::ProfileOfRequest(inference.node(), inference.req_id())));
   }
   return profiles;
 }
@@ -61,8 +64,8 @@ Result<std::vector<Profile>> GatherProfiles(const std::vector<std::string>& sour
                 "file, to compare with others");
   }
   if (IsModelPath(sources.front())) {
-    TRY(EnsureEmulator(settings));
-    return RunModel(sources, devices, flags);
+    const auto emulator = TRY(toolkit::Emulator::Find(TRY(LoadSettings(settings))));
+    return RunModel(emulator, sources, devices, flags);
   }
   TRY(flags.RequireNone());
   if (!settings.assignments.empty() || !settings.config_file.empty()) {

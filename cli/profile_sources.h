@@ -13,8 +13,7 @@ namespace trinity::cli {
 // Whether the name ends in .tvn or .tflite, or in .circle, which the compiler explains.
 bool IsModelPath(const std::string& path);
 
-// A model and its inputs give a profile for each of `devices`; other sources give one each. For a
-// model this may start the command afresh, as EnsureEmulator does.
+// A model and its inputs give a profile for each of `devices`; other sources give one each.
 Result<std::vector<profile::Profile>> GatherProfiles(const std::vector<std::string>& sources,
                                                      const std::vector<uint32_t>& devices,
                                                      const SettingsFlags& settings,

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 
-#include <atomic>
 #include <system_error>
 
 #include "base/unique_fd.h"
@@ -10,8 +9,6 @@
 
 namespace trinity {
 namespace {
-
-std::atomic<DeviceSource*> device_source = nullptr;
 
 class NodeConnection final : public Connection {
  public:
@@ -30,13 +27,13 @@ class NodeConnection final : public Connection {
 // Outside a launcher, nothing answers there.
 bool IsIdleStandIn(uint32_t index) { return IsStandIn(NodePath(index)) && !IsUnderLauncher(); }
 
-std::string AdviceOnOpening(uint32_t index, int code) {
+std::string AdviceOnOpening(uint32_t index, int code, bool others_exist) {
   if (code == EACCES) return "; join the node's group (triv2), or use `triv2 run -- COMMAND`";
   if (code != ENOENT && code != ENODEV && code != ENXIO) return "";
   if (index >= kMaxDevices) {
     return fmt::format("; devices are numbered from 0 to {}", kMaxDevices - 1);
   }
-  if (code == ENOENT && !ListNodes().empty()) {
+  if (code == ENOENT && others_exist) {
     return fmt::format("; there is no device {} unless the emulator has --set device.count={}",
                        index, index + 1);
   }
@@ -45,10 +42,6 @@ std::string AdviceOnOpening(uint32_t index, int code) {
 
 Result<std::unique_ptr<Connection>> ConnectTo(uint32_t index) {
   const std::string path = NodePath(index);
-  if (DeviceSource* source = device_source) {
-    if (index < source->device_count()) return source->Connect(index);
-    return Fail(ENOENT, "cannot open {}", path);
-  }
   if (IsIdleStandIn(index)) return Fail(ENOENT, "{} is only a stand-in from `triv2 setup`", path);
   UniqueFd fd(static_cast<int>(TEMP_FAILURE_RETRY(open(path.c_str(), O_RDWR | O_CLOEXEC))));
   if (!fd) return FailErrno("cannot open {}", path);
@@ -59,12 +52,8 @@ Result<std::unique_ptr<Connection>> ConnectTo(uint32_t index) {
 
 std::string NodePath(uint32_t index) { return fmt::format("/dev/triv2-{}", index); }
 
-void UseDeviceSource(DeviceSource* source) { device_source = source; }
-
 std::vector<uint32_t> ListNodes() {
-  const DeviceSource* source = device_source;
-  const auto exists = [&](uint32_t index) {
-    if (source != nullptr) return index < source->device_count();
+  const auto exists = [](uint32_t index) {
     return TEMP_FAILURE_RETRY(access(NodePath(index).c_str(), F_OK)) == 0 && !IsIdleStandIn(index);
   };
   std::vector<uint32_t> indices;
@@ -78,7 +67,16 @@ Result<DeviceNode> DeviceNode::Open(uint32_t index) {
   Result<std::unique_ptr<Connection>> connection = ConnectTo(index);
   if (connection) return DeviceNode(index, std::move(*connection));
   const auto& [code, reason] = connection.error();
-  return Fail(code, "{}{}", reason, AdviceOnOpening(index, code));
+  return Fail(code, "{}{}", reason, AdviceOnOpening(index, code, !ListNodes().empty()));
+}
+
+Result<DeviceNode> DeviceNode::Open(DeviceSource& source, uint32_t index) {
+  if (index >= source.device_count()) {
+    return Fail(ENOENT, "cannot open {}{}", NodePath(index),
+                AdviceOnOpening(index, ENOENT, /*others_exist=*/true));
+  }
+  std::unique_ptr<Connection> connection = TRY(source.Connect(index));
+  return DeviceNode(index, std::move(connection));
 }
 
 Result<int> DeviceNode::SendUntyped(const Ioctl& ioctl, void* argument) const {

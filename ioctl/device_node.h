@@ -33,16 +33,14 @@ class DeviceSource {
   virtual Result<std::unique_ptr<Connection>> Connect(uint32_t index) = 0;
 };
 
-// From now on, this process finds its devices there; with null, in /dev again.
-void UseDeviceSource(DeviceSource* source);
-
-// The numbers of the devices that exist, whether or not we may open them.
+// The numbers of the devices in /dev, whether or not we may open them.
 std::vector<uint32_t> ListNodes();
 
 class DeviceNode {
  public:
   // Errors name the way forward.
   static Result<DeviceNode> Open(uint32_t index);
+  static Result<DeviceNode> Open(DeviceSource& source, uint32_t index);
 
   // Returns what the ioctl does. It repeats a call that failed with EINTR, which the launcher then
   // does not act on twice.

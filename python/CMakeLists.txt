@@ -33,7 +33,7 @@ install(DIRECTORY ${built_site}/${dist_info} DESTINATION ${site})
 add_library(triv2-python MODULE
   native/device.cc native/files.cc native/model.cc native/objects.cc native/reply.cc)
 target_link_libraries(triv2-python PRIVATE
-  nlohmann_json::nlohmann_json trinity_embedded trinity_inference trinity_report)
+  nlohmann_json::nlohmann_json trinity_report trinity_toolkit)
 target_link_options(triv2-python PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/native/exports.map LINKER:-z,defs)
 set_target_properties(triv2-python PROPERTIES

@@ -120,13 +120,11 @@ Result<std::unique_ptr<InProcessDevices>> InProcessDevices::Start(const Settings
     pthread_sigmask(SIG_BLOCK, &all, nullptr);
     runtime.loop->Run();
   }));
-  UseDeviceSource(devices.get());
   return devices;
 }
 
 InProcessDevices::~InProcessDevices() {
   if (!thread_.joinable()) return;
-  UseDeviceSource(nullptr);
   runtime_.loop->Post([this] { runtime_.loop->Stop(); });
 }
 

@@ -13,8 +13,7 @@ namespace trinity {
 
 class InProcessDevices final : public DeviceSource {
  public:
-  // DeviceNode::Open finds these devices for as long as they last, which must be longer than its
-  // nodes do.
+  // The devices must outlast the nodes that are opened on them.
   static Result<std::unique_ptr<InProcessDevices>> Start(const Settings& settings);
 
   explicit InProcessDevices(Runtime runtime) : runtime_(std::move(runtime)) {}

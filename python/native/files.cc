@@ -1,17 +1,19 @@
 // Models, inputs and labels, read by the same code as in `triv2 infer`.
 #include <numeric>
 
-#include "cli/inference.h"
-#include "cli/json_output.h"
-#include "cli/labels_file.h"
+#include "host/conversion.h"
 #include "python/native/reply.h"
+#include "toolkit/input_file.h"
+#include "toolkit/json_text.h"
+#include "toolkit/labels_file.h"
+#include "toolkit/model_file.h"
 
 namespace trinity::python {
 namespace {
 
-using cli::Json;
 using model::Side;
 using model::TensorInfo;
+using toolkit::Json;
 using Edge = model::LayerTable::Edge;
 
 std::string_view NumpyType(data_type type) {
@@ -65,15 +67,18 @@ Result<Json> DescribeModel(const model::Compiled& compiled) {
 
 }  // namespace
 
-// Gives the model's description as JSON, a NUL, and the .tvn file.
+// Gives the model's description as JSON, a NUL, and the .tvn file. `input_shapes` is JSON too.
 TRIV2_EXPORT Reply* triv2_compile(const char* path, const std::byte* file, size_t size,
-                                  const char* const* input_shapes, const char* signature,
+                                  const char* input_shapes, const char* signature,
                                   const char* const* outputs, bool keep_layers) {
   return Answer([&]() -> Result<std::string> {
-    const cli::ModelFlags flags{StringsOf(input_shapes), signature, StringsOf(outputs)};
-    const auto compiled = cli::ToTvn(path, Bytes(file, file + size), flags, keep_layers);
+    model::CompileOptions options{.keep_layers = keep_layers};
+    Json::parse(input_shapes).get_to(options.input_shapes);
+    options.signature = signature;
+    options.outputs = StringsOf(outputs);
+    const auto compiled = toolkit::ToTvn(path, Bytes(file, file + size), options);
     if (!compiled) return Fail(EINVAL, "{}: {}", path, compiled.error().reason);
-    return (cli::JsonText(TRY(DescribeModel(*compiled))) + '\0').append(AsText(compiled->tvn));
+    return (toolkit::JsonText(TRY(DescribeModel(*compiled))) + '\0').append(AsText(compiled->tvn));
   });
 }
 
@@ -82,9 +87,9 @@ TRIV2_EXPORT Reply* triv2_read_input(const std::byte* tvn, size_t size, uint32_t
                                      const char* path, const double* black_and_white) {
   return Answer([&]() -> Result<std::string> {
     TensorInfo tensor = model::TensorsOf(TRY(model::ParseHeader({tvn, size})), Side::kInput)[index];
-    std::optional<cli::PixelRange> range;
+    std::optional<toolkit::PixelRange> range;
     if (black_and_white != nullptr) range = {black_and_white[0], black_and_white[1]};
-    const cli::Input input = TRY(cli::ReadInput(path, tensor, range));
+    const toolkit::Input input = TRY(toolkit::ReadInput(path, tensor, range));
     tensor.layout = DATA_LAYOUT_NHWC;
     Bytes stored(model::DenseSize(tensor));
     TRY(host::Conversion::Create(tensor, input.format)).ToModel(input.bytes, stored);
@@ -94,8 +99,8 @@ TRIV2_EXPORT Reply* triv2_read_input(const std::byte* tvn, size_t size, uint32_t
 
 TRIV2_EXPORT Reply* triv2_read_labels(const char* path, size_t count) {
   return Answer([&]() -> Result<std::string> {
-    const cli::ClassNames labels = TRY(TRY(cli::LabelsFile::Read(path)).Names(count));
-    return cli::JsonText({{"names", labels.names}, {"warning", labels.warning}});
+    const toolkit::ClassNames labels = TRY(TRY(toolkit::LabelsFile::Read(path)).Names(count));
+    return toolkit::JsonText({{"names", labels.names}, {"warning", labels.warning}});
   });
 }
 

@@ -3,12 +3,12 @@
 #include <bit>
 
 #include "base/cleanup.h"
-#include "cli/input_file.h"
-#include "cli/request_profile.h"
 #include "host/handle.h"
 #include "profile/report/formats.h"
 #include "python/native/device.h"
 #include "python/native/reply.h"
+#include "toolkit/input_file.h"
+#include "toolkit/request_profile.h"
 
 namespace trinity::python {
 
@@ -51,8 +51,8 @@ std::string SaturationWarnings(const RegisteredModel& model, const ArrayBuffers&
   for (size_t i = 0; i < model.inputs.size(); ++i) {
     const generic_buffer& buffer = given.buffers.bufs[i];
     const std::string warning =
-        cli::WarnOfSaturation({static_cast<const std::byte*>(buffer.addr), buffer.size},
-                              given.formats.info[i].type, model.inputs[i]);
+        toolkit::WarnOfSaturation({static_cast<const std::byte*>(buffer.addr), buffer.size},
+                                  given.formats.info[i].type, model.inputs[i]);
     if (!warning.empty()) lines += fmt::format("input {}: {}\n", i, warning);
   }
   return lines;
@@ -65,7 +65,7 @@ TRIV2_EXPORT Reply* triv2_register(uint64_t device_id, const std::byte* tvn, siz
     auto model = std::make_shared<RegisteredModel>();
     model->device = TRY(Find<OpenDevice>(device_id));
     model->handle = std::make_unique<host::Handle>(
-        std::make_shared<const DeviceNode>(TRY(model->device->OpenNode())),
+        std::make_shared<const DeviceNode>(TRY(model->device->OpenAgain())),
         host::OutputOwner::kCaller);
     model->id = TRY(model->handle->Register({tvn, size}));
     const npubin_meta meta = TRY(model::ParseHeader({tvn, size}));
@@ -100,7 +100,7 @@ TRIV2_EXPORT Reply* triv2_profile(uint64_t id, const char* level_name) {
     const auto model = TRY(Find<RegisteredModel>(id));
     if (model->latest_request == 0) return Fail(ENOENT, "the model has not run");
     const profile::Profile profile =
-        TRY(cli::ProfileOfRequest(model->handle->node(), model->latest_request));
+        TRY(toolkit::ProfileOfRequest(model->handle->node(), model->latest_request));
     for (const profile::Level level : {kLayer, kInstruction, kOperation}) {
       if (LevelName(level) != level_name) continue;
       return profile::JsonReport(std::array{profile::Report(profile, level)});

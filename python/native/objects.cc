@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include <map>
+#include <mutex>
 
 #include "base/file.h"
 #include "python/native/reply.h"
@@ -12,22 +13,20 @@ namespace {
 
 using ObjectTable = std::map<uint64_t, std::shared_ptr<Object>>;
 
-std::mutex process_mutex;
+std::mutex table_mutex;
 uint64_t last_object_id = 0;
 // Never destroyed: Python's daemon threads may still call us while it exits.
 ObjectTable* objects = nullptr;
 
 }  // namespace
 
-std::unique_lock<std::mutex> LockProcess() { return std::unique_lock(process_mutex); }
-
 uint64_t AddObject(std::shared_ptr<Object> object) {
-  const auto lock = LockProcess();
+  const std::scoped_lock lock(table_mutex);
   return objects->emplace(++last_object_id, std::move(object)).first->first;
 }
 
 Result<std::shared_ptr<Object>> FindObject(uint64_t id) {
-  const auto lock = LockProcess();
+  const std::scoped_lock lock(table_mutex);
   const auto found = objects->find(id);
   if (found == objects->end()) return Fail(EBADF, "the model or its device is closed");
   return found->second;
@@ -39,10 +38,10 @@ TRIV2_EXPORT Reply* triv2_start(const char* bin_folder) {
     if (objects != nullptr) return "";
     ActAsProgramIn(bin_folder);
     objects = new ObjectTable;
-    pthread_atfork([] { process_mutex.lock(); }, [] { process_mutex.unlock(); },
+    pthread_atfork([] { table_mutex.lock(); }, [] { table_mutex.unlock(); },
                    [] {
                      objects = new ObjectTable;
-                     process_mutex.unlock();
+                     table_mutex.unlock();
                    });
     return "";
   });
@@ -51,7 +50,7 @@ TRIV2_EXPORT Reply* triv2_start(const char* bin_folder) {
 // An unknown id is no error, as it may be from before a fork.
 TRIV2_EXPORT Reply* triv2_close(uint64_t id) {
   return Answer([&]() -> Result<std::string> {
-    auto lock = LockProcess();
+    std::unique_lock lock(table_mutex);
     const auto removed = objects->extract(id);
     lock.unlock();
     return "";

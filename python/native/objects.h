@@ -4,7 +4,6 @@
 
 #include <cstdint>
 #include <memory>
-#include <mutex>
 
 #include "base/result.h"
 
@@ -22,8 +21,5 @@ template <class T>
 Result<std::shared_ptr<T>> Find(uint64_t id) {
   return std::static_pointer_cast<T>(TRY(FindObject(id)));
 }
-
-// For what the whole process shares. A fork waits for it.
-std::unique_lock<std::mutex> LockProcess();
 
 }  // namespace trinity::python

@@ -5,6 +5,7 @@ import ctypes
 import functools
 import json
 import math
+import operator
 import os
 import warnings
 from collections.abc import Sequence
@@ -186,7 +187,9 @@ def load(
     `input_shapes`, `signature` and `outputs` are the options of `triv2 compile`. A run that takes
     longer than `timeout` seconds fails.
     """
-    shapes = tuple("x".join(map(str, shape)) or "scalar" for shape in input_shapes)
+    shapes = tuple(tuple(map(operator.index, shape)) for shape in input_shapes)
+    if not all(0 < size < 2**31 for shape in shapes for size in shape):
+        raise ValueError(f"input_shapes is {shapes}, but must hold positive sizes")
     names = (outputs,) if isinstance(outputs, str) else tuple(outputs)
     source = Source(os.fspath(path), Path(path).read_bytes(), shapes, signature, names)
     model = Model(source, device or default_device(), timeout)

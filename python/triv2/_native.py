@@ -25,7 +25,7 @@ _PARAMETERS: dict[str, list[type]] = {
     "add_fault": [c_uint64, c_char_p],
     "clear_fault": [c_uint64, c_uint32],
     "list_faults": [c_uint64],
-    "compile": [c_char_p, c_char_p, c_size_t, _STRINGS, c_char_p, _STRINGS, c_bool],
+    "compile": [c_char_p, c_char_p, c_size_t, c_char_p, c_char_p, _STRINGS, c_bool],
     "read_input": [c_char_p, c_size_t, c_uint32, c_char_p, POINTER(c_double)],
     "read_labels": [c_char_p, c_size_t],
     "register": [c_uint64, c_char_p, c_size_t],

@@ -21,7 +21,7 @@ class Compiled:
 class Source:
     path: str
     contents: bytes = field(repr=False)
-    input_shapes: tuple[str, ...]  # as --input-shape takes them
+    input_shapes: tuple[tuple[int, ...], ...]
     signature: str
     outputs: tuple[str, ...]
 
@@ -31,7 +31,7 @@ class Source:
             _native.string(self.path),
             self.contents,
             len(self.contents),
-            _native.strings(self.input_shapes),
+            json.dumps(self.input_shapes).encode(),
             _native.string(self.signature),
             _native.strings(self.outputs),
             keep_layers,

@@ -37,7 +37,7 @@ TEST_CASE("only its own command tells that it is an emulator") {
 
 TEST_CASE("eight devices have their own TOPS and share one request counter", "[lenient]") {
   ON_EMULATOR("device.count=8", "device.tops=8,2,8,2,8,2,8,2");
-  REQUIRE(ListNodes().size() == 8);
+  if (!UsesInProcess()) REQUIRE(ListNodes().size() == 8);
   for (uint32_t index = 0; index < 8; ++index) {
     const RawDevice device(index);
     CHECK(device.Get<uint32_t>(TRINITY_IOCTL_GET_TOPS) == (index % 2 == 0 ? 8 : 2));

@@ -7,6 +7,7 @@
 #include <csignal>
 
 #include "tests/support/catch.h"
+#include "tests/support/in_process.h"
 #include "tests/support/transports.h"
 
 namespace trinity::test {
@@ -14,7 +15,7 @@ namespace trinity::test {
 RawDevice::RawDevice(uint32_t index)
     : fd_(open(UsesInProcess() ? "/dev/null" : NodePath(index).c_str(), O_RDWR | O_CLOEXEC)) {
   RequireSuccess(fd_ ? 0 : errno);
-  if (UsesInProcess()) in_process_ = Must(DeviceNode::Open(index));
+  if (UsesInProcess()) in_process_ = Must(DeviceNode::Open(*in_process_devices, index));
 }
 
 int RawDevice::Ioctl(unsigned long command, void* argument) const {

@@ -15,6 +15,7 @@
 #include "emul/settings.h"
 #include "ioctl/device_node.h"
 #include "tests/support/catch.h"
+#include "tests/support/in_process.h"
 
 namespace trinity::test {
 namespace {
@@ -144,6 +145,7 @@ EmulatorUnderTest::EmulatorUnderTest(std::vector<std::string> settings) {
     FAIL("a 32-bit program cannot hold the devices");
 #else
     in_process_ = Must(InProcessDevices::Start(Must(LoadSettings({"", settings}))));
+    in_process_devices = in_process_.get();
 #endif
   } else {
     RunCaseUnderLauncher(flags, Must(LoadSettings({"", settings})).device_count);
@@ -188,6 +190,7 @@ void EmulatorUnderTest::RunCaseUnderLauncher(std::vector<std::string> flags,
 }
 
 EmulatorUnderTest::~EmulatorUnderTest() {
+  in_process_devices = nullptr;
   if (!daemon_ || daemon_->pid() == 0) return;
   kill(daemon_->pid(), SIGTERM);
   const Outcome outcome = daemon_->Wait();

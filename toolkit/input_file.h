@@ -6,7 +6,7 @@
 
 #include "model/tvn.h"
 
-namespace trinity::cli {
+namespace trinity::toolkit {
 
 // Bytes, and how libnpu-engine is to read them.
 struct Input {
@@ -37,4 +37,4 @@ Result<Input> DecodeNpy(ByteView file, const model::TensorInfo& tensor);
 Result<Input> DecodePicture(ByteView file, const model::TensorInfo& tensor,
                             const std::optional<PixelRange>& range);
 
-}  // namespace trinity::cli
+}  // namespace trinity::toolkit

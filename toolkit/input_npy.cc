@@ -3,10 +3,10 @@
 #include <array>
 
 #include "base/text.h"
-#include "cli/input_file.h"
-#include "cli/listing.h"
+#include "toolkit/input_file.h"
+#include "toolkit/shape_text.h"
 
-namespace trinity::cli {
+namespace trinity::toolkit {
 namespace {
 
 using Shape = std::vector<uint32_t>;
@@ -126,4 +126,4 @@ Result<Input> DecodeNpy(ByteView file, const model::TensorInfo& tensor) {
   return Input{{data.begin(), data.end()}, {layout, type}};
 }
 
-}  // namespace trinity::cli
+}  // namespace trinity::toolkit

@@ -1,9 +1,9 @@
-#include "cli/request_profile.h"
+#include "toolkit/request_profile.h"
 
 #include "base/text.h"
 #include "profile/rec_file.h"
 
-namespace trinity::cli {
+namespace trinity::toolkit {
 
 Result<profile::Profile> ProfileOfRequest(const DeviceNode& node, int32_t req_id) {
   trinity_emul_profile_path file{.req_id = req_id};
@@ -30,4 +30,4 @@ Result<profile::Profile> ProfileOfRequest(const DeviceNode& node, int32_t req_id
   return profile;
 }
 
-}  // namespace trinity::cli
+}  // namespace trinity::toolkit

@@ -1,4 +1,4 @@
-#include "cli/input_file.h"
+#include "toolkit/input_file.h"
 
 #include <algorithm>
 #include <cmath>
@@ -6,9 +6,9 @@
 #include "base/file.h"
 #include "base/file_format.h"
 #include "base/text.h"
-#include "cli/listing.h"
+#include "toolkit/shape_text.h"
 
-namespace trinity::cli {
+namespace trinity::toolkit {
 namespace {
 
 // A picture or an array of doubles may be much larger than its tensor.
@@ -88,4 +88,4 @@ Result<Input> ReadInput(const std::string& path, const model::TensorInfo& tensor
   return input;
 }
 
-}  // namespace trinity::cli
+}  // namespace trinity::toolkit

@@ -6,7 +6,7 @@
 #include <span>
 #include <string>
 
-namespace trinity::cli {
+namespace trinity::toolkit {
 
 // "1x224x224x3".
 inline std::string ShapeText(std::span<const uint32_t> shape) {
@@ -15,4 +15,4 @@ inline std::string ShapeText(std::span<const uint32_t> shape) {
   return text;
 }
 
-}  // namespace trinity::cli
+}  // namespace trinity::toolkit

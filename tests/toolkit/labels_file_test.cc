@@ -1,4 +1,4 @@
-#include "cli/labels_file.h"
+#include "toolkit/labels_file.h"
 
 #include "tests/support/catch.h"
 #include "tests/support/test_data.h"
@@ -9,9 +9,9 @@ namespace {
 using namespace std::string_literals;
 using Names = std::vector<std::string>;
 
-Result<cli::ClassNames> Labels(const std::string& contents, size_t count) {
+Result<toolkit::ClassNames> Labels(const std::string& contents, size_t count) {
   const TempDir dir;
-  return TRY(cli::LabelsFile::Read(dir.Write("labels.txt", contents))).Names(count);
+  return TRY(toolkit::LabelsFile::Read(dir.Write("labels.txt", contents))).Names(count);
 }
 
 TEST_CASE("Labels read the same however the file was saved or numbered") {
@@ -30,7 +30,7 @@ TEST_CASE("An empty line is a class without a name if the count needs it") {
 }
 
 TEST_CASE("Numbered labels may have gaps") {
-  const cli::ClassNames labels = Must(Labels("3 dog\n1 20 km/h\n2\n", 5));
+  const toolkit::ClassNames labels = Must(Labels("3 dog\n1 20 km/h\n2\n", 5));
   CHECK(labels.names == Names{"", "20 km/h", "", "dog", ""});
   CHECK(labels.warning.empty());
 }

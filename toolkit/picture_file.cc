@@ -1,4 +1,4 @@
-#include "cli/picture_file.h"
+#include "toolkit/picture_file.h"
 
 #include <libexif/exif-data.h>
 #include <spng.h>
@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <memory>
 
-namespace trinity::cli {
+namespace trinity::toolkit {
 namespace {
 
 constexpr size_t kMaxPixels = size_t{1} << 27;
@@ -99,4 +99,4 @@ Result<Picture> ReadPicture(ByteView file, bool grey) {
   return AsText(file).starts_with("\x89PNG") ? ReadPng(file, grey) : ReadJpeg(file, grey);
 }
 
-}  // namespace trinity::cli
+}  // namespace trinity::toolkit

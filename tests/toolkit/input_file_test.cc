@@ -1,5 +1,5 @@
 // The files that `triv2 infer` reads.
-#include "cli/input_file.h"
+#include "toolkit/input_file.h"
 
 #include <endian.h>
 #include <stb_image_write.h>
@@ -15,11 +15,11 @@ using namespace std::string_literals;
 
 constexpr model::TensorInfo kTensor{.dims = {1, 2, 4, 3}, .type = DATA_TYPE_INT8, .scale = 1};
 
-Result<cli::Input> Read(const std::string& name, const std::string& contents,
-                        const model::TensorInfo& tensor = kTensor,
-                        std::optional<cli::PixelRange> range = {}) {
+Result<toolkit::Input> Read(const std::string& name, const std::string& contents,
+                            const model::TensorInfo& tensor = kTensor,
+                            std::optional<toolkit::PixelRange> range = {}) {
   const TempDir dir;
-  return cli::ReadInput(dir.Write(name, contents), tensor, range);
+  return toolkit::ReadInput(dir.Write(name, contents), tensor, range);
 }
 
 std::string Npy(const char* type, const char* shape, size_t bytes, const char* fortran = "False") {
@@ -79,7 +79,7 @@ TEST_CASE("A .npy file gives its type and layout") {
       {Npy("<f4", "(2, 4, 3)", 96), DATA_LAYOUT_NHWC, DATA_TYPE_FLOAT32},
       {Npy("<f8", "(1, 3, 2, 4)", 192), DATA_LAYOUT_NCHW, DATA_TYPE_FLOAT64},
   }));
-  const cli::Input input = Must(Read("array", file));
+  const toolkit::Input input = Must(Read("array", file));
   CHECK(input.format.layout == layout);
   CHECK(input.format.type == type);
   CHECK(AsText(input.bytes) == std::string(size_t{24} * model::ElementSize(type), 'x'));
@@ -112,7 +112,7 @@ TEST_CASE("A picture takes the tensor's size and channels") {
   std::string rgb;
   for (int i = 0; i < 8 * 8; ++i) rgba += "abc\xFF";
   for (int i = 0; i < 2 * 4; ++i) rgb += "abc";
-  const cli::Input input = Must(Read("picture", Png(8, 8, 4, rgba)));
+  const toolkit::Input input = Must(Read("picture", Png(8, 8, 4, rgba)));
   CHECK(AsText(input.bytes) == rgb);
   CHECK(input.format.type == DATA_TYPE_QASYMM8);
   CHECK_THAT(MustFail(Read("a.png", Png(8, 8, 4, rgba), {.dims = {1, 1, 1, 640}})).reason,
@@ -143,7 +143,7 @@ TEST_CASE("A PNG picture with any one bit flipped, or cut short, is refused") {
   const std::string whole =
       WithChunk(WithChunk(Png(4, 2, 1, "abcdefgh"), "eXIf", ExifTags(2)), "tRNS", "\0a"s);
   const auto decodes = [](const std::string& file) {
-    return cli::DecodePicture(TextBytes(file), kTensor, {}).has_value();
+    return toolkit::DecodePicture(TextBytes(file), kTensor, {}).has_value();
   };
   REQUIRE(decodes(whole));
   for (size_t bit = 0; bit < 8 * whole.size(); ++bit) {

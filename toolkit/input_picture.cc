@@ -2,11 +2,11 @@
 
 #include <cstring>
 
-#include "cli/input_file.h"
-#include "cli/listing.h"
-#include "cli/picture_file.h"
+#include "toolkit/input_file.h"
+#include "toolkit/picture_file.h"
+#include "toolkit/shape_text.h"
 
-namespace trinity::cli {
+namespace trinity::toolkit {
 namespace {
 
 constexpr uint32_t kMaxSide = 1 << 15;
@@ -87,4 +87,4 @@ Result<Input> DecodePicture(ByteView file, const model::TensorInfo& tensor,
                {DATA_LAYOUT_NHWC, DATA_TYPE_FLOAT32}};
 }
 
-}  // namespace trinity::cli
+}  // namespace trinity::toolkit

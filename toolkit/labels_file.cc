@@ -1,4 +1,4 @@
-#include "cli/labels_file.h"
+#include "toolkit/labels_file.h"
 
 #include <algorithm>
 #include <charconv>
@@ -9,7 +9,7 @@
 #include "base/file_format.h"
 #include "base/text.h"
 
-namespace trinity::cli {
+namespace trinity::toolkit {
 namespace {
 
 constexpr uint64_t kMaxLabelsBytes = uint64_t{16} << 20;
@@ -151,4 +151,4 @@ Result<ClassNames> LabelsFile::Names(size_t count) const {
   return names;
 }
 
-}  // namespace trinity::cli
+}  // namespace trinity::toolkit

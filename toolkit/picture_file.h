@@ -4,7 +4,7 @@
 #include "base/bytes.h"
 #include "base/result.h"
 
-namespace trinity::cli {
+namespace trinity::toolkit {
 
 // Cameras store what the sensor saw, and note in EXIF how to turn it.
 struct Orientation {
@@ -31,4 +31,4 @@ struct Picture {
 // JPEG file has none, so only damage to its structure shows.
 Result<Picture> ReadPicture(ByteView file, bool grey);
 
-}  // namespace trinity::cli
+}  // namespace trinity::toolkit

@@ -6,7 +6,7 @@
 
 #include "base/result.h"
 
-namespace trinity::cli {
+namespace trinity::toolkit {
 
 struct ClassNames {
   std::vector<std::string> names;  // empty for a class that the file leaves out
@@ -27,4 +27,4 @@ class LabelsFile {
   std::string text_;
 };
 
-}  // namespace trinity::cli
+}  // namespace trinity::toolkit
