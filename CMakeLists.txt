@@ -46,3 +46,8 @@ endif()
 if(TRINITY_BENCH)
   add_subdirectory(bench)
 endif()
+
+# The scripts ask for this kind of build, which is the quickest from scratch.
+if(CMAKE_UNITY_BUILD)
+  include(cmake/PrecompiledHeaders.cmake)
+endif()

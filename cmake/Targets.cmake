@@ -34,7 +34,17 @@ endif()
 # Optimising instrumented code takes longer than the tests save by it; emul/sim is the exception.
 if(TRINITY_SANITIZE)
   add_compile_options(-fsanitize=${TRINITY_SANITIZE} -fno-sanitize-recover=all -O0 -g1)
-  add_link_options(-fsanitize=${TRINITY_SANITIZE})
+  add_compile_definitions(TRINITY_SANITIZED)
+  # Clang blames us for what libstdc++ 12's stable_sort calls. The other builds check this.
+  add_compile_options(-Wno-deprecated-declarations)
+  set(TRINITY_SANITIZER_LINK_OPTIONS -fsanitize=${TRINITY_SANITIZE})
+  # Clang would give a C program only the C part of UBSan, and libnpu-engine needs the rest.
+  if(CMAKE_CXX_COMPILER_ID STREQUAL Clang AND TRINITY_SANITIZE MATCHES undefined)
+    execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-resource-dir
+                    OUTPUT_VARIABLE clang_folder OUTPUT_STRIP_TRAILING_WHITESPACE)
+    list(APPEND TRINITY_SANITIZER_LINK_OPTIONS -shared-libsan -Wl,-rpath,${clang_folder}/lib/linux)
+  endif()
+  add_link_options(${TRINITY_SANITIZER_LINK_OPTIONS})
   # The usual linker takes ten seconds for each of these programs.
   find_program(TRINITY_MOLD mold)
   add_link_options($<$<BOOL:${TRINITY_MOLD}>:-fuse-ld=mold>)

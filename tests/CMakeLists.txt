@@ -20,13 +20,14 @@ function(trinity_static_program name source)
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/ioctl/include)
   # A sanitizer's runtime cannot be linked statically.
   target_compile_options(${name} PRIVATE -fno-sanitize=all)
-  target_link_options(${name} PRIVATE -static -fno-sanitize=all)
+  set_target_properties(${name} PROPERTIES LINK_OPTIONS -static)
 endfunction()
 
 trinity_static_program(imitate support/imitate.c)
 add_dependencies(trinity_test_support imitate)
 
-set_source_files_properties(support/main.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(support/main.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+  SKIP_PRECOMPILE_HEADERS ON)
 
 # trinity_test(NAME SOURCES file... [USES target...] [MANUAL]) builds tests/NAME_test and, unless
 # MANUAL, has CTest run it. Status 77 is a skip; see support/test_data.h.

@@ -7,9 +7,6 @@ trinity_library(backends
   USES trinity_profile trinity_settings trinity_sim trinity_timing ${CMAKE_DL_LIBS})
 
 trinity_library(confinement SOURCES confinement.cc USES trinity_settings PkgConfig::SECCOMP)
-if(TRINITY_SANITIZE)
-  target_compile_definitions(trinity_confinement PRIVATE TRINITY_SANITIZED)
-endif()
 
 trinity_helper_program(triv2-worker corrupt.cc main.cc mapping_cache.cc surveyor.cc)
 target_link_libraries(triv2-worker PRIVATE trinity_backends trinity_confinement trinity_replay)

@@ -1,5 +1,23 @@
 # scripts/fuzz builds these, with clang. Every build declares them, so that they can be linted.
 find_package(ZLIB REQUIRED)
+add_custom_target(fuzzers)
+
+# Gives coverage to these targets, and to those of our libraries that they use. They are also
+# compiled file by file, which shows that each file includes the headers of ours that it needs.
+function(trinity_cover)
+  foreach(target IN LISTS ARGN)
+    if(NOT target MATCHES "^(trinity|fuzz)_")
+      continue()
+    endif()
+    get_target_property(options ${target} COMPILE_OPTIONS)
+    get_target_property(used ${target} LINK_LIBRARIES)
+    if(options AND NOT -fsanitize=fuzzer-no-link IN_LIST options)
+      target_compile_options(${target} PRIVATE -fsanitize=fuzzer-no-link)
+      set_target_properties(${target} PROPERTIES UNITY_BUILD OFF)
+      trinity_cover(${used})
+    endif()
+  endforeach()
+endfunction()
 
 function(trinity_fuzzer name)
   add_executable(fuzz_${name} EXCLUDE_FROM_ALL ${name}_fuzzer.cc)
@@ -7,6 +25,10 @@ function(trinity_fuzzer name)
   target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
   # The emulator looks for its worker from there.
   set_target_properties(fuzz_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+  add_dependencies(fuzzers fuzz_${name})
+  if(CMAKE_CXX_COMPILER_ID STREQUAL Clang AND TRINITY_SANITIZE MATCHES address)
+    trinity_cover(fuzz_${name})
+  endif()
 endfunction()
 
 trinity_fuzzer(dispatcher trinity_emul)
@@ -20,16 +42,4 @@ trinity_fuzzer(tvn trinity_timing)
 add_executable(make_seeds EXCLUDE_FROM_ALL make_seeds.cc)
 target_link_libraries(make_seeds PRIVATE
   trinity_case_file trinity_compiler trinity_random_operations trinity_replay trinity_timing)
-
-# A fuzzer repays optimisation, and precompiled headers save two fifths of the time to build it.
-if(TRINITY_SANITIZE MATCHES fuzzer)
-  target_compile_options(trinity_ioctl_client PRIVATE -O1)
-  target_precompile_headers(trinity_ioctl_client PRIVATE
-    <algorithm> <chrono> <functional> <map> <memory> <mutex> <optional> <span> <string> <variant>
-    <vector> <fmt/format.h> <tl/expected.hpp>)
-  foreach(name backends compiler counters device emul faults ioctl profile rec_reader
-               replay report runner sim timing trace)
-    target_compile_options(trinity_${name} PRIVATE -O1)
-    target_precompile_headers(trinity_${name} REUSE_FROM trinity_ioctl_client)
-  endforeach()
-endif()
+add_dependencies(fuzzers make_seeds)

@@ -9,14 +9,14 @@ namespace {
 
 // Runs a script in the clients' folder. The installation is not where it was configured to be.
 std::string Shell(const std::string& script) {
-  const std::string sanitizers = TRINITY_SANITIZE;
   const std::string root = TRINITY_CLIENTS_DIR "/root";
   const Outcome outcome =
       Run({"env", "-C", TRINITY_CLIENTS_DIR, "build=" + BuildPath(""), "source=" + SourcePath(""),
            "prefix=" + root + TRINITY_PREFIX, "libdir=" + root + TRINITY_LIBDIR,
            "PKG_CONFIG_PATH=" + root + TRINITY_LIBDIR + "/pkgconfig",
-           "flags=-Wall -Wextra -Wredundant-decls -Wpedantic -Werror" +
-               (sanitizers.empty() ? "" : " -fsanitize=" + sanitizers),
+           std::string("CC=") + TRINITY_C_COMPILER, std::string("CXX=") + TRINITY_CXX_COMPILER,
+           std::string("flags=-Wall -Wextra -Wredundant-decls -Wpedantic -Werror ") +
+               TRINITY_SANITIZER_FLAGS,
            "sh", "-ec", script});
   INFO(script << "\n" << outcome.out << outcome.err);
   REQUIRE(outcome.status == 0);
@@ -31,8 +31,9 @@ void InstallOnce() {
 TEST_CASE("A C11 and a C++17 program build without a warning, through pkg-config") {
   InstallOnce();
   Shell(R"sh(eval "set -- $(pkg-config --cflags --libs npu-engine)" '"-Wl,-rpath,$libdir"'
-             cc -std=c11 $flags "$source/examples/c/classify.c" "$@" -o classify
-             c++ -std=c++17 $flags "$source/examples/cmake/check_model.cc" "$@" -o check_model)sh");
+             "$CC" -std=c11 $flags "$source/examples/c/classify.c" "$@" -o classify
+             "$CXX" -std=c++17 $flags "$source/examples/cmake/check_model.cc" "$@" \
+               -o check_model)sh");
   CHECK(Shell("pkg-config --modversion 'npu-engine > 2.5.0'") == "2.6.0\n");
 }
 
@@ -49,7 +50,8 @@ TEST_CASE("The library has a SONAME, and exports just the functions of its heade
 
 TEST_CASE("A CMake project's tests run under the emulator, through the package's helper") {
   InstallOnce();
-  CHECK_THAT(Shell(R"(CXXFLAGS=$flags cmake -S "$source/examples/cmake" -B project -G Ninja \
+  CHECK_THAT(Shell(R"(CXXFLAGS="$flags -Wno-unused-command-line-argument" \
+                        cmake -S "$source/examples/cmake" -B project -G Ninja \
                         -DCMAKE_PREFIX_PATH="$prefix"
                       cmake --build project
                       ctest --test-dir project -j2 --verbose)"),

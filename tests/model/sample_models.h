@@ -16,7 +16,7 @@ enum SampleSegment : uint8_t { kSampleWeights, kSampleScratch, kSampleInput, kSa
 Bytes CountingModel(uint32_t steps, uint32_t bytes = 64);
 
 // Roughly what one thread computes, for tests that need a run to last.
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#ifdef TRINITY_SANITIZED
 inline constexpr uint32_t kMegaMacsPerMs = 4;
 #else
 inline constexpr uint32_t kMegaMacsPerMs = 100;

@@ -31,7 +31,8 @@ std::optional<std::string> TestDataPath(const std::string& relative) {
   if (root != nullptr && std::filesystem::exists(root + ("/" + relative))) {
     return root + ("/" + relative);
   }
-  Skip("set TRIV2_TEST_DATA to a folder that holds " + relative + "; see docs/development.md");
+  UNSCOPED_INFO("The test data lack " << relative);
+  Skip("set TRIV2_TEST_DATA to the folder of test data that docs/development.md describes");
   return std::nullopt;
 }
 

@@ -8,9 +8,6 @@ add_test(NAME abi_probe COMMAND triv2 run -- $<TARGET_FILE:abi_probe>)
 trinity_test(launcher
   SOURCES arm_test.cc hosts_test.cc launcher_test.cc nodes_test.cc refusals_test.cc)
 add_dependencies(launcher_test launcher_probe triv2)
-if(TRINITY_SANITIZE)
-  target_compile_definitions(launcher_test PRIVATE TRINITY_SANITIZED)
-endif()
 
 # Yama's scope is the whole kernel's, so this needs a guest of its own; only QEMU's has Yama.
 add_test(NAME launcher.yama COMMAND ${PROJECT_SOURCE_DIR}/tests/support/on-transport cuse
