@@ -13,12 +13,11 @@ ProfileFolder::Audience ProfileAudience(const Settings& settings,
                                         trinity_emul_transport transport) {
   using enum ProfileFolder::Audience;
   if (transport == TRINITY_EMUL_CUSE) return kAllUsers;
-  // mRPsim writes its file by name.
-  const bool needs_names = settings.backend == BackendKind::kMrpsim;
+  const bool needs_names = TraitsOf(settings.backend).writes_profile_file;
   return transport == TRINITY_EMUL_IN_PROCESS && !needs_names ? kThisProcess : kThisUser;
 }
 
-// A survey needs no back end, and so none of a back end's rights.
+// A survey runs no program, so its worker gets the strictest confinement and no folders.
 Settings ForSurveys(Settings settings) {
   settings.backend = BackendKind::kSim;
   settings.record_dir = settings.replay_dir = "";
@@ -50,11 +49,7 @@ Result<std::unique_ptr<Emulator>> Emulator::Create(EventLoop& loop, const Settin
     return Fail(EINVAL, "device.count is {}, but device.driver={} has at most {} devices",
                 settings.device_count, driver.name, driver.max_devices);
   }
-  const std::string& library = settings.mrpsim_library;
-  if (settings.backend == BackendKind::kMrpsim && library.starts_with('/') &&
-      access(library.c_str(), R_OK) != 0) {
-    return FailErrno("mrpsim.library: cannot read {}", library);
-  }
+  TRY(CheckBackendLibrary(settings));
   TRY(PrepareRecordingFolders(settings));
   auto emulator = std::make_unique<Emulator>(loop, settings, transport);
   Parts& parts = *emulator->parts_;

@@ -5,6 +5,8 @@
 #include <array>
 #include <chrono>
 #include <memory>
+#include <string>
+#include <variant>
 #include <vector>
 
 #include "base/unique_fd.h"
@@ -20,7 +22,7 @@ struct Checkpoint {
   std::array<std::byte, 320> memo{};  // the back end's own; the device keeps it unread
 };
 
-// The plain data of a run.
+// All of a run but its memory. It can be copied to a worker as it is.
 struct RunTerms {
   FileId file{};
   uid_t uid = 0;
@@ -32,7 +34,7 @@ struct RunTerms {
   // A run that the chip would need longer for is not worth starting.
   std::chrono::nanoseconds time_left = std::chrono::nanoseconds::max();
 
-  // What the chip takes for so many cycles, which may be a back end's nonsense.
+  // The chip's time for `cycles`, clamped because a back end may report any number.
   std::chrono::nanoseconds TimeFor(int64_t cycles) const {
     constexpr double kLongest = std::chrono::nanoseconds(std::chrono::days(1)).count();
     const double time = static_cast<double>(cycles) * 1000 / machine.clock_mhz;
@@ -64,7 +66,7 @@ struct Region {
   uint64_t size = 0;
 };
 
-// The plain data of a profile.
+// The totals of a profile, which a worker can send as they are.
 struct ProfileSummary {
   int64_t total_cycles = 0;
   int64_t input_footprint = 0;
@@ -76,8 +78,8 @@ struct ProfileSummary {
 struct RunProfile {
   ProfileSummary summary;
   Bytes records;            // triv2_op_profile, which the device serves and never parses
-  Bytes rec;                // its .rec file, but for the request and the checksum
-  uint64_t request_at = 0;  // where the request goes in that
+  Bytes rec;                // its .rec file, with the request and the checksum left blank
+  uint64_t request_at = 0;  // the offset in `rec` of the request's section
 };
 
 // The .rec file of one request, for as long as this object lasts.
@@ -89,12 +91,48 @@ class ProfileFile {
   virtual void FindPath(std::function<void(const std::string&)> then) = 0;
 };
 
-struct Outcome {
-  std::optional<Checkpoint> paused_at;        // none if the run finished
-  std::shared_ptr<const RunProfile> profile;  // null if it did not
-  std::shared_ptr<ProfileFile> file;          // may be null
-  std::shared_ptr<const Survey> survey;       // all there is, if that was asked for
-  std::optional<int64_t> too_many_cycles;     // all there is, if it had too little time left
+// The ways in which a run that was handed to a Runner can come back.
+namespace outcome {
+
+struct Finished {
+  std::shared_ptr<const RunProfile> profile;
+  std::shared_ptr<ProfileFile> file;  // null if none was wanted
 };
+
+struct Paused {
+  Checkpoint at;
+};
+
+// The answer to RunTerms::is_survey.
+struct Surveyed {
+  std::shared_ptr<const Survey> survey;
+};
+
+// Nothing was computed, because the chip would need more than RunTerms::time_left.
+struct TooSlow {
+  int64_t cycles;
+};
+
+// The run is at fault: its program is invalid, for example, or leaves its segments.
+struct Refused {
+  std::string reason;
+};
+
+// The worker is at fault: it crashed, could not be started, or broke the protocol.
+struct WorkerFailed {
+  std::string reason;
+};
+
+}  // namespace outcome
+
+using Outcome = std::variant<outcome::Finished, outcome::Paused, outcome::Surveyed,
+                             outcome::TooSlow, outcome::Refused, outcome::WorkerFailed>;
+
+// Why a run came back without what was asked for.
+inline std::string ReasonOf(const Outcome& outcome) {
+  if (const auto* refused = std::get_if<outcome::Refused>(&outcome)) return refused->reason;
+  if (const auto* failed = std::get_if<outcome::WorkerFailed>(&outcome)) return failed->reason;
+  return "the back end's worker gave an answer that was not asked for";
+}
 
 }  // namespace trinity::emul

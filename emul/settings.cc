@@ -1,6 +1,7 @@
 #include "emul/settings.h"
 
 #include <fmt/ranges.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -216,6 +217,15 @@ Result<Settings> LoadSettings(const SettingsFlags& flags) {
   if (settings.prefix_share.empty()) settings.prefix_share = BesideProgram(TRINITY_DATA_FROM_BIN);
   TRY(CheckTogether(settings));
   return settings;
+}
+
+Status CheckBackendLibrary(const Settings& settings) {
+  const std::string& library = settings.mrpsim_library;
+  if (settings.backend == BackendKind::kMrpsim && library.starts_with('/') &&
+      access(library.c_str(), R_OK) != 0) {
+    return FailErrno("mrpsim.library: cannot read {}", library);
+  }
+  return {};
 }
 
 Result<std::string> ShowSetting(const Settings& settings, std::string_view key) {

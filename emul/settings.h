@@ -18,6 +18,21 @@ enum class BackendKind : uint32_t { kSim, kMrpsim, kNull, kReplay };
 
 std::string_view BackendName(BackendKind kind);
 
+// What the rest of the emulator needs to know of a back end.
+struct BackendTraits {
+  // It can hand over a profile only by writing a file, whose path it must be given beforehand.
+  bool writes_profile_file = false;
+  // Its worker uses the processor only while the run advances, so a hang can be told from work.
+  bool shows_progress = true;
+  // We know which system calls and files it needs, so its worker can be denied all others.
+  bool has_known_needs = true;
+};
+
+constexpr BackendTraits TraitsOf(BackendKind kind) {
+  if (kind != BackendKind::kMrpsim) return {};
+  return {.writes_profile_file = true, .shows_progress = false, .has_known_needs = false};
+}
+
 enum class ClockKind : uint32_t { kHost, kDevice };
 
 // In the order of trinity_emul_driver.
@@ -72,14 +87,17 @@ struct SettingsFlags {
 // Fails with EINVAL on an unknown key or a bad value, and names it with its source.
 Result<Settings> LoadSettings(const SettingsFlags& flags = {});
 
+// Fails if the back end needs a library that is named by its path and cannot be read.
+Status CheckBackendLibrary(const Settings& settings);
+
 // A setting's value, spelt so that equal values are equal text. EINVAL for an unknown key.
 Result<std::string> ShowSetting(const Settings& settings, std::string_view key);
 
 // Whether it concerns the log, of which each process has its own.
 inline bool IsLogSetting(std::string_view key) { return key.starts_with("debug."); }
 
-// Makes the device's variables that are set say what `settings` does. A child that inherits them
-// then agrees with us, from any folder and whatever flags overrode them.
+// Rewrites those NE_ variables that are set to the values in `settings`, so that a child process
+// gets the same values in any folder, also where a flag overrode a variable.
 void UpdateVariables(const Settings& settings);
 
 // Assignments that would load as these settings.

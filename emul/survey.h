@@ -1,5 +1,5 @@
 // Which bytes of its segments a model uses. Finding that out means reading a user's program, so a
-// worker does it, and the device trusts the answer only as far as that user's own findings.
+// worker does it, and the device uses the answer only for that user's own findings.
 #pragma once
 
 #include <misc/trinity.h>

@@ -6,6 +6,8 @@
 namespace trinity::profile {
 namespace {
 
+constexpr std::string_view kPlanMemory = "plan_memory";
+
 bool Allows(const MachineFigure& figure, uint64_t value) {
   return value >= figure.least && value <= figure.most;
 }
@@ -26,10 +28,18 @@ Status Assign(const IniEntry& entry, Machine& machine) {
     SetField(machine.name, entry.value);
     return {};
   }
+  if (key == kPlanMemory && Trim(entry.value) != "1") {
+    return Fail(EINVAL,
+                "plan_memory is '{}', but the timing model always keeps tensors on the chip; "
+                "remove that line",
+                entry.value);
+  }
   const auto* figure = std::ranges::find(kMachineFigures, key, &MachineFigure::key);
   if (figure == kMachineFigures.end()) {
     std::string known = "name";
-    for (const MachineFigure& each : kMachineFigures) known += fmt::format(", {}", each.key);
+    for (const MachineFigure& each : kMachineFigures) {
+      if (each.key != kPlanMemory) known += fmt::format(", {}", each.key);
+    }
     return Fail(EINVAL, "unknown key '{}'; [machine] has {}", entry.key, known);
   }
   const std::optional<uint64_t> value = ParseUnsigned(Trim(entry.value));

@@ -22,7 +22,9 @@ struct Machine {
   uint32_t dram_bytes_per_cycle = 0;  // in each direction
   uint32_t dma_latency_cycles = 0;
   uint32_t setup_cycles = 0;
-  uint32_t plan_memory = 0;  // 1 if tensors stay on the chip, and 0 if all are stored to DRAM
+  // Not a choice: 1 in every new profile, and 0 in a stored one whose estimate kept no tensor on
+  // the chip.
+  uint32_t plan_memory = 0;
 
   uint64_t PeakMacsPerCycle() const { return uint64_t{mac_rows} * mac_columns; }
   double Microseconds(int64_t cycles) const { return static_cast<double>(cycles) / clock_mhz; }

@@ -29,8 +29,13 @@ std::string_view TransferName(Block block) { return kFacts[IndexOf(block)].trans
 void Totals::Add(const Record& record) {
   active_cycles[IndexOf(record.block)] += static_cast<uint64_t>(record.cycles());
   macs += record.macs;
-  (Loads(record.block) ? dram_read : dram_write) += record.dram_bytes;
-  (Loads(record.block) ? sram_write : sram_read) += record.sram_bytes;
+  if (Loads(record.block)) {
+    dram_read += record.dram_bytes;
+    sram_write += record.sram_bytes;
+  } else {
+    dram_write += record.dram_bytes;
+    sram_read += record.sram_bytes;
+  }
 }
 
 Totals Profile::Sum() const {

@@ -15,7 +15,7 @@ std::string_view RecSignature();
 
 Bytes EncodeRec(const Profile& profile);
 
-// So that one encoding can serve many requests: StampRec puts a request into it, at the place that
+// One encoded file can serve many requests. StampRec writes a request into it, at the place that
 // RequestOffset gave for its profile. That place has at least kRecStampBytes after it.
 inline constexpr size_t kRecStampBytes = 12;
 size_t RequestOffset(const Profile& profile);

@@ -14,8 +14,8 @@ constexpr std::chrono::milliseconds kRecentTime{10};
 
 }  // namespace
 
-// Memory cannot be taken back, so a user who has filled the device would otherwise shut out the
-// rest.
+// Each user has only a share of the memory. Buffers cannot be taken back, so one user who filled
+// the device would shut out all others.
 bool Buffers::FitsEqualShare(uint32_t device, uid_t uid, uint64_t size) const {
   const std::map<uid_t, uint64_t>& holders = bytes_of_user_[device];
   const auto own = holders.find(uid);

@@ -47,7 +47,7 @@ class Buffers {
   // Fails with EBADF or EINVAL.
   Result<std::shared_ptr<const Buffer>> Take(Call& call, int fd);
 
-  // True the first time only.
+  // Returns false if the buffer had been marked already.
   bool MarkDeallocated(const Buffer& buffer);
 
   Usage UsageOf(uint32_t device);

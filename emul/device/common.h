@@ -29,14 +29,14 @@ struct Common {
 
   Checker* checker = nullptr;  // null without device.check
   std::optional<profile::SessionTrace> trace;
-  uint64_t contiguous_bytes = 0;  // before the buffers, which give theirs back as they go
+  uint64_t contiguous_bytes = 0;  // declared before `buffers`, whose destructor still lowers it
   Buffers buffers{
       timers, close_watcher, settings.MemoryLimit(),
       [this](uint32_t device, uint64_t bytes) { counters[device].SetMemoryUsed(bytes); }};
   Models models{buffers, driver};
   RuleBook fault_rules{settings.device_count};
   ProfileMap profiles;
-  std::array<uint32_t, kMaxDevices> last_request_ids{};  // the first alone, if devices share ids
+  std::array<uint32_t, kMaxDevices> last_request_ids{};  // if devices share ids, only [0] is used
   uint64_t last_file_id = 0;
 };
 

@@ -31,13 +31,17 @@ void DeviceInstruments::NoteTurnStarted(Request& request) {
   if (tracing()) request.turn.started_ns = MonotonicNs();
 }
 
-void DeviceInstruments::NoteTurnEnded(Request& request, const Outcome& outcome) {
+void DeviceInstruments::NoteTurnPaused(Request& request) {
   SetRunning(nullptr);
-  if (outcome.paused_at) return TraceTurn(request, "paused", nullptr);
-  usage_.macs += outcome.profile->summary.totals.macs;
-  counters_.CountWork(outcome.profile->summary.total_cycles, outcome.profile->summary.totals);
+  TraceTurn(request, "paused", nullptr);
+}
+
+void DeviceInstruments::NoteTurnFinished(Request& request, const RunProfile& profile) {
+  SetRunning(nullptr);
+  usage_.macs += profile.summary.totals.macs;
+  counters_.CountWork(profile.summary.total_cycles, profile.summary.totals);
   counters_.CountRequest(RequestOutcome::kFinished);
-  TraceTurn(request, OutcomeName(RequestOutcome::kFinished), outcome.profile.get());
+  TraceTurn(request, OutcomeName(RequestOutcome::kFinished), &profile);
 }
 
 void DeviceInstruments::NoteEnded(Request& request, Queue::Ending ending, const Status& answer,
@@ -88,7 +92,7 @@ void DeviceInstruments::OnAnswer(DispatchedCall& call, const Status& answer) {
 }
 
 profile::CounterSet& DeviceInstruments::CurrentCounters() {
-  // Asking takes note of the buffers that have just been closed.
+  // UsageOf also notices buffers that have just been closed.
   counters_.SetMemoryUsed(common_.buffers.UsageOf(device_).bytes);
   return counters_.set();
 }

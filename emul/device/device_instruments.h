@@ -25,7 +25,8 @@ class DeviceInstruments final : public Instruments, public Interceptor {
   // the queue.
   void NoteQueued(Request& request, size_t depth);
   void NoteTurnStarted(Request& request);
-  void NoteTurnEnded(Request& request, const Outcome& outcome);
+  void NoteTurnPaused(Request& request);
+  void NoteTurnFinished(Request& request, const RunProfile& profile);
   void NoteEnded(Request& request, Queue::Ending ending, const Status& answer, size_t depth);
 
   void OnArrival(DispatchedCall& call) override;

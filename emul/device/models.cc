@@ -59,7 +59,7 @@ const Model* Models::Find(uint32_t device, const Identity& caller, uint64_t id) 
   if (found == by_serial_.end()) return nullptr;
   const Model& model = found->second;
   if (model.id != id || !caller.MaySee(model.uid)) return nullptr;
-  // A board would run the model that another process has since been given the id for, in silence.
+  // The id may since have gone to another process's model, which a board would run without a word.
   if (model.pid != caller.pid && WasDropped(caller.pid, id)) return nullptr;
   return model.device == device || driver_.devices_share_models ? &model : nullptr;
 }

@@ -43,7 +43,7 @@ class Models {
   // Drops the models that the driver drops at this close.
   void NoteClose(uint32_t device, FileId file, const Identity& closer, bool is_last);
 
-  // Whether that has lately taken this id from the process, though it may not have closed its file.
+  // Whether a recent close has dropped this model of the process, perhaps one of another file.
   bool WasDropped(pid_t pid, uint64_t id) const;
 
  private:

@@ -15,15 +15,16 @@ struct Request {
   Claim claim;
   Run<Region> run;
   std::string why_it_never_runs;  // empty unless it is to wait for its timeout
-  bool has_bad_mode = false;      // so that it fails as soon as it has been recorded
+  bool has_bad_mode = false;      // it must fail, but only after it has been recorded
 
   // Both are set for as long as the ioctl has not been answered.
   Call* call = nullptr;
   Device::Completion complete;
 
   RequestRecord* record = nullptr;  // null while a suspended device holds it back
-  bool found_no_record = false;     // so that it fails instead
-  Result<Outcome> outcome;          // of its last turn; or what its caller is to be told
+  bool found_no_record = false;     // a posted driver had no room for its record, so it must fail
+  outcome::Finished finished;       // empty until a run has finished
+  Status answer;                    // for its caller, if it has failed or has been removed
 
   int64_t estimated_cycles = 0;  // 0 until a back end has said
   bool has_started = false;

@@ -50,8 +50,7 @@ void Scheduler::StartTurn(Ticket ticket) {
   }
   request.has_started = true;
   on_runner_ = ticket;
-  runner().Start(request.run, wants_file,
-                 [this](Result<Outcome> outcome) { OnOutcome(std::move(outcome)); });
+  runner().Start(request.run, wants_file, [this](const Outcome& outcome) { OnOutcome(outcome); });
 }
 
 // The device's clock stands still during a run, so no timeout would end one that hangs. Counting
@@ -71,7 +70,8 @@ void Scheduler::WatchForHang(std::chrono::nanoseconds processor_time, uint32_t i
   hang_check_ = common_.timers.After(limit / kLooks, [=, this] {
     const std::chrono::nanoseconds now = runner().Observe().processor_time;
     const bool has_worked = std::chrono::abs(now - processor_time) > std::chrono::milliseconds(1);
-    has_worked ? WatchForHang(now, 0) : WatchForHang(processor_time, idle_looks + 1);
+    if (has_worked) return WatchForHang(now, 0);
+    WatchForHang(processor_time, idle_looks + 1);
   });
 }
 
@@ -100,36 +100,40 @@ bool Scheduler::SpendDeviceTime(Ticket ticket, int64_t cycles) {
   return true;
 }
 
-void Scheduler::OnOutcome(Result<Outcome> outcome) {
+void Scheduler::OnOutcome(const Outcome& outcome) {
   const Ticket ticket = *std::exchange(on_runner_, std::nullopt);
   hang_check_ = {};
   // A paused turn costs nothing: what preempted it came at its start.
-  if (outcome && !outcome->paused_at && clock_.counts_estimates()) {
+  const auto* finished = std::get_if<outcome::Finished>(&outcome);
+  const auto* too_slow = std::get_if<outcome::TooSlow>(&outcome);
+  if ((finished != nullptr || too_slow != nullptr) && clock_.counts_estimates()) {
     const int64_t cycles =
-        outcome->profile ? outcome->profile->summary.total_cycles : *outcome->too_many_cycles;
+        finished != nullptr ? finished->profile->summary.total_cycles : too_slow->cycles;
     if (!SpendDeviceTime(ticket, cycles)) return Advance();
   }
-  if (outcome && outcome->too_many_cycles) {
-    outcome = Fail(ECANCELED, "the back end's worker gave up too soon");
-  }
-  Request& request = requests_.at(ticket);
-  const Queue::Turn turn = TurnOf(request, outcome);
-  if (outcome) {
-    instruments_.NoteTurnEnded(request, *outcome);
-    request.run.terms.from = outcome->paused_at.value_or(Checkpoint());
-  }
-  request.outcome = std::move(outcome);
-  queue_.EndTurn(turn);
+  queue_.EndTurn(TakeOutcome(requests_.at(ticket), outcome));
   Advance();
 }
 
-Queue::Turn Scheduler::TurnOf(Request& request, const Result<Outcome>& outcome) const {
+Queue::Turn Scheduler::TakeOutcome(Request& request, const Outcome& outcome) {
   using enum Queue::Turn;
-  if (outcome && outcome->paused_at) return kPaused;
-  if (outcome) return request.claim.repeats && !driver_.hw_mode_repeats ? kStalled : kFinished;
-  if (outcome.error().code != ENOEXEC || driver_.explains_faulty_programs) return kFailed;
-  request.why_it_never_runs =
-      driver_.Blame("a faulty program shows only as a timeout", outcome.error().reason);
+  if (const auto* paused = std::get_if<outcome::Paused>(&outcome)) {
+    instruments_.NoteTurnPaused(request);
+    request.run.terms.from = paused->at;
+    return kPaused;
+  }
+  if (const auto* finished = std::get_if<outcome::Finished>(&outcome)) {
+    instruments_.NoteTurnFinished(request, *finished->profile);
+    request.run.terms.from = {};
+    request.finished = *finished;
+    return request.claim.repeats && !driver_.hw_mode_repeats ? kStalled : kFinished;
+  }
+  const std::string reason = ReasonOf(outcome);
+  if (!std::holds_alternative<outcome::Refused>(outcome) || driver_.explains_faulty_programs) {
+    request.answer = Fail(ECANCELED, "{}", reason);
+    return kFailed;
+  }
+  request.why_it_never_runs = driver_.Blame("a faulty program shows only as a timeout", reason);
   log::Error("triv2-{}: request {} will not finish: {}", device_, request.run.terms.req_id,
              request.why_it_never_runs);
   return kStalled;
@@ -163,9 +167,7 @@ Status Scheduler::AnswerFor(const Request& request, Queue::Ending ending) const 
     case Queue::Ending::kTimedOut:
       return Fail(ECANCELED, "{}", ExplainTimeout(request));
     default:
-      if (request.outcome) return {};
-      const auto& [code, reason] = request.outcome.error();
-      return Failure(Error{code == ENOEXEC ? ECANCELED : code, reason});
+      return request.answer;
   }
 }
 
@@ -193,9 +195,9 @@ void Scheduler::Record(Request& request, const Status& answer) {
   request.record->ended = Now();
   if (request.claim.repeats || !profiling_) return;
   StoredProfile stored{.pid = request.who.pid, .uid = request.who.uid, .device = device_};
-  if (answer && request.outcome->profile) {
-    stored.profile = request.outcome->profile;
-    stored.file = request.outcome->file;
+  if (answer && request.finished.profile) {
+    stored.profile = request.finished.profile;
+    stored.file = request.finished.file;
   }
   request.record->profile = common_.profiles.Insert(request.run.terms.req_id, std::move(stored));
 }
@@ -232,7 +234,7 @@ size_t Scheduler::Remove(const Filter& filter, const Status& answer) {
   for (auto next = requests_.begin(); next != requests_.end();) {
     auto& [ticket, request] = *next++;
     if (!filter(request)) continue;
-    request.outcome = answer.map([] { return Outcome(); });
+    request.answer = answer;
     queue_.Remove(ticket);
     ++count;
   }

@@ -44,11 +44,11 @@ class Scheduler : private Queue::Host {
   void OnEnded(Ticket ticket, Queue::Ending ending) override;
 
   Runner& runner() const { return *common_.runners[device_]; }
-  void OnOutcome(Result<Outcome> outcome);
+  void OnOutcome(const Outcome& outcome);
   bool SpendDeviceTime(Ticket ticket, int64_t cycles);
   void WatchForHang(std::chrono::nanoseconds processor_time, uint32_t idle_looks);
   std::string ExplainTimeout(const Request& request) const;
-  Queue::Turn TurnOf(Request& request, const Result<Outcome>& outcome) const;
+  Queue::Turn TakeOutcome(Request& request, const Outcome& outcome);
   Status AnswerFor(const Request& request, Queue::Ending ending) const;
   void Record(Request& request, const Status& answer);
   void Answer(Request& request, const Status& answer);

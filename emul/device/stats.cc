@@ -101,7 +101,7 @@ bool Stats::MakeRoomForRequest(const Identity& who) {
   }
   if (CountRequests() >= kMaxRequests) PurgeTerminatedApps(app);
   if (!makes_room_) return CountRequests() < kMaxRequests;
-  // Taking from whoever has most, a busy application cannot push out a quiet one's profiles.
+  // Records are taken from the application with most, so a busy one cannot push out a quiet one's.
   const auto ended = [](const App& each) { return each.requests.size() - each.CountActive(); };
   while (CountRequests() >= kMaxRequests) {
     App& richest = *std::ranges::max_element(apps_, {}, ended);
@@ -135,7 +135,8 @@ void Stats::ListApps(trinity_ioctl_stat_apps& list) const {
 void Stats::ListRequests(const Identity& reader, trinity_ioctl_stat_reqs& list) const {
   if (list.app_id == 0) list.app_id = reader.app_id;
   list.num_reqs = 0;
-  // Processes in different namespaces can have the same id; a reader means its own.
+  // Processes in different namespaces can have the same id; a reader that names its own gets its
+  // own.
   const auto app = std::ranges::find_if(apps_, [&](const App& each) {
     if (list.app_id == reader.app_id) return each.Is(reader);
     return each.who.app_id == list.app_id && reader.MaySee(each.who.uid);

@@ -27,7 +27,7 @@ Failure ShuttingDown() { return Fail(ECANCELED, "the device is shutting down"); 
 
 Triv2Device::Triv2Device(Common& common, uint32_t index) : common_(common), index_(index) {
   if (driver_.boots_with_firmware) firmware_ = Firmware();
-  // Before the faults, since a mistake is one even in a call that a rule fails.
+  // The checks come before the faults, so that they also see a call that a rule fails.
   if (common.checker != nullptr) interceptors_.insert(interceptors_.end() - 1, common.checker);
 }
 
@@ -46,7 +46,7 @@ FileId Triv2Device::Open(const Identity& opener) {
 }
 
 void Triv2Device::Release(FileId file) {
-  // No transport tells who closes a file, so its opener stands in.
+  // No transport tells who closes a file, so its opener counts as the closer.
   const Identity closer = openers_.extract(file).mapped();
   stats_.NoteClose(closer);
   instruments_.NoteRelease(file);
@@ -90,7 +90,7 @@ int32_t Triv2Device::GetState() {
 }
 
 // `attempt` returns false if there is no room. The user's own workers may be caching buffers that
-// have been closed, so it gets a second try. Other users' runs should not pay for that.
+// have been closed, so they drop those before a second try. Other users' workers keep theirs.
 void Triv2Device::AttemptWithRoom(uid_t uid, const std::function<bool(bool last)>& attempt) {
   if (attempt(false)) return;
   const auto when_all_are_done = std::make_shared<Cleanup>([attempt] { attempt(true); });
@@ -100,7 +100,7 @@ void Triv2Device::AttemptWithRoom(uid_t uid, const std::function<bool(bool last)
 Result<BufferMaker> Triv2Device::Reserve(uid_t uid, const trinity_ioctl_hwmem& hwmem) {
   std::shared_ptr<Cleanup> pooled;
   if (hwmem.type == TRINITY_HWMEM_DMA_CONT && driver_.contiguous_pool_bytes != UINT64_MAX) {
-    // Asking takes note of the buffers that have just been closed.
+    // UsageOf notices buffers that have just been closed, which return their share of the pool.
     common_.buffers.UsageOf(index_);
     uint64_t& used = common_.contiguous_bytes;
     if (!RangeFits(used, hwmem.size, driver_.contiguous_pool_bytes)) {
@@ -227,7 +227,7 @@ Status Triv2Device::StopRequests(const Caller& caller, Completion complete) {
   return AnswerAfterAborts({}, std::move(complete));
 }
 
-// Ids are the callers' own labels, so a process that has used this one means its own request.
+// Callers choose their ids, so several may share one. The caller's own request goes first.
 Status Triv2Device::StopRequest(const Caller& caller, int32_t& req_id, Completion complete) {
   const auto visible = [&](const Request& request) {
     return request.run.terms.req_id == req_id && caller.MaySee(request.who.uid);
@@ -308,7 +308,11 @@ Status Triv2Device::GetProfilePath(const Caller& caller, trinity_emul_profile_pa
     SetField(path.path, found);
     complete({});
   };
-  stored->file ? stored->file->FindPath(answer) : answer("");
+  if (stored->file) {
+    stored->file->FindPath(answer);
+  } else {
+    answer("");
+  }
   return {};
 }
 
@@ -362,7 +366,7 @@ Status Triv2Device::ReplaceFirmware(const Caller& caller, const trinity_ioctl_id
 }
 
 Status Triv2Device::Control(const Caller& caller, uint32_t& control, Completion complete) {
-  // libnpu-engine sends this whoever else is there, and it changes nothing for them.
+  // Turning on what is already on needs no authority. libnpu-engine does so for every user.
   if (control == TRINITY_EMUL_PROFILE_ON && scheduler_.profiling()) {
     return AnswerAfterAborts({}, std::move(complete));
   }

@@ -65,7 +65,7 @@ void Publisher::Wake() {
   batch_timer_ = {};
   if (!thread_.joinable()) thread_ = StartThread([this] { Work(); }).value_or(std::jthread());
   std::unique_lock lock(mutex_);
-  // With no thread to be had, blocking is better than no files.
+  // If no thread can be started, the loop writes the files itself.
   if (!thread_.joinable()) return DoChores(lock);
   has_batch_ = true;
   lock.unlock();
@@ -80,7 +80,7 @@ void Publisher::Work() {
   }
 }
 
-// Only those that are there now, so that the files of the meantime make a batch of their own.
+// Does only the chores that are queued now. Those that come meanwhile make the next batch.
 void Publisher::DoChores(std::unique_lock<std::mutex>& lock) {
   for (Chore& chore : std::exchange(chores_, {})) {
     lock.unlock();

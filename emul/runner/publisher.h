@@ -18,7 +18,7 @@ class Publisher {
   Publisher(EventLoop& loop, ProfileFolder folder) : loop_(loop), folder_(std::move(folder)) {}
   ~Publisher();
 
-  // Before any other member; it blocks.
+  // Call this before any other member. It blocks.
   Status Prepare() { return folder_.Prepare(); }
 
   // Applications look in a folder that they named as soon as their run has ended. They find a file

@@ -7,7 +7,7 @@
 namespace trinity::emul {
 
 Status PrepareRecordingFolders(const Settings& settings) {
-  // The slash makes a plain file fail.
+  // With a slash at the end, a path that names a plain file fails.
   const auto allows = [](const std::string& folder, int mode) {
     return access((folder + "/").c_str(), mode | X_OK) == 0;
   };

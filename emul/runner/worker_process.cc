@@ -21,8 +21,8 @@ Slice ToSlice(const Region& region, std::vector<int>& descriptors) {
   return {static_cast<uint32_t>(index), buffer.id, buffer.size, region.offset, region.size};
 }
 
-Failure Nonsense() {
-  return Fail(ECANCELED, "the back end's worker gave a reply that makes no sense");
+Outcome SenselessReply() {
+  return outcome::WorkerFailed{"the back end's worker gave a reply that makes no sense"};
 }
 
 }  // namespace
@@ -116,48 +116,46 @@ Status WorkerProcess::SendBuffers() {
   return {};
 }
 
-std::optional<Result<Outcome>> WorkerProcess::Collect() {
+WorkerProcess::News WorkerProcess::Collect() {
   Word word{};
-  if (!runs_.Receive(MutableBytesOf(word))) return Fail(EPIPE, "");
-  if (word == Word::kNeedsReplacing) return Fail(ESTALE, "");
+  if (!runs_.Receive(MutableBytesOf(word))) return Lost{};
+  if (word == Word::kNeedsReplacing) return NeedsReplacing{};
   if (word != Word::kNeedsBuffers) return ReadReply();
   const Status sent = SendBuffers();
-  if (sent) return std::nullopt;
-  return Fail(EPIPE, ", having got no buffers: {}", sent.error().reason);
+  if (sent) return StillRunning{};
+  return Lost{", having got no buffers: " + sent.error().reason};
 }
 
-Result<Outcome> WorkerProcess::ReadReply() {
+Outcome WorkerProcess::ReadReply() {
   const Reply reply = mailbox().reply;
   if (reply.ending == Reply::Ending::kSurveyed && is_survey_) {
-    return Outcome{.survey = std::make_shared<Survey>(mailbox().survey)};
+    return outcome::Surveyed{std::make_shared<Survey>(mailbox().survey)};
   }
-  if (reply.ending == Reply::Ending::kTooSlow) {
-    return Outcome{.too_many_cycles = estimated_cycles()};
-  }
-  if (reply.ending == Reply::Ending::kPaused) return Outcome{reply.paused_at};
+  if (reply.ending == Reply::Ending::kTooSlow) return outcome::TooSlow{estimated_cycles()};
+  if (reply.ending == Reply::Ending::kPaused) return outcome::Paused{reply.paused_at};
   if (reply.ending != Reply::Ending::kFinished) {
-    return Fail(ENOEXEC, "{}", FieldText(reply.complaint));
+    return outcome::Refused{std::string(FieldText(reply.complaint))};
   }
-  if (reply.profile_slot >= kProfileSlots) return Nonsense();
+  if (reply.profile_slot >= kProfileSlots) return SenselessReply();
   std::shared_ptr<const RunProfile>& profile = profiles_[reply.profile_slot];
   if (reply.rec_bytes != 0) {
     profile.reset();
-    profile = TRY(ReadProfile(reply));
+    profile = ReadProfile(reply);
   }
-  if (!profile) return Nonsense();
-  return Outcome{.profile = profile};
+  if (!profile) return SenselessReply();
+  return outcome::Finished{profile};
 }
 
-Result<std::shared_ptr<const RunProfile>> WorkerProcess::ReadProfile(const Reply& reply) const {
+std::shared_ptr<const RunProfile> WorkerProcess::ReadProfile(const Reply& reply) const {
   if (reply.num_records > profile::kMaxRecords || reply.rec_bytes > profile::kMaxRecBytes ||
       !RangeFits(reply.request_at, profile::kRecStampBytes, reply.rec_bytes)) {
-    return Nonsense();
+    return nullptr;
   }
   RunProfile profile{reply.summary, Bytes(reply.num_records * sizeof(triv2_op_profile)),
                      Bytes(reply.rec_bytes), reply.request_at};
   if (!ReadAt(mailbox_file_.get(), sizeof(Mailbox), profile.records) ||
       !ReadAt(mailbox_file_.get(), sizeof(Mailbox) + profile.records.size(), profile.rec)) {
-    return Nonsense();
+    return nullptr;
   }
   return std::make_shared<const RunProfile>(std::move(profile));
 }

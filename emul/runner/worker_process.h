@@ -40,10 +40,16 @@ class WorkerProcess {
   // Readable when the process has something to say, or has died.
   int run_fd() const { return runs_.fd(); }
 
-  // What has become of the run; nothing if it goes on. Fails with ENOEXEC if the back end refuses
-  // it, with ECANCELED if the reply makes no sense, with EPIPE if the process has failed, and with
-  // ESTALE if it leaves the run to a new one.
-  std::optional<Result<Outcome>> Collect();
+  // What the process has said, or that it can say no more.
+  struct StillRunning {};
+  struct NeedsReplacing {};  // it has not begun the run, and leaves that to a new process
+  struct Lost {
+    std::string detail;  // to follow the description of how it ended; may be empty
+  };
+  using News = std::variant<StillRunning, NeedsReplacing, Lost, Outcome>;
+
+  // Call this when run_fd() is readable.
+  News Collect();
 
   const Channel& cache_channel() const { return cache_; }
 
@@ -54,8 +60,9 @@ class WorkerProcess {
  private:
   Mailbox& mailbox() const { return *reinterpret_cast<Mailbox*>(mailbox_.bytes().data()); }
   Status SendBuffers();
-  Result<Outcome> ReadReply();
-  Result<std::shared_ptr<const RunProfile>> ReadProfile(const Reply& reply) const;
+  Outcome ReadReply();
+  // Null if the reply makes no sense.
+  std::shared_ptr<const RunProfile> ReadProfile(const Reply& reply) const;
 
   pid_t pid_ = 0;
   int wait_status_ = 0;
@@ -63,7 +70,7 @@ class WorkerProcess {
   Channel cache_;
   UniqueFd mailbox_file_;
   Mapping mailbox_;
-  // Of the current run. The worker can change what the mailbox says.
+  // Our own copies for the current run, since the worker can change what the mailbox says.
   std::vector<int> unsent_buffers_;
   bool is_survey_ = false;
   std::array<std::shared_ptr<const RunProfile>, kProfileSlots> profiles_;

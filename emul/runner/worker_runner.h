@@ -28,8 +28,7 @@ class WorkerRunner final : public Runner {
   void Settle() override;
 
  private:
-  // The run in hand. Whatever waits on its behalf holds a weak pointer, so that Abort ends that
-  // too.
+  // The current run. Its callbacks hold a weak pointer, so that they do nothing after Abort.
   struct Turn {
     const Run<Region>& run;
     bool wants_file;
@@ -47,7 +46,8 @@ class WorkerRunner final : public Runner {
     Cleanup timer;
   };
 
-  struct Seat {
+  // One user's worker.
+  struct Slot {
     std::unique_ptr<WorkerProcess> worker;
     Cleanup run_watch;
     Cleanup cache_watch;
@@ -57,26 +57,28 @@ class WorkerRunner final : public Runner {
   };
 
   // A worker that has been killed, and has yet to end.
-  struct Dying {
+  struct Exiting {
     std::unique_ptr<WorkerProcess> worker;
-    std::vector<std::function<void(int wait_status)>> mourners;
+    std::vector<std::function<void(int wait_status)>> on_exit;
   };
 
   void HandToWorker(const std::string& profile_path);
   Status StartOnNewWorker(const std::string& profile_path);
   void OnRunChannel(uid_t uid);
   void OnCacheChannel(uid_t uid);
-  void Publish(Outcome outcome);
-  void Finish(Result<Outcome> outcome);
-  Dying& Dismiss(uid_t uid);
-  void BuryTheDead();
+  void FailAfterExit(uid_t uid, const std::string& detail);
+  void Publish(outcome::Finished finished);
+  void Finish(Outcome outcome);
+  Exiting& Dismiss(uid_t uid);
+  void ReapExited();
 
   EventLoop& loop_;
   Publisher& publisher_;
   const WorkerPlan plan_;
-  std::map<uid_t, Seat> seats_;
-  std::list<Dying> dying_;
-  Cleanup burial_timer_;
+  const BackendTraits backend_ = TraitsOf(plan_.settings.backend);
+  std::map<uid_t, Slot> slots_;
+  std::list<Exiting> exiting_;
+  Cleanup reap_timer_;
   std::shared_ptr<Turn> turn_;
 };
 

@@ -132,7 +132,7 @@ void ThreadPool::RunJob(const Job& job, size_t threads) {
   const Clock::time_point worked = Clock::now();
   AwaitHelpers();
   const Clock::time_point end = Clock::now();
-  // A helper that keeps its core ends within about the time of the caller's own share.
+  // Unless a helper has lost its core, it ends within about the time that our own share took.
   if (const auto stall = (end - worked) - (worked - start); stall > kShortestStall) {
     solo_until_ = end + std::min<Clock::duration>(kSoloFactor * stall, kLongestSolo);
   }

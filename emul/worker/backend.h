@@ -13,7 +13,7 @@ namespace trinity::emul {
 // The application shares all these bytes, and may change them at any time.
 using MappedRun = Run<MutableByteView>;
 
-// A back end that gives the same object again spares the profile its way to the device.
+// If a back end returns the same object again, the profile is not sent to the device again.
 using SharedProfile = std::shared_ptr<const profile::Profile>;
 
 class Backend {

@@ -114,7 +114,7 @@ Status AllowOnlyOurBackends(bool uses_recordings) {
   return filter.Load();
 }
 
-// What mRPsim needs is not public.
+// For a back end whose needs are not known: allows all but what could harm other processes.
 Status DenyReachingOthers() {
   SyscallFilter filter(SCMP_ACT_ALLOW);
   filter.Add(kRefuse, kReachingOthers);
@@ -135,7 +135,7 @@ Status KeepToFolders(const Settings& settings) {
   if (!rules) return {};
   for (const auto& [path, access] :
        {std::pair(settings.replay_dir, kRead), std::pair(settings.record_dir, kWrite)}) {
-    // One that is missing fails each run, with its name.
+    // A missing folder gets no rule. Each run then fails with a message that names it.
     const UniqueFd folder(open(path.c_str(), O_PATH | O_CLOEXEC));
     const landlock_path_beneath_attr beneath{access, folder.get()};
     if (folder) {
@@ -153,14 +153,14 @@ Status KeepToFolders(const Settings& settings) {
 RecordingFolders FindRecordingFolders(const Settings& settings) {
   const auto find = [&](const std::string& path) {
     struct stat info{};
-    if (!path.empty() && settings.backend != BackendKind::kMrpsim) stat(path.c_str(), &info);
+    if (!path.empty() && TraitsOf(settings.backend).has_known_needs) stat(path.c_str(), &info);
     return Inode(info.st_dev, info.st_ino);
   };
   return {find(settings.record_dir), find(settings.replay_dir)};
 }
 
 Status Confine(const Settings& settings) {
-  if (settings.backend == BackendKind::kMrpsim) return DenyReachingOthers();
+  if (!TraitsOf(settings.backend).has_known_needs) return DenyReachingOthers();
   TRY(KeepToFolders(settings));
   return AllowOnlyOurBackends(!settings.record_dir.empty() || !settings.replay_dir.empty());
 }

@@ -11,10 +11,10 @@ namespace trinity::emul {
 // can then signal or trace another process. One of our own back ends can also start no program, and
 // open no file except in its recording folders; only Landlock can keep it inside those.
 //
-// Fails if there is no seccomp to be had.
+// Fails if the host has no seccomp.
 Status Confine(const Settings& settings);
 
-// Landlock goes by inodes, so a worker is of no more use once this has changed.
+// Landlock grants access by inode, so a worker must be replaced if a folder has been made anew.
 using RecordingFolders = std::array<Inode, 2>;
 RecordingFolders FindRecordingFolders(const Settings& settings);
 

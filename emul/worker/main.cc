@@ -114,7 +114,7 @@ class RunServer {
     if (auto mapping = cache_.Find(slice, file_id)) return mapping;
     if (buffers.empty()) {
       auto received = AskForBuffers();
-      // What is still on its way would be taken for the next run.
+      // Descriptors that are still in the channel would be mistaken for those of the next run.
       if (!received) Exit(Failure(received.error()));
       buffers = std::move(*received);
     }
@@ -176,7 +176,7 @@ class RunServer {
   MappingCache cache_;
   std::array<SharedProfile, kProfileSlots> handed_over_;
   uint32_t next_slot_ = 0;
-  bool watches_bell_ = false;  // since the last gap between runs was short
+  bool watches_bell_ = false;  // true if the last gap between runs was short
 };
 
 Status Main(std::span<char*> arguments) {
@@ -188,7 +188,8 @@ Status Main(std::span<char*> arguments) {
   close(kProgramFd);
   const Settings settings = TRY(LoadSettings({"", {arguments.begin() + 2, arguments.end()}}));
   const RecordingFolders folders = FindRecordingFolders(settings);
-  // A private device's only user gains nothing by escaping, and may be where there is no seccomp.
+  // A private device may run unconfined: its only user gains nothing by escaping from the worker,
+  // and some hosts have no seccomp.
   const Status confined = Confine(settings);
   if (arguments[1] != std::string_view("private")) TRY(confined);
   RunServer server(settings, *device, TRY(Mapping::Create(kMailboxFd, sizeof(Mailbox))));

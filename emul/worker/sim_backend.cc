@@ -53,7 +53,7 @@ class SimBackend : public Backend {
 
  private:
   static constexpr size_t kMaxKnown = 32;
-  // Of all of them together. A program that is larger by itself is not worth a copy.
+  // For all known programs together. A single one above this is decoded anew for each run.
   static constexpr size_t kMaxKnownBytes = size_t{16} << 20;
 
   Result<KnownProgram*> Recall(const MappedRun& run) {
@@ -67,7 +67,7 @@ class SimBackend : public Backend {
       return small ? Bytes(bytes.begin(), bytes.end()) : Bytes();
     };
     Bytes code = copy(run.program);
-    // From the copy, which the application cannot change meanwhile.
+    // Decodes the copy, which the application cannot change meanwhile.
     model::Program program = TRY(model::DecodeProgram(small ? code : ByteView(run.program)));
     std::erase_if(known_, [](const KnownProgram& each) { return each.code.empty(); });
     const ByteView header = HeaderOf(run);

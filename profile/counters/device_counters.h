@@ -1,4 +1,4 @@
-// The counters of a TRIV2 device, and the happenings that move them.
+// The counters of a TRIV2 device, and the events that change them.
 #pragma once
 
 #include "profile/counters/counter_set.h"
@@ -22,7 +22,7 @@ class DeviceCounters {
   void SetQueueDepth(uint64_t requests);
   void SetMemoryUsed(uint64_t bytes);
 
-  // Those of all requests so far.
+  // The cycles of all finished requests so far.
   uint64_t cycles() const;
 
   CounterSet& set() { return set_; }

@@ -47,7 +47,7 @@ struct EventTotals {
 class EventLog {
  public:
   static constexpr uint32_t kMaxCapacity = 1 << 20;
-  // What an event that found no room is called. Ending it does nothing.
+  // The id of an event that found no room in the log. Ending it does nothing.
   static constexpr uint64_t kLost = 0;
 
   struct Usage {

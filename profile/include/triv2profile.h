@@ -35,7 +35,7 @@ enum {
   TRIV2PROF_SECTION_DETAILS,      /* a triv2prof_detail for each record */
   TRIV2PROF_SECTION_INSTRUCTIONS, /* a triv2prof_instruction for each instruction */
   TRIV2PROF_SECTION_LAYERS,       /* for each layer, a uint32_t length and that much of name */
-  TRIV2PROF_SECTION_PLAN_MEMORY,  /* that figure of the machine, as a uint32_t; absent if 0 */
+  TRIV2PROF_SECTION_PLAN_MEMORY,  /* a uint32_t of 1; absent if no tensor stayed on the chip */
   TRIV2PROF_SECTION_PEAKS,        /* one triv2prof_peaks; absent if not known */
   TRIV2PROF_SECTION_ADVICE        /* one triv2prof_advice; there is a section for each item */
 };

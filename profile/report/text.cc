@@ -91,7 +91,7 @@ TextTable RowTable(const Report& report, size_t width, bool short_names) {
   return table;
 }
 
-// What a table has given up to fit.
+// Says what a table has left out to fit the terminal.
 std::string NoteOnFitting(const Report& report, size_t columns_left_out, size_t width) {
   std::string text;
   if (!report.common_prefix().empty()) {

@@ -7,7 +7,7 @@
 namespace trinity::profile {
 namespace {
 
-// The blocks follow it.
+// The lanes of the six blocks follow this one.
 constexpr int64_t kRequestLane = 0;
 
 }  // namespace
@@ -27,7 +27,7 @@ Interval SessionTrace::Between(uint64_t start_ns, uint64_t end_ns) const {
 }
 
 void SessionTrace::AddIoctl(uint32_t device, const Identity& caller, const AnsweredIoctl& ioctl) {
-  // It only carries an event, which is a slice already.
+  // This command only delivers an event, which gets a slice of its own.
   if (ioctl.name == "EMUL_TRACE_EVENT") return;
   file_.AddSlice(ThreadTrack(caller), ioctl.name, Between(ToNs(ioctl.start), ToNs(ioctl.end)),
                  {{"device", device}, {"arguments", ioctl.arguments}, {"result", ioctl.result}});
@@ -43,7 +43,7 @@ void SessionTrace::AddRequest(TracedRequest request) {
   file_.AddSlice(track, fmt::format("request {}", request.req_id), run,
                  {{"pid", request.pid}, {"outcome", request.outcome}, {"cycles", request.cycles}});
   if (!request.profile) return;
-  // mRPsim's files do not say.
+  // mRPsim's files name neither the device nor the request.
   request.profile->device = request.device;
   request.profile->req_id = request.req_id;
   file_.AddRecords(*request.profile, run);

@@ -1,8 +1,7 @@
 // Real programs on the open simulator: directly, and as a library behind the mrpsim back end.
 #include <csignal>
-#include <random>
-
 #include <deque>
+#include <random>
 
 #include "emul/sim/timing/timing.h"
 #include "profile/rec_file.h"
@@ -35,12 +34,15 @@ TEST_CASE("the simulator gives results, and a profile that agrees with its file"
   CheckRunAndProfile(RawDevice(GENERATE(0, 1)));
 }
 
-// A worker watches for the next run for a moment, and then sleeps.
+// A worker watches for the next run for a moment, and then sleeps. The model gives the previous
+// run's input plus 2, so a run that was computed twice would give its own input plus 2.
 TEST_CASE("each run is computed once, whatever the gap since the last") {
   ON_EMULATOR("profile.write_files=false");
   const RawDevice device;
-  const SampleJob job(device, CountingModel(1));
-  for (int gap_us = 0; gap_us < 250; ++gap_us) {
+  const SampleJob job(device, EchoModel());
+  job.segments[kSampleInput].As<uint8_t>() = 0;
+  REQUIRE(job.Run() == 0);
+  for (int gap_us = 1; gap_us < 250; ++gap_us) {
     job.segments[kSampleInput].As<uint8_t>() = gap_us;
     const auto until = std::chrono::steady_clock::now() + std::chrono::microseconds(gap_us);
     while (std::chrono::steady_clock::now() < until) continue;
@@ -139,18 +141,25 @@ TEST_CASE("HIGH preempts a run between instructions", "[lenient]") {
   CHECK(endless.FirstByteOf(kSampleOutput) == 0);
 }
 
-TEST_CASE("a run that is preempted again and again carries on to the right result") {
+TEST_CASE("a run that is preempted again and again carries on to the right result", "[lenient]") {
   ON_EMULATOR("main.num_threads=1");
   const RawDevice device;
-  const SampleJob slow(device, SlowModel(100, 2));
+  // About 0.3 s of work.
+  const SampleJob slow(device, SlowModel(1000, kMegaMacsPerMs / 4));
   SampleJob urgent(device, CountingModel(3));
   urgent.input.priority = TRINITY_REQ_PRIORITY_HIGH;
   auto result = std::async(std::launch::async, [&] { return slow.Run(); });
+  REQUIRE(Eventually([&] { return slow.HasBegun(); }));
+  // Only the last step writes the output. So if that is still blank after an urgent run, the slow
+  // one was preempted.
+  int preemptions = 0;
   while (result.wait_for(std::chrono::milliseconds(1)) != std::future_status::ready) {
     REQUIRE(urgent.Run() == 0);
+    if (slow.FirstByteOf(kSampleOutput) == 0) ++preemptions;
   }
+  CHECK(preemptions >= 2);
   CHECK(result.get() == 0);
-  CHECK(slow.FirstByteOf(kSampleOutput) == 110);
+  CHECK(slow.FirstByteOf(kSampleOutput) == (10 + 1000) % 256);
 }
 
 }  // namespace

@@ -25,23 +25,24 @@ void Surveys::Make(Run<Region> run, std::function<void()> then) {
   pending_ = {std::move(run), key, std::move(then),
               timers_.After(kSurveyPatience, [this] { GiveUp(); })};
   runner_.Start(pending_->run, /*wants_file=*/false,
-                [this](const Result<Outcome>& outcome) { Conclude(outcome); });
+                [this](const Outcome& outcome) { Conclude(outcome); });
 }
 
 void Surveys::GiveUp() {
   if (!pending_) return;
   runner_.Abort();
-  Conclude(Fail(ECANCELED, "its worker has not answered"));
+  Conclude(outcome::WorkerFailed{"its worker has not answered"});
 }
 
-void Surveys::Conclude(const Result<Outcome>& outcome) {
+void Surveys::Conclude(const Outcome& outcome) {
   const Pending pending = *std::exchange(pending_, std::nullopt);
   runner_.Tell({Forget::What::kFile, static_cast<uint64_t>(pending.run.terms.file)});
-  if (!outcome) {
-    log::Error("check: a model's tensors go unchecked for now: {}", outcome.error().reason);
+  const auto* surveyed = std::get_if<outcome::Surveyed>(&outcome);
+  if (surveyed == nullptr) {
+    log::Error("check: a model's tensors go unchecked for now: {}", ReasonOf(outcome));
   } else if (KeyOf(pending.run) == pending.key) {
     if (known_.size() == kMaxKnownSurveys) known_.clear();
-    known_[pending.key] = outcome->survey;
+    known_[pending.key] = surveyed->survey;
   }
   pending.then();
 }

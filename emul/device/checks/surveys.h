@@ -35,7 +35,7 @@ class Surveys {
   };
 
   Key KeyOf(const Run<Region>& run);
-  void Conclude(const Result<Outcome>& outcome);
+  void Conclude(const Outcome& outcome);
 
   Timers& timers_;
   Runner& runner_;

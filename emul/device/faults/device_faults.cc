@@ -7,7 +7,7 @@
 namespace trinity::emul {
 namespace {
 
-// An ordinary user's rule would outlast their being alone on the device, so it spares the others.
+// An ordinary user's rule applies to their own calls only, since others may open the device later.
 int64_t OwnerFor(const Caller& caller) {
   return caller.IsAdministrator() ? TRINITY_EMUL_ANY : int64_t{caller.uid};
 }
@@ -61,7 +61,8 @@ void DeviceFaults::CheckOn(std::list<Delayed>::iterator delayed) {
     return;
   }
   delayed_.erase(delayed);
-  gone ? call->Finish(Fail(ECANCELED, "the caller was killed")) : call->Proceed();
+  if (gone) return call->Finish(Fail(ECANCELED, "the caller was killed"));
+  call->Proceed();
 }
 
 void DeviceFaults::ShutDown() {

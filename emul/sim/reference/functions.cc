@@ -77,7 +77,7 @@ int32_t Logarithm(uint64_t x) {
   constexpr int32_t kRootOfHalf = 1518500250;
   constexpr int32_t kFourthRootOfHalf = 1805811301;
   constexpr int32_t kQuarter = 1 << 23;  // exponents are Q25
-  // The reference overflows where this is needed.
+  // TensorFlow Lite's reference kernel lacks this step, and overflows without it.
   const int excess = std::max(static_cast<int>(std::bit_width(x)) - 31, 0);
   const auto z = static_cast<int32_t>(x >> excess);
   const int spare = SignBitsToSpare(z);

@@ -88,7 +88,7 @@ uint64_t WrappingPower(uint64_t base, uint64_t exponent) {
 
 // `b` is not 0.
 uint64_t DivideIntegers(Pairing kind, int64_t a, int64_t b) {
-  // The lowest number over -1 would trap.
+  // Dividing the lowest number by -1 would trap.
   if (b == -1) return kind == kFloorModulo ? 0 : -static_cast<uint64_t>(a);
   const int64_t rest = a % b;
   const bool rounded_up = kind != kDivide && rest != 0 && (rest < 0) != (b < 0);

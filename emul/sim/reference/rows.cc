@@ -69,7 +69,7 @@ void ScaleToUnitLength(const Row& row) {
   const auto value = [&](size_t i) { return row.At(i) - row.op.input.zero_point; };
   int64_t sum = 0;
   for (size_t i = 0; i < row.op.depth; ++i) sum += int64_t{value(i)} * value(i);
-  // The reference overflows where this loop has work.
+  // TensorFlow Lite's reference kernel lacks this loop, and overflows without it.
   int halvings = 0;
   for (; sum > INT32_MAX; sum /= 4) ++halvings;
   Scale scale = ReciprocalSquareRoot(static_cast<int32_t>(sum));

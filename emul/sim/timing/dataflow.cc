@@ -121,7 +121,7 @@ void MeasureSegments(std::span<const Tracer::Piece> pieces, const SegmentSet& ed
     if (!is_given && !edges[segment]) scratch.set(segment);
   }
   for (size_t i = 0; i < reach.size(); ++i) {
-    (scratch[i] ? flow.scratch_bytes : flow.lasting_bytes) += reach[i];
+    if (!scratch[i]) flow.lasting_bytes += reach[i];
   }
 }
 

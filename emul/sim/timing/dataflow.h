@@ -37,7 +37,6 @@ struct Dataflow {
   std::vector<Tensor> tensors;
   std::vector<Step> steps;
   uint64_t lasting_bytes = 0;  // of the weights and the edges
-  uint64_t scratch_bytes = 0;  // as the compiler has laid out the rest
 };
 
 // `edges` are the segments of the model's inputs, outputs and state.

@@ -32,8 +32,4 @@ inline uint64_t MemoryOf(model::Unit unit, const profile::Machine& machine) {
 // one that is needed last goes to DRAM.
 MemoryPlan PlanMemory(const Dataflow& flow, const profile::Machine& machine);
 
-// For a machine without `plan_memory`: every output is stored, and stays on the chip only for the
-// very next instruction.
-MemoryPlan StoreEverything(const Dataflow& flow, const profile::Machine& machine);
-
 }  // namespace trinity::sim

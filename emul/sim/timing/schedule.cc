@@ -73,14 +73,14 @@ class Scheduler {
   }
 
   profile::Profile Finish() && {
-    // Even an empty program has to be started.
+    // Even an empty program takes the cycles to start it.
     profile_.total_cycles = std::max<int64_t>(stored_.newer, machine_.setup_cycles);
     return std::move(profile_);
   }
 
  private:
   void IssueRecords(const Workload& work, const Traffic& traffic) {
-    // These need not wait for the inputs.
+    // The first weights can be loaded without waiting for the inputs.
     const uint64_t first_weights = std::min(traffic.weight_bytes, kSliceBytes);
     const Task task{.engine = work.unit == Unit::kNna
                                   ? EngineBlocks{Block::kNnaDmaIn, Block::kNna, Block::kNnaDmaOut}
@@ -144,10 +144,6 @@ class Scheduler {
 };
 
 }  // namespace
-
-MemoryPlan PlanFor(const Dataflow& flow, const Machine& machine) {
-  return machine.plan_memory != 0 ? PlanMemory(flow, machine) : StoreEverything(flow, machine);
-}
 
 profile::Profile Schedule(const Dataflow& flow, const MemoryPlan& plan, const Machine& machine) {
   Scheduler scheduler(machine, SliceLimit(flow.steps.size()));

@@ -6,9 +6,6 @@
 
 namespace trinity::sim {
 
-// By PlanMemory or StoreEverything, as the machine says.
-MemoryPlan PlanFor(const Dataflow& flow, const profile::Machine& machine);
-
 // The profile has no layers and no advice yet.
 profile::Profile Schedule(const Dataflow& flow, const MemoryPlan& plan,
                           const profile::Machine& machine);

@@ -53,7 +53,7 @@ Machine BuiltInMachine(uint32_t tops) {
 profile::Profile EstimateProfile(std::span<const model::Workload> workloads,
                                  const Machine& machine) {
   const Dataflow flow = TraceDataflow(workloads, {});
-  return Schedule(flow, PlanFor(flow, machine), machine);
+  return Schedule(flow, PlanMemory(flow, machine), machine);
 }
 
 profile::Profile EstimateProfile(const model::Program& program, ByteView header,
@@ -61,7 +61,7 @@ profile::Profile EstimateProfile(const model::Program& program, ByteView header,
   const std::vector<model::Workload> workloads = model::WorkloadsOf(program);
   const Result<npubin_meta> meta = model::ParseHeader(header);
   const Dataflow flow = TraceDataflow(workloads, meta ? EdgesOf(*meta) : GuessEdges(workloads));
-  const MemoryPlan plan = PlanFor(flow, machine);
+  const MemoryPlan plan = PlanMemory(flow, machine);
   profile::Profile profile = Schedule(flow, plan, machine);
   if (Result<model::LayerTable> table = model::DecodeLayerTable(extended_metadata)) {
     const std::string outputs_on_chip = std::move(table->beyond_chip.outputs);

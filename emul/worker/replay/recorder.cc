@@ -30,7 +30,7 @@ class Recorder : public Backend {
  private:
   Status Save(const RunKey& key, const Operands& operands, const profile::Profile& profile) const {
     RecordedRun recorded{.key = key, .profile = profile, .state = operands.state};
-    // Without these, recording a run again gives the same file.
+    // These are cleared so that recording a run again gives the same file.
     recorded.profile.device = 0;
     recorded.profile.req_id = 0;
     for (const Operands::Tensor& output : operands.outputs) {

@@ -102,17 +102,20 @@ TEST_CASE("MobileNet V2 stores nothing but its result") {
   CHECK(ProfileOfTflite(FileBytes(*path)).Sum().dram_write == 1001);
 }
 
-TEST_CASE("plan_memory = 0 gives the records that the first release stored") {
-  const auto folder = TestDataPath("released/a5bc3f3");
-  if (!folder) return;
+TEST_CASE("a machine file cannot turn the memory plan off") {
   const TempDir dir;
-  const sim::Machine machine = Must(
-      ReadMachineFile(dir.Write("m.ini", "[machine]\nplan_memory = 0\n"), sim::BuiltInMachine(8)));
-  const Profile stored = Must(profile::ReadRecFile(*folder + "/kws.rec"));
-  const Profile profile = ProfileOfTvn(FileBytes(*folder + "/mlperf_kws.tvn"), machine);
-  CHECK(stored.machine->plan_memory == 0);
-  CHECK(profile.records == stored.records);
-  CHECK(profile.total_cycles == stored.total_cycles);
+  const auto read = [&](const std::string& value) {
+    return ReadMachineFile(dir.Write("m.ini", "[machine]\nplan_memory = " + value + "\n"),
+                           sim::BuiltInMachine(8));
+  };
+  CHECK_THAT(MustFail(read("0")).reason, Mentions("m.ini") && Mentions("remove that line"));
+  CHECK(Must(read("1")).plan_memory == 1);
+}
+
+TEST_CASE("a profile that was stored without a memory plan still opens, and says so") {
+  const auto path = TestDataPath("released/a5bc3f3/kws.rec");
+  if (!path) return;
+  CHECK(Must(profile::ReadRecFile(*path)).machine->plan_memory == 0);
 }
 
 }  // namespace

@@ -24,11 +24,6 @@ using sim::EstimateProfile;
 const sim::Machine kBig = sim::BuiltInMachine(8);
 const sim::Machine kSmall = sim::BuiltInMachine(2);
 
-sim::Machine Unplanned(sim::Machine machine) {
-  machine.plan_memory = 0;
-  return machine;
-}
-
 // Reads segment 1 and writes segment 2, with weights in segment 0 and a byte for each element.
 Workload Layer(WorkKind kind, Shape in, Shape out, uint32_t window = 1) {
   Workload work{.name = "OP_I8",
@@ -116,8 +111,7 @@ std::string BrokenLaw(const std::vector<Workload>& program, const Profile& profi
     const bool tiled = profile.instructions[i].tiles > 1;
     const uint64_t memory = work.unit == Unit::kNna ? machine.sram_bytes : machine.dspm_bytes;
     if (totals[i].macs != work.macs) return "MACs do not add up";
-    const bool is_planned = machine.plan_memory != 0;
-    const bool may_stay = is_planned && i + 1 < program.size();
+    const bool may_stay = i + 1 < program.size();
     if (totals[i].dram_write != work.output.bytes && !(may_stay && totals[i].dram_write == 0)) {
       return "stores do not add up";
     }
@@ -125,7 +119,7 @@ std::string BrokenLaw(const std::vector<Workload>& program, const Profile& profi
         (program[i - 1].unit != work.unit || work.inputs[0].bytes > memory)) {
       return "an input is neither on the chip nor in DRAM";
     }
-    if (totals[i].dram_read < ((tiled && !is_planned) || i == 0 ? operands : work.weights.bytes) ||
+    if (totals[i].dram_read < (i == 0 ? operands : work.weights.bytes) ||
         (!tiled && totals[i].dram_read > operands)) {
       return "loads do not add up";
     }
@@ -218,12 +212,11 @@ TEST_CASE("a large layer's transfers hide behind its computation") {
 }
 
 TEST_CASE("random programs keep the laws, and 2 TOPS is never faster than 8") {
-  const bool is_planned = GENERATE(true, false);
   for (uint32_t seed = 0; seed < 500; ++seed) {
     INFO("seed " << seed);
     const std::vector<Workload> program = RandomProgram(seed);
-    const Profile big = EstimateProfile(program, is_planned ? kBig : Unplanned(kBig));
-    const Profile small = EstimateProfile(program, is_planned ? kSmall : Unplanned(kSmall));
+    const Profile big = EstimateProfile(program, kBig);
+    const Profile small = EstimateProfile(program, kSmall);
     REQUIRE(BrokenLaw(program, big) == "none");
     REQUIRE(BrokenLaw(program, small) == "none");
     REQUIRE(small.total_cycles >= big.total_cycles);

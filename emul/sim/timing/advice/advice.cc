@@ -24,7 +24,7 @@ std::vector<profile::Advice> Advise(const Baseline& baseline) {
   for (const auto kind : {AdviseOnArgMax, AdviseOnFirstLayers, AdviseOnChannels, AdviseOnMemory,
                           AdviseOnMissingLayers}) {
     for (profile::Advice& item : kind(baseline)) {
-      // Layers that the chip lacks matter however little they cost here.
+      // Advice on layers that the chip lacks is always kept, however few cycles it saves.
       if (item.cycles_saved <= (kind == AdviseOnMissingLayers ? 0 : least)) continue;
       std::ranges::sort(item.instructions);
       all.push_back(std::move(item));
@@ -37,7 +37,7 @@ std::vector<profile::Advice> Advise(const Baseline& baseline) {
 
 uint64_t CyclesSaved(const Baseline& baseline, const Dataflow& changed) {
   const profile::Machine& machine = baseline.machine();
-  const int64_t cycles = Schedule(changed, PlanFor(changed, machine), machine).total_cycles;
+  const int64_t cycles = Schedule(changed, PlanMemory(changed, machine), machine).total_cycles;
   return std::max<int64_t>(baseline.profile.total_cycles - cycles, 0);
 }
 

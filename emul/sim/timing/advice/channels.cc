@@ -13,7 +13,7 @@ namespace {
 
 // "Just past" and "just misses" both mean by at most a quarter.
 constexpr uint32_t kJustDivisor = 4;
-// Fewer are likely to mean something, such as colours or coordinates.
+// A tensor with fewer channels is left alone, since each may be a colour or a coordinate.
 constexpr uint32_t kLeastFreeChannels = 16;
 
 // One item covers all the groups that have the same number of channels, except that those at the
@@ -150,7 +150,7 @@ AdviceList AdviseOnMemory(const Baseline& baseline) {
   for (const Narrowing& narrowing : std::move(narrowings).Heaviest()) {
     const auto [flow, steps] = groups.Narrow(narrowing.ids, narrowing.group.channels, narrowing.to);
     const uint64_t memory = memory_of(narrowing.step);
-    if (PlanFor(flow, baseline.machine()).steps[narrowing.step].wanted_bytes > memory) continue;
+    if (PlanMemory(flow, baseline.machine()).steps[narrowing.step].wanted_bytes > memory) continue;
     const uint64_t excess = baseline.plan.steps[narrowing.step].wanted_bytes - memory;
     advice.push_back({steps,
                       fmt::format("The tensors here just miss the {} of on-chip memory, by {}, so "
