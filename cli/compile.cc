@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/model_flags.h"
+#include "toolkit/diagnostics.h"
 
 namespace trinity::cli {
 namespace {
@@ -57,15 +58,15 @@ class Compile : public Command {
     const auto compiled = model::Translate(source, options);
     if (!compiled) {
       // A refusal has several lines, which a returned error would escape.
-      fmt::print(stderr, "triv2 compile: {}: {}\n", Printable(source_), compiled.error().reason);
+      fmt::print(stderr, "triv2 compile: {}: {}\n", Printable(source_),
+                 toolkit::Worded(compiled.error(), AsFlag));
       return 1;
     }
     TRY(ReplaceFileFrom(target_, compiled->write_tvn));
     PrintWarnings(source_, compiled->warnings);
     fmt::print(stderr, "{}: {} instruction{}, {} of weights\n{}", Printable(target_),
                compiled->instructions, compiled->instructions == 1 ? "" : "s",
-               FormatBytes(compiled->weight_bytes),
-               model::DescribeBeyondChip(compiled->beyond_chip));
+               FormatBytes(compiled->weight_bytes), BeyondChipText(compiled->beyond_chip));
     return 0;
   }
 

@@ -108,7 +108,7 @@ void PrintAsText(const model::Tvn& tvn, std::span<const Step> steps,
   if (model::IsOwnProgram(tvn.program)) {
     PrintSteps(steps);
     const BeyondChip& beyond = table.beyond_chip;
-    if (!beyond.operators.empty()) fmt::print("\n{}", model::DescribeBeyondChip(beyond));
+    if (!beyond.operators.empty()) fmt::print("\n{}", BeyondChipText(beyond));
   } else {
     fmt::print("The program is from another compiler: it cannot be listed, and needs mRPsim.\n");
   }

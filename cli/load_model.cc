@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "toolkit/diagnostics.h"
 #include "toolkit/model_file.h"
 
 namespace trinity::cli {
@@ -13,12 +14,13 @@ Result<model::Compiled> LoadModel(const std::string& path, const ModelFlags& fla
   auto compiled = toolkit::ToTvn(path, TRY(ReadFile(path, model::kMaxTvnBytes)), options);
   if (!compiled && compiled.error().code == ENOTSUP) {
     // A refusal has several lines, which a returned error would escape.
-    fmt::print(stderr, "{}: {}\n", Printable(path), compiled.error().reason);
+    fmt::print(stderr, "{}: {}\n", Printable(path), toolkit::Worded(compiled.error(), AsFlag));
     return Fail(ENOTSUP, "cannot compile {}", path);
   }
-  if (!compiled) return Fail(compiled.error().code, "{}: {}", path, compiled.error().reason);
+  if (!compiled)
+    return Fail(compiled.error().code, "{}: {}", path, toolkit::Worded(compiled.error(), AsFlag));
   PrintWarnings(path, compiled->warnings);
-  return compiled;
+  return *std::move(compiled);
 }
 
 Result<std::vector<toolkit::Input>> ReadInputs(const npubin_meta& meta,

@@ -1,6 +1,9 @@
 #include "cli/model_flags.h"
 
+#include <fmt/ranges.h>
+
 #include "base/text.h"
+#include "toolkit/diagnostics.h"
 
 namespace trinity::cli {
 namespace {
@@ -65,6 +68,35 @@ void PrintWarnings(const std::string& path, std::span<const std::string> warning
   for (const std::string& warning : warnings) {
     fmt::print(stderr, "triv2: warning: {}: {}\n", Printable(path), warning);
   }
+}
+
+void PrintWarnings(const std::string& path, std::span<const model::Diagnostic> warnings) {
+  for (const model::Diagnostic& warning : warnings) {
+    PrintWarnings(path, std::array{toolkit::Worded(warning, AsFlag)});
+  }
+}
+
+std::string AsFlag(const model::Remedy& remedy) {
+  const auto with_values = [&](std::string_view flag) {
+    return fmt::format("{}{}{}", flag, remedy.values.empty() ? "" : " ",
+                       fmt::join(remedy.values, ","));
+  };
+  switch (remedy.setting) {
+    case model::Setting::kInputShapes:
+      return with_values("--input-shape");
+    case model::Setting::kSignature:
+      return with_values("--signature");
+    case model::Setting::kOutputs:
+      return with_values("--outputs");
+    case model::Setting::kEdgeTypes:
+      return with_values("--io");
+  }
+  return "";
+}
+
+std::string BeyondChipText(const model::LayerTable::BeyondChip& beyond) {
+  const std::optional<model::Diagnostic> note = model::DescribeBeyondChip(beyond);
+  return note ? toolkit::Worded(*note, AsFlag) + "\n" : "";
 }
 
 }  // namespace trinity::cli

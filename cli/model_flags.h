@@ -22,5 +22,12 @@ struct ModelFlags {
 };
 
 void PrintWarnings(const std::string& path, std::span<const std::string> warnings);
+void PrintWarnings(const std::string& path, std::span<const model::Diagnostic> warnings);
+
+// The toolkit::Spelling of the command line.
+std::string AsFlag(const model::Remedy& remedy);
+
+// Whole lines on the layers that the chip has no opcode for, or nothing if there are none.
+std::string BeyondChipText(const model::LayerTable::BeyondChip& beyond);
 
 }  // namespace trinity::cli

@@ -1,11 +1,9 @@
 #include "compiler/compiler.h"
 
-#include <fmt/ranges.h>
-
 #include "compiler/cut.h"
+#include "compiler/edges.h"
 #include "compiler/lowering.h"
 #include "compiler/passes/passes.h"
-#include "compiler/reader.h"
 
 namespace trinity::model {
 namespace {
@@ -32,13 +30,14 @@ void WatchAllLayers(Graph& graph) {
 struct Attempt {
   std::shared_ptr<Graph> graph;
   Refusals refusals;
-  std::vector<std::string> warnings;
+  std::vector<Diagnostic> warnings;
 
-  Result<Translation> Run(ByteView tflite, const CompileOptions& options) {
-    graph = std::make_shared<Graph>(TRY(ReadGraph(tflite, options.signature)));
-    TRY(ChooseEdges(*graph, options, warnings));
+  CompileResult<Translation> Run(const Graph& source, const CompileOptions& options) {
+    graph = std::make_shared<Graph>(source);
+    const CompileResult<void> chosen = ChooseEdges(*graph, options, warnings);
+    if (!chosen) return tl::unexpected(chosen.error());
     TRY(CheckEdgeCounts(*graph, options));
-    TRY(BindVariables(*graph));
+    BindVariables(*graph);
     DropUnneeded(*graph);
     if (options.keep_layers) WatchAllLayers(*graph);
     WorkOutShapes(*graph, refusals);
@@ -46,37 +45,52 @@ struct Attempt {
     if (options.qasymm8_edges) TRY(StripFloatEdges(*graph));
     Fuse(*graph);
     DropUnneeded(*graph);
-    return Lower(graph, options, refusals);
+    Result<Translation> translation = Lower(graph, options, refusals);
+    if (!translation && translation.error().code == kNoQasymm8Form) {
+      return FailWith({ENOTSUP, translation.error().reason},
+                      {"keep the model's own types", Setting::kEdgeTypes, {"source"}});
+    }
+    return TRY(std::move(translation));
   }
 };
 
-std::string ExplainRefusal(const Attempt& failed, ByteView tflite, CompileOptions options) {
-  std::string text = failed.refusals.Text();
+CompileError ExplainRefusal(const Attempt& failed, const Graph& source, CompileOptions options) {
+  CompileError error(Error{ENOTSUP, failed.refusals.Text()});
+  error.notes = failed.warnings;
   options.outputs = OutputsBefore(*failed.graph, failed.refusals.layers());
   // Advice is given only if it has been seen to work.
-  if (!options.outputs.empty() && Attempt().Run(tflite, options)) {
-    text += fmt::format("\nThe layers before them compile with\n  --outputs {}",
-                        fmt::join(options.outputs, ","));
+  if (!options.outputs.empty() && Attempt().Run(source, options)) {
+    error.remedy = {"The layers before them compile", Setting::kOutputs, options.outputs};
   }
-  for (const std::string& warning : failed.warnings) text += "\nNote that " + warning + ".";
-  return text;
+  return error;
+}
+
+Result<Compiled> WithoutRemedy(CompileResult<Translation> translation) {
+  if (!translation) return Fail(translation.error().code, "{}", translation.error().text);
+  return WriteToMemory(*std::move(translation));
 }
 
 }  // namespace
 
-Result<Translation> Translate(ByteView tflite, const CompileOptions& options) {
+CompileResult<Translation> Translate(const Graph& graph, const CompileOptions& options) {
   if (options.tops != 2 && options.tops != 8) {
     return Fail(EINVAL, "there is no TRIV2 of {} TOPS; choose 2 or 8", options.tops);
   }
+  TRY(CheckGraph(graph));
   Attempt attempt;
-  Result<Translation> translation = attempt.Run(tflite, options);
-  if (!attempt.refusals.empty()) return Unfit("{}", ExplainRefusal(attempt, tflite, options));
+  CompileResult<Translation> translation = attempt.Run(graph, options);
+  if (!attempt.refusals.empty()) return tl::unexpected(ExplainRefusal(attempt, graph, options));
   if (translation) translation->warnings = std::move(attempt.warnings);
   return translation;
 }
 
-Result<Compiled> Compile(ByteView tflite, const CompileOptions& options) {
-  Translation translation = TRY(Translate(tflite, options));
+CompileResult<Translation> Translate(ByteView file, const CompileOptions& options) {
+  const CompileResult<Graph> graph = ReadGraph(file, options.signature);
+  if (!graph) return tl::unexpected(graph.error());
+  return Translate(*graph, options);
+}
+
+Result<Compiled> WriteToMemory(Translation translation) {
   Compiled compiled{{}, std::move(translation.layers), std::move(translation.warnings)};
   compiled.tvn.reserve(translation.tvn_bytes);
   TRY(translation.write_tvn([&](ByteView piece) {
@@ -84,6 +98,14 @@ Result<Compiled> Compile(ByteView tflite, const CompileOptions& options) {
     return Status();
   }));
   return compiled;
+}
+
+Result<Compiled> Compile(const Graph& graph, const CompileOptions& options) {
+  return WithoutRemedy(Translate(graph, options));
+}
+
+Result<Compiled> Compile(ByteView file, const CompileOptions& options) {
+  return WithoutRemedy(Translate(file, options));
 }
 
 }  // namespace trinity::model

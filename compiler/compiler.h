@@ -1,12 +1,16 @@
-// Turns a quantized TensorFlow Lite model into a .tvn file for the open simulator.
+// Reads a quantized model into a graph, and turns a graph into a .tvn file for the open simulator.
+// compiler/support.h asks about single nodes.
 #pragma once
 
 #include <npubinfmt.h>
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "base/byte_stream.h"
+#include "compiler/diagnostic.h"
+#include "compiler/graph.h"
 #include "model/layer_table.h"
 
 namespace trinity::model {
@@ -28,7 +32,7 @@ struct CompileOptions {
   bool keep_layers = false;
   // One for each input, or none to take the file's.
   std::vector<std::vector<int64_t>> input_shapes;
-  std::string signature;  // empty for the file's first graph
+  std::string signature;  // which graph of a file to read; empty for the first
   // The tensors to give in place of the model's outputs, by name or number.
   std::vector<std::string> outputs;
 };
@@ -50,11 +54,11 @@ struct LayerOutput {
 
 struct Compiled {
   Bytes tvn;
-  std::vector<LayerOutput> layers;    // with keep_layers; in execution order
-  std::vector<std::string> warnings;  // safe to print
+  std::vector<LayerOutput> layers;  // with keep_layers; in execution order
+  std::vector<Diagnostic> warnings;
 };
 
-// A compiled model whose file has yet to be written. It points into the source model.
+// A compiled model whose file has yet to be written. It points into the source model's file.
 struct Translation {
   ByteSource write_tvn;
   uint64_t tvn_bytes = 0;
@@ -62,7 +66,7 @@ struct Translation {
   size_t instructions = 0;
   LayerTable::BeyondChip beyond_chip;
   std::vector<LayerOutput> layers;
-  std::vector<std::string> warnings;
+  std::vector<Diagnostic> warnings;
 };
 
 // Whether `bytes` starts as a .tflite file does.
@@ -70,16 +74,24 @@ bool IsTflite(ByteView bytes);
 // Also true of other formats about which the compiler has something to say.
 bool IsSourceModel(ByteView bytes);
 
-// Fails with EINVAL for a damaged file or options that do not suit it, and ENOTSUP for a model that
-// cannot run here. That reason has several lines, which name the operators at fault and the remedy.
-// All reasons are safe to print.
-Result<Translation> Translate(ByteView tflite, const CompileOptions& options);
+// Reads the graph of `signature`, or the file's first if that is empty. An operator that the
+// compiler does not understand becomes a node of kind kUnknown. The graph points into `file`, which
+// must be aligned to 8 bytes, as allocated memory is. Fails with EINVAL for a damaged file.
+CompileResult<Graph> ReadGraph(ByteView file, std::string_view signature = {});
 
-// Translates, and writes the file to memory.
-Result<Compiled> Compile(ByteView tflite, const CompileOptions& options);
+// Fails with EINVAL for options that do not suit the graph, and ENOTSUP for a model that cannot run
+// here. That error has several lines, which name the operators at fault.
+CompileResult<Translation> Translate(const Graph& graph, const CompileOptions& options);
+// Reads the file, and translates its graph.
+CompileResult<Translation> Translate(ByteView file, const CompileOptions& options);
 
-// For the user: which layers the chip has no opcode for, and how to leave them out. It is empty if
-// there are none, and otherwise whole lines that are safe to print.
-std::string DescribeBeyondChip(const LayerTable::BeyondChip& beyond);
+Result<Compiled> WriteToMemory(Translation translation);
+
+// Translates and writes to memory, for a caller that has no user to offer a remedy to.
+Result<Compiled> Compile(const Graph& graph, const CompileOptions& options);
+Result<Compiled> Compile(ByteView file, const CompileOptions& options);
+
+// For the user: which layers the chip has no opcode for, if any, and how to leave them out.
+std::optional<Diagnostic> DescribeBeyondChip(const LayerTable::BeyondChip& beyond);
 
 }  // namespace trinity::model

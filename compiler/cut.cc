@@ -27,7 +27,7 @@ std::vector<std::string> OutputsBefore(const Graph& graph, const std::set<uint32
       if (!left || input < 0) continue;
       // The chip gives no floats, so their conversion goes to the application as well.
       const Node* producer = producers[input];
-      if (sides[input] == Side::kDevice && producer->name == "DEQUANTIZE") {
+      if (sides[input] == Side::kDevice && producer->kind == OperatorKind::kDequantize) {
         input = producer->inputs[0];
       }
       hand_over(input);

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <map>
+#include <ranges>
 
 #include "compiler/compiler.h"
 #include "compiler/cut.h"
@@ -80,8 +81,8 @@ LayerTable MakeLayerTable(const Graph& graph, const LinkedProgram& program) {
   return table;
 }
 
-std::string DescribeBeyondChip(const LayerTable::BeyondChip& beyond) {
-  if (beyond.operators.empty()) return "";
+std::optional<Diagnostic> DescribeBeyondChip(const LayerTable::BeyondChip& beyond) {
+  if (beyond.operators.empty()) return std::nullopt;
   // A stored table may hold anything, but no real one has more kinds than this.
   constexpr size_t kMostKinds = 64;
   std::vector<std::string_view> kinds;
@@ -91,17 +92,18 @@ std::string DescribeBeyondChip(const LayerTable::BeyondChip& beyond) {
     layers[name].push_back(id);
   }
   std::string text =
-      "These layers run here, but have no counterpart among the chip's published opcodes:\n";
+      "These layers run here, but have no counterpart among the chip's published opcodes:";
   for (const std::string_view kind : kinds) {
-    text += fmt::format("  {}\n", OperatorsText(Printable(kind), layers[kind]));
+    text += fmt::format("\n  {}", OperatorsText(Printable(kind), layers[kind]));
   }
   if (beyond.outputs.empty()) {
-    return text + "No choice of --outputs leaves them to the application.\n";
+    return Diagnostic{text + "\nNo choice of outputs leaves them to the application."};
   }
-  return text + fmt::format(
-                    "To leave them and what follows to the application, compile with\n"
-                    "  --outputs {}\n",
-                    Printable(beyond.outputs));
+  Remedy remedy{"To leave them and what follows to the application, compile", Setting::kOutputs};
+  for (const auto& name : std::views::split(beyond.outputs, ',')) {
+    remedy.values.push_back(Printable({name.begin(), name.end()}));
+  }
+  return Diagnostic{text, std::move(remedy)};
 }
 
 }  // namespace trinity::model

@@ -21,8 +21,7 @@ Result<Form> OuterForm(const Form& form, const CompileOptions& options) {
   if (!options.qasymm8_edges) return form;
   if (form.has_8_bits()) return InType(form, ElementType::kUint8);
   if (form.type == ElementType::kInt16 && form.zero_point == 0) return form;
-  return Unfit("an edge of type {} has no QASYMM8 form; compile without --io qasymm8",
-               NameOf(form.type));
+  return Fail(kNoQasymm8Form, "an edge of type {} has no QASYMM8 form", NameOf(form.type));
 }
 
 Result<Value> ConvertSign(Emitter& emitter, const Value& value, const Form& form) {

@@ -7,6 +7,9 @@
 
 namespace trinity::model {
 
+// The error of an edge that cannot have the type that CompileOptions::qasymm8_edges asks for.
+inline constexpr int kNoQasymm8Form = EMEDIUMTYPE;
+
 // A truth value is a UINT8 of 0 or 1.
 data_type DataTypeOf(ElementType type);
 

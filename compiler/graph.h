@@ -1,10 +1,14 @@
-// A model as tensors and the nodes that compute them. The reader makes it, the passes change it,
-// and lowering turns it into instructions. It points into the file.
+// A model as tensors and the nodes that compute them. A reader or a caller makes it, the passes
+// change it, and lowering turns it into instructions. One that was read points into its file.
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
+#include <string>
+#include <vector>
 
+#include "compiler/operator_kind.h"
 #include "compiler/options.h"
 #include "compiler/tensor.h"
 
@@ -43,16 +47,22 @@ struct Plan {
 };
 
 struct Node {
-  std::string name;               // the operator's, such as CONV_2D; safe to print
-  std::optional<uint32_t> layer;  // none if a pass added the node
-  std::vector<int32_t> inputs;    // -1 for an omitted one
+  OperatorKind kind = OperatorKind::kUnknown;
+  Options options;
+  std::vector<int32_t> inputs;  // indices of tensors; -1 for an omitted one
   std::vector<int32_t> outputs;
   std::vector<int32_t> intermediates;  // tensors that only hold quantization
-  Options options;
-  ByteView custom_options;
+  // The operator of the source model that it stands for, which a reader may turn into several
+  // nodes. There is none if a pass added the node.
+  std::optional<uint32_t> layer;
   bool runs_once = false;  // it is from the subgraph that gives variables their first values
-  Border border;           // that counts as lying around input 0
+
+  // The passes fill these in.
+  Border border;  // that counts as lying around input 0
   Plan plan;
+
+  // The operator's, such as CONV_2D, also if it is unknown. It is safe to print.
+  std::string name() const;
 };
 
 // An operator as the source model has it.
@@ -62,6 +72,7 @@ struct Layer {
   std::vector<int32_t> outputs;
 };
 
+// A graph may be copied. The copy shares the constants.
 struct Graph {
   // The source model's come first, in its order.
   std::vector<Tensor> tensors;
@@ -70,27 +81,29 @@ struct Graph {
   std::vector<int32_t> outputs;
   std::vector<int32_t> watched;  // tensors that must be computed, though no output needs them
   std::vector<Node> nodes;       // in execution order
+  std::vector<Layer> layers;     // in the source model's order
 
-  std::vector<Layer> layers;
-  std::vector<std::string_view> signatures;                              // all that the file has
+  std::vector<std::string_view> signatures;  // all that the file has
+  std::string_view signature;                // the one that was asked for, if any
   std::vector<std::pair<std::string_view, int32_t>> named_by_signature;  // outputs of this one
-
-  std::vector<Bytes> folded;  // holds the constants that the passes have computed
+  std::vector<std::pair<std::string_view, ByteView>> metadata;  // the file's named attachments
   uint64_t file_bytes = 0;
+  std::vector<std::shared_ptr<const Bytes>> kept;  // what tensors point to, apart from the file
 
-  int32_t Add(Tensor tensor) {
-    tensors.push_back(std::move(tensor));
-    return static_cast<int32_t>(tensors.size() - 1);
-  }
+  // Numbers a tensor of the source model, and returns its index. These are added before any other.
+  int32_t AddSourceTensor(Tensor tensor);
+  // Adds a tensor that the source model lacks, and returns its index.
+  int32_t Add(Tensor tensor);
+  // Appends a node as the source model's next operator.
+  void AddLayer(Node node);
+  // Holds bytes for a tensor to point to, as long as the graph or a copy of it lives.
+  ByteView Keep(Bytes bytes);
 
   // For each tensor the node that computes it, or null. It holds while `nodes` does not grow.
-  std::vector<const Node*> Producers() const {
-    std::vector<const Node*> producers(tensors.size());
-    for (const Node& node : nodes) {
-      for (const int32_t output : node.outputs) producers[output] = &node;
-    }
-    return producers;
-  }
+  std::vector<const Node*> Producers() const;
 };
+
+// Fails with EINVAL if an index is out of range, or a constant has not the size of its shape.
+Status CheckGraph(const Graph& graph);
 
 }  // namespace trinity::model

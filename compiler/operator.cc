@@ -10,16 +10,16 @@ namespace {
 
 constexpr int64_t kMaxIntegers = 16384;
 
-const Definition* FindDefinition(std::string_view name) {
-  static const auto by_name = [] {
-    std::map<std::string_view, const Definition*> all;
+const Definition* FindDefinition(OperatorKind kind) {
+  static const auto by_kind = [] {
+    std::map<OperatorKind, const Definition*> all;
     for (const auto group : kDefinitionGroups) {
-      for (const Definition& definition : group()) all.emplace(definition.name, &definition);
+      for (const Definition& definition : group()) all.emplace(definition.kind, &definition);
     }
     return all;
   }();
-  const auto found = by_name.find(name);
-  return found != by_name.end() ? found->second : nullptr;
+  const auto found = by_kind.find(kind);
+  return found != by_kind.end() ? found->second : nullptr;
 }
 
 Result<const Tensor*> TensorOf(const Operator& op, size_t input) {
@@ -104,14 +104,18 @@ Result<Form> Operator::OutputLike(const Form& input, size_t output) const {
   return form;
 }
 
+std::string_view NameOf(OperatorKind kind) {
+  const Definition* definition = FindDefinition(kind);
+  return definition != nullptr ? definition->name : "unknown";
+}
+
 Result<Plan> PlanNode(const Graph& graph, const Node& node) {
-  const Definition* definition = FindDefinition(node.name);
-  if (definition == nullptr) return Fail(kNotKnown, "the device has no such operator");
-  const size_t known =
-      node.options.tag() == definition->options.tag ? definition->options.fields : 0;
-  if (node.options.extent() > known) {
-    return Fail(kNotKnown, "it has an option that this release does not know (table {}, field {})",
-                node.options.tag(), node.options.extent() - 1);
+  const Definition* definition = FindDefinition(node.kind);
+  if (definition == nullptr) {
+    return Fail(kNotKnown, "{}", Operator{graph, node}.options<UnknownOptions>().reason);
+  }
+  if (!Holds<NoOptions>(node.options) && !definition->takes(node.options)) {
+    return Fail(kNotKnown, "it has the options of another operator");
   }
   const Operator op{graph, node};
   for (size_t i = definition->most_inputs; i < node.inputs.size(); ++i) {

@@ -12,7 +12,13 @@ struct Operator {
   const Graph& graph;
   const Node& node;
 
-  const Options& options() const { return node.options; }
+  // The struct that the definition takes. A node without options gets its defaults.
+  template <class T>
+  T options() const {
+    const T* given = std::get_if<T>(&node.options);
+    return given != nullptr ? *given : T{};
+  }
+
   bool Has(size_t input) const { return input < node.inputs.size() && node.inputs[input] >= 0; }
   bool IsConstant(size_t input) const {
     return Has(input) && graph.tensors[node.inputs[input]].is_constant();
@@ -37,18 +43,18 @@ struct Operator {
   Result<Form> OutputLike(const Form& input, size_t output = 0) const;
 };
 
-// Which of the schema's tables holds an operator's options, and how many of its fields the
-// definition knows. Any other option is refused.
-struct KnownOptions {
-  uint8_t tag = 0;
-  size_t fields = 0;
-};
+template <class T>
+bool Holds(const Options& options) {
+  return std::holds_alternative<T>(options);
+}
 
 struct Definition {
-  std::string_view name;  // TensorFlow Lite's
+  OperatorKind kind;
+  std::string_view name;
   Result<Plan> (*plan)(const Operator& op);
   size_t most_inputs = 1;
-  KnownOptions options;
+  // A node with another struct of options is refused, since `plan` would not heed it.
+  bool (*takes)(const Options& options) = Holds<NoOptions>;
 };
 
 // Runs the node's definition, and checks the shapes that it gives.

@@ -1,49 +1,168 @@
-// An operator's table of options. Fields go by their ids in TensorFlow Lite's schema, so that what
-// each one means is written down once, beside the operator that reads it.
+// What a node says besides its operands. compiler/operator_kind.h names each operator's struct.
 #pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
 
 #include "compiler/tensor.h"
 
 namespace trinity::model {
 
-class Options {
- public:
-  Options() = default;
-  // The table at `position` has been verified, but its fields have not.
-  Options(uint8_t tag, ByteView file, size_t position);
+// Applied to an operator's result.
+enum class Activation : uint8_t { kNone, kRelu, kReluMinus1To1, kRelu6, kTanh };
 
-  // Which of the schema's tables this is.
-  uint8_t tag() const { return tag_; }
-  // One more than the highest id that is present, or 0.
-  size_t extent() const;
-  // Whether each field starts inside the file.
-  bool IsSound() const;
-
-  int32_t Int(size_t id, int32_t fallback = 0) const { return Scalar(id, fallback); }
-  float Real(size_t id) const { return Scalar(id, 0.0F); }
-  int8_t Enum(size_t id) const { return Scalar<int8_t>(id, 0); }
-  bool Flag(size_t id, bool fallback = false) const {
-    return Scalar<uint8_t>(id, fallback ? 1 : 0) != 0;
-  }
-  // A list of int32 that is no longer than a shape.
-  Result<Dims> Ints(size_t id) const;
-  Result<std::string_view> Text(size_t id) const;
-
- private:
-  // From the field to the end of the file, or empty if the field is absent.
-  ByteView Field(size_t id) const;
-  uint16_t OffsetOf(size_t id) const;
-  Result<ByteView> Items(size_t id, size_t item_size) const;
-
-  template <class T>
-  T Scalar(size_t id, T fallback) const {
-    const ByteView field = Field(id);
-    return field.size() < sizeof(T) ? fallback : Load<T>(field);
-  }
-
-  uint8_t tag_ = 0;
-  ByteView table_;    // to the end of the file
-  ByteView offsets_;  // a uint16 for each id, which is 0 if the field is absent
+enum class Padding : uint8_t {
+  kSame,   // as much as gives one result for each stride
+  kValid,  // none
 };
+
+struct RowsAndColumns {
+  int32_t rows = 1;
+  int32_t columns = 1;
+
+  bool operator==(const RowsAndColumns&) const = default;
+};
+
+// For an operator that takes none, or to leave all of its options at their defaults.
+struct NoOptions {};
+
+// The compiler does not know the operator, or one of its options. Both texts are safe to print.
+struct UnknownOptions {
+  std::string name = "unknown";  // the operator's, such as SCATTER_ND
+  std::string reason = "the device has no such operator";
+};
+
+struct ArithmeticOptions {
+  Activation activation = Activation::kNone;
+  // In a sum or difference of int16 whose scales are all powers of two, only the finer input is
+  // rescaled, by a shift.
+  bool shifts_powers_of_two = false;
+};
+
+struct AxisOptions {
+  int32_t axis = 0;  // a negative one counts from the end, here and below
+};
+
+struct BatchMatMulOptions {
+  bool transposes_first = false;
+  bool transposes_second = false;
+};
+
+struct BlockOptions {
+  int32_t size = 1;
+};
+
+struct ConvolutionOptions {
+  Padding padding = Padding::kValid;
+  RowsAndColumns stride;
+  RowsAndColumns dilation;
+  Activation activation = Activation::kNone;
+  std::optional<ElementType> bias_type;  // decides the width of the sums if there is no bias
+};
+
+struct CumsumOptions {
+  bool exclusive = false;
+  bool backwards = false;
+};
+
+struct DetectionOptions {
+  uint32_t classes = 1;
+  uint32_t max_detections = 1;
+  uint32_t classes_per_detection = 1;
+  bool suppresses_by_class = false;  // or else boxes compete by their best scores
+  uint32_t detections_per_class = 100;
+  float least_score = 0;
+  float most_overlap = 1;                     // intersection over union
+  std::array<float, 4> divisors{1, 1, 1, 1};  // of y, x, height and width
+};
+
+struct FullyConnectedOptions {
+  Activation activation = Activation::kNone;
+  bool keeps_axes = false;               // or else the output is a matrix
+  std::optional<ElementType> bias_type;  // as for a convolution
+};
+
+struct GatherOptions {
+  int32_t axis = 0;
+  int32_t batch_axes = 0;
+};
+
+struct GeluOptions {
+  bool approximate = false;
+};
+
+struct LeakyReluOptions {
+  float slope = 0;
+};
+
+struct LstmOptions {
+  Activation activation = Activation::kTanh;
+  float cell_clip = 0;  // 0 is none, here and below
+  float projection_clip = 0;
+  bool time_major = false;
+};
+
+struct MirrorPadOptions {
+  bool repeats_edge = false;
+};
+
+struct PoolOptions {
+  RowsAndColumns window;
+  Padding padding = Padding::kValid;
+  RowsAndColumns stride;
+  Activation activation = Activation::kNone;
+};
+
+struct ReductionOptions {
+  bool keeps_axes = false;
+};
+
+struct ReshapeOptions {
+  std::optional<Dims> shape;  // for a node that has no list of sizes as its second input
+};
+
+struct ResizeOptions {
+  bool align_corners = false;
+  bool half_pixel_centers = false;
+};
+
+struct SoftmaxOptions {
+  float beta = 1;
+};
+
+struct SqueezeOptions {
+  Dims axes;  // none stands for all that have the size 1
+};
+
+// Each mask has a bit for each entry of the slice.
+struct StridedSliceOptions {
+  uint32_t begin_mask = 0;
+  uint32_t end_mask = 0;
+  uint32_t ellipsis_mask = 0;
+  uint32_t new_axis_mask = 0;
+  uint32_t shrink_mask = 0;
+  bool end_is_offset = false;
+};
+
+struct SvdfOptions {
+  int32_t rank = 1;
+  Activation activation = Activation::kRelu;
+};
+
+// Handles that agree in both texts stand for one variable.
+struct VariableOptions {
+  std::string_view container;
+  std::string_view name;
+};
+
+using Options =
+    std::variant<NoOptions, UnknownOptions, ArithmeticOptions, AxisOptions, BatchMatMulOptions,
+                 BlockOptions, ConvolutionOptions, CumsumOptions, DetectionOptions,
+                 FullyConnectedOptions, GatherOptions, GeluOptions, LeakyReluOptions, LstmOptions,
+                 MirrorPadOptions, PoolOptions, ReductionOptions, ReshapeOptions, ResizeOptions,
+                 SoftmaxOptions, SqueezeOptions, StridedSliceOptions, SvdfOptions, VariableOptions>;
 
 }  // namespace trinity::model

@@ -53,6 +53,7 @@ class ProgramBuilder {
   // The operator of the source model that further instructions belong to.
   void SetLayer(std::optional<uint32_t> layer) { layer_ = layer; }
   Status Emit(const Instruction& instruction);
+  const std::vector<Instruction>& instructions() const { return program_.instructions; }
 
   // Drops instructions that neither an output nor the state depends on. The state gets a segment.
   // Scratch buffers whose lives do not overlap share memory, in the last segment.

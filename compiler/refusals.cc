@@ -13,10 +13,11 @@ Refusals::Line& Refusals::LineFor(const std::string& operator_name, const Error&
 }
 
 void Refusals::AddNode(const Node& node, const Error& error) {
-  Line& line = LineFor(node.name, error);
+  Line& line = LineFor(node.name(), error);
   if (!node.layer) return;
   if (line.layers.empty() || line.layers.back() != *node.layer) line.layers.push_back(*node.layer);
   layers_.insert(*node.layer);
+  reasons_.try_emplace(*node.layer, error.reason);
 }
 
 std::string Refusals::Text() const {

@@ -16,6 +16,8 @@ class Refusals {
 
   bool empty() const { return lines_.empty(); }
   const std::set<uint32_t>& layers() const { return layers_; }
+  // The first fault of one of those layers.
+  const std::string& ReasonOf(uint32_t layer) const { return reasons_.at(layer); }
 
   // The faults, and their remedies. Operators of one kind with one fault share a line.
   std::string Text() const;
@@ -32,6 +34,7 @@ class Refusals {
   std::vector<Line> lines_;
   std::map<std::pair<std::string, std::string>, size_t> line_numbers_;
   std::set<uint32_t> layers_;
+  std::map<uint32_t, std::string> reasons_;
   bool needs_quantizing_ = false;
   bool needs_changing_ = false;
 };

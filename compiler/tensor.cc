@@ -28,12 +28,12 @@ int64_t SizeOf(ElementType type) {
 }
 
 std::string NameOf(ElementType type) {
-  constexpr std::array kNames{"float32", "float16",    "int32",  "uint8",     "int64",
-                              "string",  "bool",       "int16",  "complex64", "int8",
-                              "float64", "complex128", "uint64", "resource",  "variant",
-                              "uint32",  "uint16",     "int4",   "bfloat16"};
-  const auto number = static_cast<uint8_t>(type);
-  return number < kNames.size() ? kNames[number] : fmt::format("of type {}", number);
+  constexpr std::array kNames{"float32",    "int8",    "uint8",    "int16",   "int32",
+                              "int64",      "bool",    "int4",     "uint16",  "uint32",
+                              "uint64",     "float16", "bfloat16", "float64", "complex64",
+                              "complex128", "string",  "resource", "variant", "of an unknown type"};
+  static_assert(kNames.size() == static_cast<size_t>(ElementType::kUnknown) + 1);
+  return kNames[static_cast<size_t>(type)];
 }
 
 Status CheckShape(const Dims& shape, ElementType type) {

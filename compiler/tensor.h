@@ -31,18 +31,31 @@ int64_t Elements(std::span<const int64_t> dims);
 // "1x224x224x3".
 std::string ShapeText(const Dims& shape);
 
-// The numbers are the file's.
-enum class ElementType : int8_t {
-  kFloat32 = 0,
-  kInt32 = 2,
-  kUint8 = 3,
-  kInt64 = 4,
-  kBool = 6,
-  kInt16 = 7,
-  kInt8 = 9,
+enum class ElementType : uint8_t {
+  kFloat32,
+  kInt8,
+  kUint8,
+  kInt16,
+  kInt32,
+  kInt64,
+  kBool,
+  // No instruction takes the following.
+  kInt4,
+  kUint16,
+  kUint32,
+  kUint64,
+  kFloat16,
+  kBfloat16,
+  kFloat64,
+  kComplex64,
+  kComplex128,
+  kString,
+  kResource,
+  kVariant,
+  kUnknown,
 };
 
-// 0 for the types that have no enumerator above.
+// 0 for the types that no instruction takes.
 int64_t SizeOf(ElementType type);
 std::string NameOf(ElementType type);
 
@@ -91,7 +104,7 @@ struct Tensor {
     kRefused,  // a refused operator or one behind it, and the shape is the file's
   };
 
-  int32_t number = 0;  // its index in the source model
+  int32_t number = 0;  // what messages call it: its index in the graph as that was read
   std::string_view name;
   Source source = Source::kNone;
   ElementType type = ElementType::kFloat32;

@@ -36,13 +36,13 @@ Result<int32_t> TensorNames::Find(std::string_view name) const {
     const auto found = index.find(name);
     if (found == index.end() || name.empty()) continue;
     if (found->second.size() == 1) return found->second[0];
-    return Fail(EINVAL, "--outputs names \"{}\", as tensors {} are all called; give the number",
-                Printable(name), ShortList(found->second));
+    return Fail(EINVAL, "tensors {} are all called \"{}\"", ShortList(found->second),
+                Printable(name));
   }
   if (is_number) return static_cast<int32_t>(number);
   return Fail(EINVAL,
-              "--outputs names \"{}\", but the model has no such tensor; `triv2 inspect` shows "
-              "each layer under the name of its output",
+              "\"{}\" is asked for, but the model has no such tensor (`triv2 inspect` shows "
+              "each layer under the name of its output)",
               Printable(name));
 }
 

@@ -1,4 +1,4 @@
-// How --outputs names tensors: by the name in the file, by the part of it before the first
+// How users name tensors: by the name in the file, by the part of it before the first
 // semicolon, which is what listings show, by a signature's name, or by number. Models from ONNX
 // have numbers for names, so a name goes first, and "@12" always means tensor 12.
 #pragma once

@@ -11,7 +11,7 @@ target_compile_options(trinity_stb PRIVATE -w -fno-sanitize=all -O2)
 
 # What `triv2` and the Python package share: from users' files to a finished run.
 trinity_library(toolkit
-  SOURCES emulator.cc inference.cc input_file.cc input_npy.cc input_picture.cc labels_file.cc
-          model_file.cc picture_file.cc request_profile.cc
+  SOURCES diagnostics.cc emulator.cc inference.cc input_file.cc input_npy.cc input_picture.cc
+          labels_file.cc model_file.cc picture_file.cc request_profile.cc
   USES trinity_compiler trinity_host trinity_in_process trinity_launcher trinity_profile trinity_stb
        nlohmann_json::nlohmann_json PkgConfig::EXIF PkgConfig::SPNG)

@@ -10,10 +10,13 @@ bool NeedsCompiling(const std::string& path, ByteView file) {
          (Lowercase(path).ends_with(".tflite") && !model::ParseTvn(file));
 }
 
-Result<model::Compiled> ToTvn(const std::string& path, Bytes file, model::CompileOptions options) {
+model::CompileResult<model::Compiled> ToTvn(const std::string& path, Bytes file,
+                                            model::CompileOptions options) {
   if (NeedsCompiling(path, file)) {
     options.name = path.substr(path.rfind('/') + 1);
-    return model::Compile(file, options);
+    model::CompileResult<model::Translation> translation = model::Translate(file, options);
+    if (!translation) return tl::unexpected(translation.error());
+    return TRY(model::WriteToMemory(*std::move(translation)));
   }
   TRY(model::ParseTvn(file));
   if (!options.input_shapes.empty() || !options.signature.empty() || !options.outputs.empty()) {

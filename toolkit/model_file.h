@@ -13,6 +13,7 @@ bool NeedsCompiling(const std::string& path, ByteView file);
 
 // Compiles a source model under its file's name, or checks a .tvn file. For the latter, the options
 // may not choose a part of the model. Errors do not name the path.
-Result<model::Compiled> ToTvn(const std::string& path, Bytes file, model::CompileOptions options);
+model::CompileResult<model::Compiled> ToTvn(const std::string& path, Bytes file,
+                                            model::CompileOptions options);
 
 }  // namespace trinity::toolkit

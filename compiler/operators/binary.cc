@@ -142,15 +142,15 @@ Result<Plan> PlainArithmetic(Opcode opcode, Pairing kind, const Pair& pair, Limi
 template <Pairing kKind>
 Result<Plan> PlanSum(const Operator& op) {
   const Pair pair = TRY(ReadPair(op, false));
-  const Limits limits = TRY(FusedActivation(op.options().Enum(0)));
-  const bool may_shift = op.options().Flag(1, op.options().tag() != 0);
+  const auto options = op.options<ArithmeticOptions>();
+  const Limits limits = TRY(FusedActivation(options.activation));
   if (!pair.first.is_quantized()) return PlainArithmetic(Opcode::kAdd, kKind, pair, limits);
   if (pair.first.has_8_bits()) {
     const auto kind = kKind == Pairing::kAdd ? Binary::Kind::kAdd : Binary::Kind::kSubtract;
     return BytePair(Opcode::kAdd, kind, OnCommonScale(kKind, pair, limits, 20), pair);
   }
   std::optional<QuantizedBinary> shifting;
-  if (may_shift) shifting = TRY(ByShifting(kKind, pair, limits));
+  if (options.shifts_powers_of_two) shifting = TRY(ByShifting(kKind, pair, limits));
   return QuantizedPair(Opcode::kAdd, shifting.value_or(OnCommonScale(kKind, pair, limits, 15)),
                        pair);
 }
@@ -166,7 +166,7 @@ Plan QuantizedProduct(Opcode opcode, Pairing kind, const Pair& pair, Limits limi
 
 Result<Plan> PlanMultiply(const Operator& op) {
   const Pair pair = TRY(ReadPair(op, false));
-  const Limits limits = TRY(FusedActivation(op.options().Enum(0)));
+  const Limits limits = TRY(FusedActivation(op.options<ArithmeticOptions>().activation));
   if (pair.first.is_quantized()) {
     return QuantizedProduct(Opcode::kMultiply, Pairing::kMultiply, pair, limits);
   }
@@ -182,7 +182,7 @@ Result<Plan> PlanPrelu(const Operator& op) {
 
 Result<Plan> PlanDivide(const Operator& op) {
   const Pair pair = TRY(ReadPair(op, false));
-  const Limits limits = TRY(FusedActivation(op.options().Enum(0)));
+  const Limits limits = TRY(FusedActivation(op.options<ArithmeticOptions>().activation));
   if (!pair.first.is_quantized() || !pair.first.has_8_bits()) {
     return PlainArithmetic(Opcode::kDivide, Pairing::kDivide, pair, limits);
   }
@@ -269,28 +269,32 @@ Result<Plan> PlanSumOfMany(const Operator& op) {
 }  // namespace
 
 Definitions BinaryDefinitions() {
-  using enum Pairing;
+  using enum OperatorKind;
   static constexpr std::array kDefinitions{
-      Definition{"ADD", PlanSum<kAdd>, 2, {11, 2}},
-      Definition{"SUB", PlanSum<kSubtract>, 2, {28, 2}},
-      Definition{"MUL", PlanMultiply, 2, {21, 1}},
-      Definition{"DIV", PlanDivide, 2, {29, 1}},
-      Definition{"ADD_N", PlanSumOfMany, kAnyNumber},
-      Definition{"SQUARED_DIFFERENCE", PlanSquaredDifference, 2},
-      Definition{"PRELU", PlanPrelu, 2},
-      Definition{"MAXIMUM", PlanExtreme<kMaximum>, 2},
-      Definition{"MINIMUM", PlanExtreme<kMinimum>, 2},
-      Definition{"FLOOR_DIV", PlanPlainPair<Opcode::kFloorDivide, kFloorDivide>, 2},
-      Definition{"FLOOR_MOD", PlanPlainPair<Opcode::kFunction, kFloorModulo>, 2},
-      Definition{"POW", PlanPlainPair<Opcode::kPower, kPower>, 2},
-      Definition{"EQUAL", PlanComparison<Opcode::kNotEqual, kEqual>, 2},
-      Definition{"NOT_EQUAL", PlanComparison<Opcode::kNotEqual, kNotEqual>, 2},
-      Definition{"LESS", PlanComparison<Opcode::kGreater, kLess>, 2},
-      Definition{"GREATER", PlanComparison<Opcode::kGreater, kGreater>, 2},
-      Definition{"LESS_EQUAL", PlanComparison<Opcode::kGreaterEqual, kLessOrEqual>, 2},
-      Definition{"GREATER_EQUAL", PlanComparison<Opcode::kGreaterEqual, kGreaterOrEqual>, 2},
-      Definition{"LOGICAL_AND", PlanLogic<kMinimum>, 2},
-      Definition{"LOGICAL_OR", PlanLogic<kMaximum>, 2},
+      Definition{kAdd, "ADD", PlanSum<Pairing::kAdd>, 2, Holds<ArithmeticOptions>},
+      Definition{kSub, "SUB", PlanSum<Pairing::kSubtract>, 2, Holds<ArithmeticOptions>},
+      Definition{kMul, "MUL", PlanMultiply, 2, Holds<ArithmeticOptions>},
+      Definition{kDiv, "DIV", PlanDivide, 2, Holds<ArithmeticOptions>},
+      Definition{kAddN, "ADD_N", PlanSumOfMany, kAnyNumber},
+      Definition{kSquaredDifference, "SQUARED_DIFFERENCE", PlanSquaredDifference, 2},
+      Definition{kPrelu, "PRELU", PlanPrelu, 2},
+      Definition{kMaximum, "MAXIMUM", PlanExtreme<Pairing::kMaximum>, 2},
+      Definition{kMinimum, "MINIMUM", PlanExtreme<Pairing::kMinimum>, 2},
+      Definition{kFloorDiv, "FLOOR_DIV", PlanPlainPair<Opcode::kFloorDivide, Pairing::kFloorDivide>,
+                 2},
+      Definition{kFloorMod, "FLOOR_MOD", PlanPlainPair<Opcode::kFunction, Pairing::kFloorModulo>,
+                 2},
+      Definition{kPow, "POW", PlanPlainPair<Opcode::kPower, Pairing::kPower>, 2},
+      Definition{kEqual, "EQUAL", PlanComparison<Opcode::kNotEqual, Pairing::kEqual>, 2},
+      Definition{kNotEqual, "NOT_EQUAL", PlanComparison<Opcode::kNotEqual, Pairing::kNotEqual>, 2},
+      Definition{kLess, "LESS", PlanComparison<Opcode::kGreater, Pairing::kLess>, 2},
+      Definition{kGreater, "GREATER", PlanComparison<Opcode::kGreater, Pairing::kGreater>, 2},
+      Definition{kLessEqual, "LESS_EQUAL",
+                 PlanComparison<Opcode::kGreaterEqual, Pairing::kLessOrEqual>, 2},
+      Definition{kGreaterEqual, "GREATER_EQUAL",
+                 PlanComparison<Opcode::kGreaterEqual, Pairing::kGreaterOrEqual>, 2},
+      Definition{kLogicalAnd, "LOGICAL_AND", PlanLogic<Pairing::kMinimum>, 2},
+      Definition{kLogicalOr, "LOGICAL_OR", PlanLogic<Pairing::kMaximum>, 2},
   };
   return kDefinitions;
 }

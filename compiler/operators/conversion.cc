@@ -64,7 +64,7 @@ Result<Plan> PlanDequantize(const Operator& op) {
                    input);
 }
 
-// It takes the stored numbers, whatever their scale. Its options repeat the tensors' types.
+// It takes the stored numbers, whatever their scale.
 Result<Plan> PlanCast(const Operator& op) {
   const Form input = TRY(op.Input(0));
   const Form output = TRY(op.Output());
@@ -81,10 +81,11 @@ Result<Plan> PlanCast(const Operator& op) {
 }  // namespace
 
 Definitions ConversionDefinitions() {
+  using enum OperatorKind;
   static constexpr std::array kDefinitions{
-      Definition{"QUANTIZE", PlanQuantize},
-      Definition{"DEQUANTIZE", PlanDequantize},
-      Definition{"CAST", PlanCast, 1, {37, 2}},
+      Definition{kQuantize, "QUANTIZE", PlanQuantize},
+      Definition{kDequantize, "DEQUANTIZE", PlanDequantize},
+      Definition{kCast, "CAST", PlanCast},
   };
   return kDefinitions;
 }

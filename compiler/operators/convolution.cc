@@ -7,7 +7,8 @@
 namespace trinity::model {
 namespace {
 
-Result<Filter> ReadPictureFilter(const Operator& op, size_t input, const Filter::Roles& roles) {
+Result<Filter> ReadPictureFilter(const Operator& op, size_t input, Filter::Roles roles) {
+  roles.bias_type = op.options<ConvolutionOptions>().bias_type;
   const Form picture = TRY(op.QuantizedInput(input));
   Filter filter = TRY(ReadFilter(op, picture, roles));
   TRY(op.Constant(roles.weights));
@@ -24,15 +25,17 @@ Result<Slide> SlideWithBorder(int64_t input, int64_t before, int64_t after,
   return slide;
 }
 
-// From `first_option` on, the options are the activation and the dilations along columns and rows.
-Result<WideConvolution> ReadGeometry(const Operator& op, const Filter& filter,
-                                     size_t first_option) {
-  const Options& options = op.options();
+Window WindowOf(const ConvolutionOptions& options, const Dims& weights) {
+  return {options.padding == Padding::kSame,
+          {weights[1], options.stride.rows, options.dilation.rows},
+          {weights[2], options.stride.columns, options.dilation.columns}};
+}
+
+Result<WideConvolution> ReadGeometry(const Operator& op, const Filter& filter) {
+  const auto options = op.options<ConvolutionOptions>();
   const Dims& in = filter.input.shape;
   const Border& border = op.node.border;
-  Window window = TRY(ReadWindow(options, filter.weights.shape[1], filter.weights.shape[2]));
-  window.columns.dilation = options.Int(first_option + 1, 1);
-  window.rows.dilation = options.Int(first_option + 2, 1);
+  const Window window = WindowOf(options, filter.weights.shape);
   return WideConvolution{
       .batch = Narrow(in[0]),
       .rows =
@@ -41,7 +44,7 @@ Result<WideConvolution> ReadGeometry(const Operator& op, const Filter& filter,
           SlideWithBorder(in[2], border.left, border.right, window.columns, window.same_padding)),
       .input_channels = Narrow(in[3]),
       .output_channels = Narrow(filter.channels),
-      .output = Limited(filter.output, TRY(FusedActivation(options.Enum(first_option))))};
+      .output = Limited(filter.output, TRY(FusedActivation(options.activation)))};
 }
 
 Dims ResultShape(const WideConvolution& op) {
@@ -56,9 +59,8 @@ Plan WindowPlan(const WideConvolution& convolution, std::function<Status(Emitter
 }
 
 Result<Plan> PlanConvolution(const Operator& op) {
-  const Filter filter = TRY(ReadPictureFilter(
-      op, 0, {.kind = Filter::Kind::kConvolution, .bias_type = op.options().Enum(6)}));
-  WideConvolution convolution = TRY(ReadGeometry(op, filter, 3));
+  const Filter filter = TRY(ReadPictureFilter(op, 0, {.kind = Filter::Kind::kConvolution}));
+  WideConvolution convolution = TRY(ReadGeometry(op, filter));
   const int64_t depth = filter.weights.shape[3];
   convolution.groups = Narrow(convolution.input_channels / depth);
   if (convolution.groups == 0 || convolution.input_channels % depth != 0 ||
@@ -72,11 +74,11 @@ Result<Plan> PlanConvolution(const Operator& op) {
   });
 }
 
-// Option 3 is the depth multiplier, which the reference too takes from the shapes.
+// The depth multiplier follows from the shapes.
 Result<Plan> PlanDepthwise(const Operator& op) {
   const Filter filter =
       TRY(ReadPictureFilter(op, 0, {.kind = Filter::Kind::kDepthwise, .channel_axis = 3}));
-  WideConvolution geometry = TRY(ReadGeometry(op, filter, 4));
+  WideConvolution geometry = TRY(ReadGeometry(op, filter));
   geometry.groups = geometry.input_channels;
   if (filter.weights.shape[0] != 1 || geometry.groups == 0 ||
       filter.channels % geometry.groups != 0) {
@@ -142,8 +144,8 @@ WeightOrder OrderOfPhases(const Dims& whole, const Phases& rows, const Phases& c
 }
 
 Result<Plan> PlanTransposedConvolution(const Operator& op) {
-  const Filter filter = TRY(ReadPictureFilter(
-      op, 2, {.kind = Filter::Kind::kConvolution, .bias = 3, .bias_type = op.options().Enum(4)}));
+  const Filter filter =
+      TRY(ReadPictureFilter(op, 2, {.kind = Filter::Kind::kConvolution, .bias = 3}));
   const Dims& in = filter.input.shape;
   const Dims& weights = filter.weights.shape;
   const Dims shape = TRY(op.Integers(0));
@@ -153,7 +155,9 @@ Result<Plan> PlanTransposedConvolution(const Operator& op) {
     return Unfit("weights of shape {} cannot turn the shape {} into {}", ShapeText(weights),
                  ShapeText(in), ShapeText(shape));
   }
-  const Window window = TRY(ReadWindow(op.options(), weights[1], weights[2]));
+  const auto options = op.options<ConvolutionOptions>();
+  if (options.dilation != RowsAndColumns{}) return Fail(kNotKnown, "it is dilated");
+  const Window window = WindowOf(options, weights);
   const Phases rows = TRY(PhasesOf(in[1], shape[1], window.rows, window.same_padding));
   const Phases columns = TRY(PhasesOf(in[2], shape[2], window.columns, window.same_padding));
   const WideConvolution convolution{
@@ -162,7 +166,7 @@ Result<Plan> PlanTransposedConvolution(const Operator& op) {
       .columns = columns.slide,
       .input_channels = Narrow(in[3]),
       .output_channels = Narrow(Elements(Dims{rows.count, columns.count, shape[3]})),
-      .output = Limited(filter.output, TRY(FusedActivation(op.options().Enum(3))))};
+      .output = Limited(filter.output, TRY(FusedActivation(options.activation)))};
 
   auto emit = [=](Emitter& out) -> Status {
     const Value phases = TRY(out.NewValue(filter.output.WithShape(ResultShape(convolution))));
@@ -187,10 +191,13 @@ Result<Plan> PlanTransposedConvolution(const Operator& op) {
 }  // namespace
 
 Definitions ConvolutionDefinitions() {
+  using enum OperatorKind;
   static constexpr std::array kDefinitions{
-      Definition{"CONV_2D", PlanConvolution, 3, {1, 7}},
-      Definition{"DEPTHWISE_CONV_2D", PlanDepthwise, 3, {2, 7}},
-      Definition{"TRANSPOSE_CONV", PlanTransposedConvolution, 4, {49, 5}},
+      Definition{kConv2d, "CONV_2D", PlanConvolution, 3, Holds<ConvolutionOptions>},
+      Definition{kDepthwiseConv2d, "DEPTHWISE_CONV_2D", PlanDepthwise, 3,
+                 Holds<ConvolutionOptions>},
+      Definition{kTransposeConv, "TRANSPOSE_CONV", PlanTransposedConvolution, 4,
+                 Holds<ConvolutionOptions>},
   };
   return kDefinitions;
 }

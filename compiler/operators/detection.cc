@@ -1,75 +1,21 @@
 // TFLite_Detection_PostProcess, the custom operator that ends most SSD models.
-#include <flatbuffers/flexbuffers.h>
-
-#include <map>
-
 #include "compiler/operators/definitions.h"
 
 namespace trinity::model {
 namespace {
 
-// The operator's options are a FlexBuffer map of numbers.
-class NamedOptions {
- public:
-  static Result<NamedOptions> Read(ByteView bytes) {
-    constexpr size_t kMostBytes = 4096;
-    const Failure damaged = Unfit("its options are damaged");
-    if (bytes.empty() || bytes.size() > kMostBytes) return damaged;
-    // The copy is aligned. Its last zero ends any key, which older verifiers do not see to.
-    std::vector<uint8_t> copy(bytes.size() + 1);
-    std::memcpy(copy.data(), bytes.data(), bytes.size());
-    std::vector<uint8_t> seen;
-    if (!flexbuffers::VerifyBuffer(copy.data(), bytes.size(), &seen)) return damaged;
-    const flexbuffers::Map map = flexbuffers::GetRoot(copy.data(), bytes.size()).AsMap();
-    if (map.Keys().size() != map.size()) return damaged;
-    NamedOptions options;
-    for (size_t i = 0; i < map.size(); ++i) {
-      const std::string name = map.Keys()[i].AsKey();
-      const flexbuffers::Reference value = map.Values()[i];
-      // TensorFlow leaves notes of its own here, such as _output_quantized.
-      if (name.starts_with('_') || value.IsNull()) continue;
-      if (!value.IsNumeric() && !value.IsBool()) return damaged;
-      options.numbers_[name] = value.AsDouble();
-    }
-    return options;
-  }
-
-  // Each option can be taken once. The reference counts a missing one as 0.
-  float TakeReal(const std::string& name) { return static_cast<float>(Take(name, 0)); }
-  uint32_t TakeCount(const std::string& name, uint32_t fallback = 0) {
-    const double number = Take(name, fallback);
-    return number >= 0 && number <= INT32_MAX ? static_cast<uint32_t>(number) : 0;
-  }
-  bool all_taken() const { return numbers_.empty(); }
-
- private:
-  double Take(const std::string& name, double fallback) {
-    const auto entry = numbers_.extract(name);
-    return entry ? entry.mapped() : fallback;
-  }
-
-  std::map<std::string, double> numbers_;
-};
-
-Result<Detect> ReadDetectOptions(ByteView bytes) {
-  NamedOptions options = TRY(NamedOptions::Read(bytes));
-  Detect detect{.classes = options.TakeCount("num_classes"),
-                .max_detections = options.TakeCount("max_detections"),
-                .classes_per_detection = options.TakeCount("max_classes_per_detection"),
-                .detections_per_class = options.TakeCount("detections_per_class", 100),
-                .least_score = options.TakeReal("nms_score_threshold"),
-                .most_overlap = options.TakeReal("nms_iou_threshold"),
-                .divisors = {options.TakeReal("y_scale"), options.TakeReal("x_scale"),
-                             options.TakeReal("h_scale"), options.TakeReal("w_scale")}};
-  if (options.TakeCount("use_regular_nms") == 0) {
-    detect.detections_per_class = 0;
-  } else if (detect.detections_per_class == 0) {
+Result<Detect> DetectFor(const DetectionOptions& options) {
+  if (options.suppresses_by_class && options.detections_per_class == 0) {
     return Unfit("it keeps no detections of a class");
   }
-  if (!options.all_taken()) {
-    return Fail(kNotKnown, "it has an option that this release does not know");
-  }
-  return detect;
+  return Detect{
+      .classes = options.classes,
+      .max_detections = options.max_detections,
+      .classes_per_detection = options.classes_per_detection,
+      .detections_per_class = options.suppresses_by_class ? options.detections_per_class : 0,
+      .least_score = options.least_score,
+      .most_overlap = options.most_overlap,
+      .divisors = options.divisors};
 }
 
 Result<Value> AsFloats(Emitter& out, const Value& value) {
@@ -99,7 +45,7 @@ Status EmitDetect(Emitter& out, const Detect& detect) {
 }
 
 Result<Plan> PlanDetection(const Operator& op) {
-  Detect detect = TRY(ReadDetectOptions(op.node.custom_options));
+  Detect detect = TRY(DetectFor(op.options<DetectionOptions>()));
   std::array<Form, 3> inputs;
   for (size_t i = 0; i < inputs.size(); ++i) {
     const Form& input = inputs[i] = TRY(op.Input(i));
@@ -129,8 +75,10 @@ Result<Plan> PlanDetection(const Operator& op) {
 }  // namespace
 
 Definitions DetectionDefinitions() {
+  using enum OperatorKind;
   static constexpr std::array kDefinitions{
-      Definition{"custom TFLite_Detection_PostProcess", PlanDetection, 3},
+      Definition{kDetectionPostProcess, "custom TFLite_Detection_PostProcess", PlanDetection, 3,
+                 Holds<DetectionOptions>},
   };
   return kDefinitions;
 }

@@ -30,7 +30,7 @@ Status CheckScales(const Filter& filter, int32_t axis) {
 Status ReadBias(const Operator& op, const Filter::Roles& roles, Filter& filter) {
   using enum ElementType;
   const bool wide = filter.input.type == kInt16;
-  ElementType type = roles.bias_type != 0 ? ElementType{roles.bias_type} : wide ? kInt64 : kInt32;
+  ElementType type = roles.bias_type.value_or(wide ? kInt64 : kInt32);
   if (op.Has(roles.bias)) {
     filter.bias = *TRY(op.Constant(roles.bias));
     type = filter.bias->type;

@@ -12,8 +12,8 @@ struct Filter {
     Kind kind;
     size_t weights = 1;
     size_t bias = 2;
-    int8_t bias_type = 0;      // the option quantized_bias_type
-    int32_t channel_axis = 0;  // of the weights
+    std::optional<ElementType> bias_type;  // if the bias is left out
+    int32_t channel_axis = 0;              // of the weights
   };
 
   Tensor weights;

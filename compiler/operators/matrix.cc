@@ -20,21 +20,18 @@ Plan WithConstantWeights(const Filter& filter, const WeightOrder& order, uint32_
   return {{shape}, std::move(emit), Plan::Kind::kAtRunTime};
 }
 
-// Option 3, asymmetric_quantize_inputs, is about float inputs alone.
 Result<Plan> PlanFullyConnected(const Operator& op) {
-  const Options& options = op.options();
+  const auto options = op.options<FullyConnectedOptions>();
   const Form input = TRY(op.QuantizedInput(0));
   const Filter filter =
-      TRY(ReadFilter(op, input, {.kind = Filter::Kind::kMatrix, .bias_type = options.Enum(4)}));
-  const WideEncoding encoding = Limited(filter.output, TRY(FusedActivation(options.Enum(0))));
-  if (options.Enum(1) != 0) return Fail(kNotKnown, "its weights are in a shuffled format");
-  const bool keeps_axes = options.Flag(2);
+      TRY(ReadFilter(op, input, {.kind = Filter::Kind::kMatrix, .bias_type = options.bias_type}));
+  const WideEncoding encoding = Limited(filter.output, TRY(FusedActivation(options.activation)));
 
   const uint32_t depth = Narrow(filter.weights.shape[1]);
   const uint32_t rows = input.elements() / depth;
   if (input.elements() % depth != 0) return Mismatch(filter);
   Dims shape{rows, filter.channels};
-  if (keeps_axes) {
+  if (options.keeps_axes) {
     if (input.rank() == 0 || input.shape.back() != depth) return Mismatch(filter);
     shape = input.shape;
     shape.back() = filter.channels;
@@ -74,15 +71,14 @@ Result<Matrices> MatricesOf(const Form& form, bool transposed) {
       {form.shape.begin(), last - 1}, last[transposed ? 0 : -1], last[transposed ? -1 : 0]};
 }
 
-// Option 2, asymmetric_quantize_inputs, is about float inputs alone.
 Result<Plan> PlanBatchMatMul(const Operator& op) {
   const Form first = TRY(op.QuantizedInput(0));
   const Form second = TRY(op.QuantizedInput(1));
   TRY(RequireSameType(first, second));
   const bool unscaled = TRY(op.Output()).type == ElementType::kInt32 && first.has_8_bits();
   const Form output = TRY(unscaled ? op.Output() : op.OutputLike(first));
-  const bool turns_first = op.options().Flag(0);
-  const bool turns_second = op.options().Flag(1);
+  const bool turns_first = op.options<BatchMatMulOptions>().transposes_first;
+  const bool turns_second = op.options<BatchMatMulOptions>().transposes_second;
   const Matrices left = TRY(MatricesOf(first, turns_first));
   const Matrices right = TRY(MatricesOf(second, turns_second));
   if (left.columns != right.rows || left.columns == 0) {
@@ -129,9 +125,11 @@ Result<Plan> PlanBatchMatMul(const Operator& op) {
 }  // namespace
 
 Definitions MatrixDefinitions() {
+  using enum OperatorKind;
   static constexpr std::array kDefinitions{
-      Definition{"FULLY_CONNECTED", PlanFullyConnected, 3, {8, 5}},
-      Definition{"BATCH_MATMUL", PlanBatchMatMul, 2, {101, 3}},
+      Definition{kFullyConnected, "FULLY_CONNECTED", PlanFullyConnected, 3,
+                 Holds<FullyConnectedOptions>},
+      Definition{kBatchMatMul, "BATCH_MATMUL", PlanBatchMatMul, 2, Holds<BatchMatMulOptions>},
   };
   return kDefinitions;
 }

@@ -4,12 +4,11 @@
 namespace trinity::model {
 namespace {
 
-// The second input counts if it is a list, and otherwise the option, where [0] stands for a scalar.
+// The second input counts if it is a list, and otherwise the option.
 Result<Dims> ReadNewShape(const Operator& op) {
   if (op.Has(1) && TRY(op.Input(1)).rank() == 1) return op.Integers(1);
-  Dims shape = TRY(op.options().Ints(0));
-  if (shape == Dims{0}) return Dims{};
-  if (!shape.empty() || op.node.outputs.empty()) return shape;
+  if (std::optional<Dims> shape = op.options<ReshapeOptions>().shape) return *std::move(shape);
+  TRY(op.Output());
   // Models for microcontrollers may have neither, and then the stored shape is the instruction.
   return op.graph.tensors[op.node.outputs[0]].shape;
 }
@@ -37,7 +36,7 @@ Result<Plan> PlanReshape(const Operator& op) {
 
 Result<Plan> PlanSqueeze(const Operator& op) {
   const Form input = TRY(op.MovedInput());
-  const Dims axes = TRY(op.options().Ints(0));
+  const Dims axes = op.options<SqueezeOptions>().axes;
   std::vector<bool> listed(input.rank(), axes.empty());
   for (const int64_t axis : axes) {
     const size_t index = TRY(AxisOf(axis, input.rank()));
@@ -85,7 +84,7 @@ template <Opcode kOpcode>
 Result<Plan> PlanBlocks(const Operator& op) {
   const Form input = TRY(op.MovedInput());
   TRY(RequireRank(input, 4));
-  const int64_t b = op.options().Int(0);
+  const int64_t b = op.options<BlockOptions>().size;
   if (b <= 0) return Unfit("its block size is not positive");
   const auto [n, h, w, c] =
       std::array{input.shape[0], input.shape[1], input.shape[2], input.shape[3]};
@@ -102,14 +101,17 @@ Result<Plan> PlanBlocks(const Operator& op) {
 }  // namespace
 
 Definitions MovementDefinitions() {
+  using enum OperatorKind;
   static constexpr std::array kDefinitions{
-      Definition{"RESHAPE", PlanReshape, 2, {17, 1}},
-      Definition{"SQUEEZE", PlanSqueeze, 1, {30, 1}},
-      Definition{"EXPAND_DIMS", PlanExpandDims, 2},
-      Definition{"TRANSPOSE", PlanTranspose, 2},
-      Definition{"REVERSE_V2", PlanReverse, 2},
-      Definition{"DEPTH_TO_SPACE", PlanBlocks<Opcode::kDepthToSpace>, 1, {94, 1}},
-      Definition{"SPACE_TO_DEPTH", PlanBlocks<Opcode::kSpaceToDepth>, 1, {19, 1}},
+      Definition{kReshape, "RESHAPE", PlanReshape, 2, Holds<ReshapeOptions>},
+      Definition{kSqueeze, "SQUEEZE", PlanSqueeze, 1, Holds<SqueezeOptions>},
+      Definition{kExpandDims, "EXPAND_DIMS", PlanExpandDims, 2},
+      Definition{kTranspose, "TRANSPOSE", PlanTranspose, 2},
+      Definition{kReverse, "REVERSE_V2", PlanReverse, 2},
+      Definition{kDepthToSpace, "DEPTH_TO_SPACE", PlanBlocks<Opcode::kDepthToSpace>, 1,
+                 Holds<BlockOptions>},
+      Definition{kSpaceToDepth, "SPACE_TO_DEPTH", PlanBlocks<Opcode::kSpaceToDepth>, 1,
+                 Holds<BlockOptions>},
   };
   return kDefinitions;
 }

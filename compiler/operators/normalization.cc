@@ -36,7 +36,7 @@ Result<Plan> PlanSoftmax(const Operator& op) {
   const Form input = TRY(op.Input(0));
   const Form output = TRY(input.has_8_bits() ? op.Output() : op.OutputLike(input));
   Normalize rows = TRY(RowsOf(Normalize::Kind::kSoftmax, input, output));
-  rows.beta = op.options().Real(0);
+  rows.beta = op.options<SoftmaxOptions>().beta;
   if (input.has_8_bits()) {
     TRY(RequireQuantizedOutput(output));
     if (output.has_8_bits()) return ByteSoftmax(rows, input, output);
@@ -65,17 +65,17 @@ Result<Plan> PlanLogSoftmax(const Operator& op) {
 }
 
 Result<Plan> PlanUnitLength(const Operator& op) {
-  if (op.options().Enum(0) != 0) return Fail(kNotKnown, "it has a fused activation");
   return PlanRows(op, Opcode::kL2Normalize, Normalize::Kind::kUnitLength, 1.0F / 128, 128);
 }
 
 }  // namespace
 
 Definitions NormalizationDefinitions() {
+  using enum OperatorKind;
   static constexpr std::array kDefinitions{
-      Definition{"SOFTMAX", PlanSoftmax, 1, {9, 1}},
-      Definition{"LOG_SOFTMAX", PlanLogSoftmax},
-      Definition{"L2_NORMALIZATION", PlanUnitLength, 1, {12, 1}},
+      Definition{kSoftmax, "SOFTMAX", PlanSoftmax, 1, Holds<SoftmaxOptions>},
+      Definition{kLogSoftmax, "LOG_SOFTMAX", PlanLogSoftmax},
+      Definition{kL2Normalization, "L2_NORMALIZATION", PlanUnitLength},
   };
   return kDefinitions;
 }

@@ -72,9 +72,7 @@ Result<Value> Mirrored(Emitter& out, const Value& input, size_t axis, int64_t be
 }
 
 Result<Plan> PlanMirrorPad(const Operator& op) {
-  const int8_t mode = op.options().Enum(0);
-  if (mode != 0 && mode != 1) return Fail(kNotKnown, "its mode is neither REFLECT nor SYMMETRIC");
-  const int64_t skip = 1 - mode;
+  const int64_t skip = op.options<MirrorPadOptions>().repeats_edge ? 0 : 1;
   const Form input = TRY(op.MovedInput());
   const Dims margins = TRY(op.Integers(1));
   const Dims shape = TRY(WithMargins(input.shape, margins));
@@ -169,12 +167,13 @@ Result<Plan> PlanBatchToSpace(const Operator& op) {
 }  // namespace
 
 Definitions PaddingDefinitions() {
+  using enum OperatorKind;
   static constexpr std::array kDefinitions{
-      Definition{"PAD", PlanPad, 3},
-      Definition{"PADV2", PlanPad, 3},
-      Definition{"MIRROR_PAD", PlanMirrorPad, 2, {77, 1}},
-      Definition{"SPACE_TO_BATCH_ND", PlanSpaceToBatch, 3},
-      Definition{"BATCH_TO_SPACE_ND", PlanBatchToSpace, 3},
+      Definition{kPad, "PAD", PlanPad, 3},
+      Definition{kPadV2, "PADV2", PlanPad, 3},
+      Definition{kMirrorPad, "MIRROR_PAD", PlanMirrorPad, 2, Holds<MirrorPadOptions>},
+      Definition{kSpaceToBatch, "SPACE_TO_BATCH_ND", PlanSpaceToBatch, 3},
+      Definition{kBatchToSpace, "BATCH_TO_SPACE_ND", PlanBatchToSpace, 3},
   };
   return kDefinitions;
 }

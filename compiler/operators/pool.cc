@@ -66,13 +66,15 @@ Status EmitFloatPool(Emitter& out, Opcode opcode, const WidePool& pool, Limits l
 
 template <Opcode kOpcode, Pool::Kind kKind>
 Result<Plan> PlanPool(const Operator& op) {
-  const Options& options = op.options();
+  const auto options = op.options<PoolOptions>();
   const Form input = TRY(op.Input(0));
   if (!input.is_float()) TRY(RequireQuantized(input, "an input"));
   const Form output = TRY(op.OutputLike(input));
   TRY(RequireRank(input, 4));
-  const Window window = TRY(ReadWindow(options, options.Int(4), options.Int(3)));
-  const Limits limits = TRY(FusedActivation(options.Enum(5)));
+  const Window window{options.padding == Padding::kSame,
+                      {options.window.rows, options.stride.rows},
+                      {options.window.columns, options.stride.columns}};
+  const Limits limits = TRY(FusedActivation(options.activation));
   WidePool pool{.kind = kKind,
                 .batch = Narrow(input.shape[0]),
                 .rows = TRY(SlideOver(input.shape[1], window.rows, window.same_padding)),
@@ -99,10 +101,12 @@ Result<Plan> PlanPool(const Operator& op) {
 }  // namespace
 
 Definitions PoolDefinitions() {
+  using enum OperatorKind;
   static constexpr std::array kDefinitions{
-      Definition{
-          "AVERAGE_POOL_2D", PlanPool<Opcode::kAveragePool, Pool::Kind::kAverage>, 1, {5, 6}},
-      Definition{"MAX_POOL_2D", PlanPool<Opcode::kMaxPool, Pool::Kind::kMaximum>, 1, {5, 6}},
+      Definition{kAveragePool2d, "AVERAGE_POOL_2D",
+                 PlanPool<Opcode::kAveragePool, Pool::Kind::kAverage>, 1, Holds<PoolOptions>},
+      Definition{kMaxPool2d, "MAX_POOL_2D", PlanPool<Opcode::kMaxPool, Pool::Kind::kMaximum>, 1,
+                 Holds<PoolOptions>},
   };
   return kDefinitions;
 }

@@ -4,10 +4,11 @@
 
 namespace trinity::model {
 
-Result<Limits> FusedActivation(int8_t code) {
-  // NONE, RELU, RELU_N1_TO_1 and RELU6.
-  static constexpr std::array<Limits, 4> kLimits{{{}, {.low = 0}, {-1, 1}, {0, 6}}};
-  if (const auto index = static_cast<uint8_t>(code); index < kLimits.size()) return kLimits[index];
+Result<Limits> FusedActivation(Activation activation) {
+  if (activation == Activation::kNone) return Limits{};
+  if (activation == Activation::kRelu) return Limits{.low = 0};
+  if (activation == Activation::kReluMinus1To1) return Limits{-1, 1};
+  if (activation == Activation::kRelu6) return Limits{0, 6};
   return Fail(kNotKnown, "its fused activation is not one of the RELU family");
 }
 

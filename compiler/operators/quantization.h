@@ -1,7 +1,7 @@
 // The limits that TensorFlow Lite derives from the real numbers in a model.
 #pragma once
 
-#include "compiler/tensor.h"
+#include "compiler/options.h"
 
 namespace trinity::model {
 
@@ -11,8 +11,8 @@ struct Limits {
   float high = std::numeric_limits<float>::infinity();
 };
 
-// Takes the option that names a fused activation.
-Result<Limits> FusedActivation(int8_t code);
+// Fails for an activation that does more than limit its input.
+Result<Limits> FusedActivation(Activation activation);
 
 // The encoding of a quantized output, narrowed to these limits.
 WideEncoding Limited(const Form& output, Limits limits);

@@ -131,7 +131,7 @@ class LstmReader {
     input_ = TRY(Typed(op_.Input(0), kInt8, "its input"));
     output_ = TRY(Typed(op_.Output(), kInt8, "the output"));
     TRY(RequireRank(input_, 3));
-    const bool time_major = op_.options().Flag(3);
+    const bool time_major = op_.options<LstmOptions>().time_major;
     lstm = {.batch = Narrow(input_.shape[time_major ? 1 : 0]),
             .steps = Narrow(input_.shape[time_major ? 0 : 1]),
             .inputs = Narrow(input_.shape[2]),
@@ -147,12 +147,11 @@ class LstmReader {
     return {};
   }
 
-  // Option 4, asymmetric_quantize_inputs, is about float inputs alone.
   Status ReadOptions() {
-    constexpr int8_t kTanh = 4;
-    const Options& options = op_.options();
-    if (options.Enum(0) != kTanh) return Fail(kNotKnown, "its activation is not tanh");
-    if (options.Flag(5)) return Fail(kNotKnown, "its recurrent weights are diagonal");
+    const auto options = op_.options<LstmOptions>();
+    if (options.activation != Activation::kTanh) {
+      return Fail(kNotKnown, "its activation is not tanh");
+    }
     const float bits = -std::log2(cells_.scale);
     if (std::abs(bits - std::round(bits)) >= 1e-3F || bits < 8.5F || bits > 15.5F) {
       return Unfit("its cells have the scale {}, not a power of two from 2^-15 to 2^-9",
@@ -162,8 +161,8 @@ class LstmReader {
       return clip > 0 ? static_cast<int32_t>(std::min(clip / scale, most)) : 0;
     };
     lstm.cell_fraction_bits = std::lround(bits);
-    lstm.cell_limit = limit(options.Real(1), cells_.scale, INT16_MAX);
-    lstm.projection_limit = limit(options.Real(2), output_.scale, INT8_MAX);
+    lstm.cell_limit = limit(options.cell_clip, cells_.scale, INT16_MAX);
+    lstm.projection_limit = limit(options.projection_clip, output_.scale, INT8_MAX);
     return {};
   }
 
@@ -305,18 +304,18 @@ struct Svdf {
   }
 };
 
-// Option 2, asymmetric_quantize_inputs, is about float inputs alone.
 Result<Plan> PlanSvdf(const Operator& op) {
   using enum ElementType;
   const Form input = TRY(Typed(op.Input(0), kInt8, "its input"));
   const Form output = TRY(Typed(op.Output(), kInt8, "the output"));
+  const auto options = op.options<SvdfOptions>();
   // The reference leaves its RELU to the range of the output.
-  if (op.options().Enum(1) != 1) return Fail(kNotKnown, "its activation is not RELU");
+  if (options.activation != Activation::kRelu) return Fail(kNotKnown, "its activation is not RELU");
   TRY(RequireRank(input, 2));
   const int64_t batch = input.shape[0];
   const int64_t filters = TRY(MatrixSize(op, Svdf::kTimeWeights, 0));
   const int64_t memory = TRY(MatrixSize(op, Svdf::kTimeWeights, 1));
-  const int64_t rank = op.options().Int(0);
+  const int64_t rank = options.rank;
   if (rank < 1 || filters % rank != 0) {
     return Unfit("it has {} filters, and the rank {}", filters, rank);
   }
@@ -354,9 +353,10 @@ Result<Plan> PlanSvdf(const Operator& op) {
 }  // namespace
 
 Definitions RecurrentDefinitions() {
+  using enum OperatorKind;
   static constexpr std::array kDefinitions{
-      Definition{"UNIDIRECTIONAL_SEQUENCE_LSTM", PlanLstm, 24, {71, 6}},
-      Definition{"SVDF", PlanSvdf, 5, {6, 3}},
+      Definition{kLstm, "UNIDIRECTIONAL_SEQUENCE_LSTM", PlanLstm, 24, Holds<LstmOptions>},
+      Definition{kSvdf, "SVDF", PlanSvdf, 5, Holds<SvdfOptions>},
   };
   return kDefinitions;
 }

@@ -51,7 +51,8 @@ Result<Reduction> ArrangeReduction(const Form& input, Form output, const Dims& a
 Result<Reduction> ReadReduction(const Operator& op) {
   const Form input = TRY(op.Input(0));
   const Form output = TRY(op.OutputLike(input));
-  return ArrangeReduction(input, output, TRY(op.Integers(1)), op.options().Flag(0));
+  return ArrangeReduction(input, output, TRY(op.Integers(1)),
+                          op.options<ReductionOptions>().keeps_axes);
 }
 
 // For 8 bits there is a quicker instruction, of `byte_kind`.
@@ -121,7 +122,6 @@ Result<Plan> PlanExtremeOfAxes(const Operator& op) {
                  kHighest ? Reduce::Kind::kMaximum : Reduce::Kind::kMinimum);
 }
 
-// Its option repeats the output's type.
 template <bool kHighest>
 Result<Plan> PlanPosition(const Operator& op) {
   const Form input = TRY(op.Input(0));
@@ -144,26 +144,26 @@ Result<Plan> PlanRunningSum(const Operator& op) {
                        .outer = Narrow(Elements(sizes.first(axis))),
                        .count = Narrow(sizes[axis]),
                        .inner = Narrow(Elements(sizes.subspan(axis + 1))),
-                       .exclusive = op.options().Flag(0),
-                       .backwards = op.options().Flag(1)};
+                       .exclusive = op.options<CumsumOptions>().exclusive,
+                       .backwards = op.options<CumsumOptions>().backwards};
   return OneInstruction(Plan::Kind::kGeneral, Opcode::kRunningSum, sum, input.shape);
 }
 
 }  // namespace
 
 Definitions ReductionDefinitions() {
-  static constexpr KnownOptions kReducer{27, 1};
+  using enum OperatorKind;
   static constexpr std::array kDefinitions{
-      Definition{"MEAN", PlanTotal<WideReduce::Kind::kMean>, 2, kReducer},
-      Definition{"SUM", PlanTotal<WideReduce::Kind::kSum>, 2, kReducer},
-      Definition{"REDUCE_PROD", PlanProduct, 2, kReducer},
-      Definition{"REDUCE_MAX", PlanExtremeOfAxes<true>, 2, kReducer},
-      Definition{"REDUCE_MIN", PlanExtremeOfAxes<false>, 2, kReducer},
-      Definition{"REDUCE_ANY", PlanExtremeOfAxes<true>, 2, kReducer},
-      Definition{"REDUCE_ALL", PlanExtremeOfAxes<false>, 2, kReducer},
-      Definition{"ARG_MAX", PlanPosition<true>, 2, {40, 1}},
-      Definition{"ARG_MIN", PlanPosition<false>, 2, {57, 1}},
-      Definition{"CUMSUM", PlanRunningSum, 2, {102, 2}},
+      Definition{kMean, "MEAN", PlanTotal<WideReduce::Kind::kMean>, 2, Holds<ReductionOptions>},
+      Definition{kSum, "SUM", PlanTotal<WideReduce::Kind::kSum>, 2, Holds<ReductionOptions>},
+      Definition{kReduceProd, "REDUCE_PROD", PlanProduct, 2, Holds<ReductionOptions>},
+      Definition{kReduceMax, "REDUCE_MAX", PlanExtremeOfAxes<true>, 2, Holds<ReductionOptions>},
+      Definition{kReduceMin, "REDUCE_MIN", PlanExtremeOfAxes<false>, 2, Holds<ReductionOptions>},
+      Definition{kReduceAny, "REDUCE_ANY", PlanExtremeOfAxes<true>, 2, Holds<ReductionOptions>},
+      Definition{kReduceAll, "REDUCE_ALL", PlanExtremeOfAxes<false>, 2, Holds<ReductionOptions>},
+      Definition{kArgMax, "ARG_MAX", PlanPosition<true>, 2},
+      Definition{kArgMin, "ARG_MIN", PlanPosition<false>, 2},
+      Definition{kCumsum, "CUMSUM", PlanRunningSum, 2, Holds<CumsumOptions>},
   };
   return kDefinitions;
 }

@@ -56,11 +56,12 @@ Result<Plan> PlanTile(const Operator& op) {
 }  // namespace
 
 Definitions RepetitionDefinitions() {
+  using enum OperatorKind;
   static constexpr std::array kDefinitions{
-      Definition{"FILL", PlanFill, 2},
-      Definition{"ZEROS_LIKE", PlanZerosLike},
-      Definition{"BROADCAST_TO", PlanBroadcast, 2},
-      Definition{"TILE", PlanTile, 2},
+      Definition{kFill, "FILL", PlanFill, 2},
+      Definition{kZerosLike, "ZEROS_LIKE", PlanZerosLike},
+      Definition{kBroadcastTo, "BROADCAST_TO", PlanBroadcast, 2},
+      Definition{kTile, "TILE", PlanTile, 2},
   };
   return kDefinitions;
 }

@@ -6,11 +6,6 @@
 namespace trinity::model {
 namespace {
 
-struct Alignment {
-  bool align_corners;
-  bool half_pixel_centers;
-};
-
 // Input size over output size, along one axis.
 struct Ratio {
   int64_t input;
@@ -26,21 +21,21 @@ ResizeTap Tap(int64_t first, int64_t second, float fraction) {
   return {index(first), index(second), fraction};
 }
 
-ResizeTap NearestTap(int64_t position, Ratio ratio, Alignment alignment) {
+ResizeTap NearestTap(int64_t position, Ratio ratio, ResizeOptions alignment) {
   const float centre = static_cast<float>(position) + (alignment.half_pixel_centers ? 0.5F : 0);
   const float source = centre * ratio.real();
   const auto index = static_cast<int64_t>(alignment.align_corners ? std::round(source) : source);
   return Tap(index, index, 0);
 }
 
-ResizeTap FixedPointTap(int64_t position, Ratio ratio, Alignment alignment) {
+ResizeTap FixedPointTap(int64_t position, Ratio ratio, ResizeOptions alignment) {
   const int64_t step = (1024 * ratio.input + ratio.output / 2) / ratio.output;
   const int64_t source = position * step + (alignment.half_pixel_centers ? step / 2 - 512 : 0);
   const int64_t first = std::max<int64_t>(source / 1024, 0);
   return Tap(first, (source + 1023) / 1024, static_cast<float>(source - 1024 * first) / 1024);
 }
 
-ResizeTap FloatTap(int64_t position, Ratio ratio, Alignment alignment) {
+ResizeTap FloatTap(int64_t position, Ratio ratio, ResizeOptions alignment) {
   const auto real = static_cast<float>(position);
   const float source = alignment.half_pixel_centers ? std::fma(real + 0.5F, ratio.real(), -0.5F)
                                                     : real * ratio.real();
@@ -48,7 +43,7 @@ ResizeTap FloatTap(int64_t position, Ratio ratio, Alignment alignment) {
   return Tap(static_cast<int64_t>(first), static_cast<int64_t>(std::ceil(source)), source - first);
 }
 
-std::vector<ResizeTap> TapsOf(const Resize& op, Alignment alignment) {
+std::vector<ResizeTap> TapsOf(const Resize& op, ResizeOptions alignment) {
   constexpr std::array kTapOfKind{NearestTap, FixedPointTap, FloatTap};
   std::vector<ResizeTap> taps;
   for (const Ratio sizes :
@@ -66,7 +61,7 @@ std::vector<ResizeTap> TapsOf(const Resize& op, Alignment alignment) {
 // With fractions this short, float32 never rounds, so the quicker fixed point gives the same.
 bool IsShort(const ResizeTap& tap) { return std::trunc(tap.fraction * 128) == tap.fraction * 128; }
 
-Status EmitResize(Emitter& out, Opcode opcode, Resize resize, Alignment alignment) {
+Status EmitResize(Emitter& out, Opcode opcode, Resize resize, ResizeOptions alignment) {
   const Value input = out.Input(0);
   const std::vector<ResizeTap> taps = TapsOf(resize, alignment);
   if (input.has_8_bits() && resize.kind == Resize::Kind::kFloat &&
@@ -91,8 +86,7 @@ Status EmitResize(Emitter& out, Opcode opcode, Resize resize, Alignment alignmen
       values);
 }
 
-// The two options of the alignment start at `first_option`.
-Result<Plan> PlanResize(const Operator& op, Opcode opcode, Resize::Kind kind, size_t first_option) {
+Result<Plan> PlanResize(const Operator& op, Opcode opcode, Resize::Kind kind) {
   const Form input = TRY(op.MovedInput());
   TRY(RequireRank(input, 4));
   const Dims size = TRY(op.Integers(1));
@@ -101,7 +95,7 @@ Result<Plan> PlanResize(const Operator& op, Opcode opcode, Resize::Kind kind, si
     return Unfit("it resizes to more than {} rows or columns", kMaxTabulatedSide);
   }
   if (input.shape[1] == 0 || input.shape[2] == 0) return Unfit("it resizes an empty picture");
-  const Alignment alignment{op.options().Flag(first_option), op.options().Flag(first_option + 1)};
+  const auto alignment = op.options<ResizeOptions>();
   const Resize resize{.kind = kind,
                       .batch = Narrow(input.shape[0]),
                       .input_rows = Narrow(input.shape[1]),
@@ -115,25 +109,25 @@ Result<Plan> PlanResize(const Operator& op, Opcode opcode, Resize::Kind kind, si
 }
 
 Result<Plan> PlanNearest(const Operator& op) {
-  return PlanResize(op, Opcode::kResizeNearest, Resize::Kind::kNearest, 0);
+  return PlanResize(op, Opcode::kResizeNearest, Resize::Kind::kNearest);
 }
 
-// Options 0 and 1 are retired, and the reference ignores them too.
 Result<Plan> PlanBilinear(const Operator& op) {
   using enum ElementType;
   const Form input = TRY(op.Input(0));
   const bool fixed_point = input.type == kInt8 || input.type == kInt16;
   if (!fixed_point && input.type != kUint8 && !input.is_float()) return LacksType(input);
   return PlanResize(op, Opcode::kResizeBilinear,
-                    fixed_point ? Resize::Kind::kFixedPoint : Resize::Kind::kFloat, 2);
+                    fixed_point ? Resize::Kind::kFixedPoint : Resize::Kind::kFloat);
 }
 
 }  // namespace
 
 Definitions ResizeDefinitions() {
+  using enum OperatorKind;
   static constexpr std::array kDefinitions{
-      Definition{"RESIZE_BILINEAR", PlanBilinear, 2, {15, 4}},
-      Definition{"RESIZE_NEAREST_NEIGHBOR", PlanNearest, 2, {74, 2}},
+      Definition{kResizeBilinear, "RESIZE_BILINEAR", PlanBilinear, 2, Holds<ResizeOptions>},
+      Definition{kResizeNearest, "RESIZE_NEAREST_NEIGHBOR", PlanNearest, 2, Holds<ResizeOptions>},
   };
   return kDefinitions;
 }

@@ -95,7 +95,8 @@ Result<Plan> GatherAlong(const Operator& op, size_t table_input, size_t indices_
 }
 
 Result<Plan> PlanGather(const Operator& op) {
-  return GatherAlong(op, 0, 1, op.options().Int(0), op.options().Int(1));
+  const auto options = op.options<GatherOptions>();
+  return GatherAlong(op, 0, 1, options.axis, options.batch_axes);
 }
 
 Result<Plan> PlanEmbedding(const Operator& op) {
@@ -158,7 +159,7 @@ Result<Plan> PlanOneHot(const Operator& op) {
   for (const size_t value : {2, 3}) {
     if (TRY(op.MovedInput(value)).elements() != 1) return Unfit("input {} is not a scalar", value);
   }
-  const size_t axis = TRY(AxisOf(op.options().Int(0), indices.rank() + 1));
+  const size_t axis = TRY(AxisOf(op.options<AxisOptions>().axis, indices.rank() + 1));
   indices.shape.insert(indices.shape.begin() + static_cast<ptrdiff_t>(axis), 1);
   Dims shape = indices.shape;
   shape[axis] = classes;
@@ -184,14 +185,15 @@ Result<Plan> PlanOneHot(const Operator& op) {
 }  // namespace
 
 Definitions SelectionDefinitions() {
+  using enum OperatorKind;
   static constexpr std::array kDefinitions{
-      Definition{"SELECT", PlanSelect<true>, 3},
-      Definition{"SELECT_V2", PlanSelect<false>, 3},
-      Definition{"GATHER", PlanGather, 2, {23, 2}},
-      Definition{"GATHER_ND", PlanGatherByCoordinates, 2},
-      Definition{"EMBEDDING_LOOKUP", PlanEmbedding, 2},
-      Definition{"TOPK_V2", PlanTopK, 2},
-      Definition{"ONE_HOT", PlanOneHot, 4, {61, 1}},
+      Definition{kSelect, "SELECT", PlanSelect<true>, 3},
+      Definition{kSelectV2, "SELECT_V2", PlanSelect<false>, 3},
+      Definition{kGather, "GATHER", PlanGather, 2, Holds<GatherOptions>},
+      Definition{kGatherNd, "GATHER_ND", PlanGatherByCoordinates, 2},
+      Definition{kEmbeddingLookup, "EMBEDDING_LOOKUP", PlanEmbedding, 2},
+      Definition{kTopK, "TOPK_V2", PlanTopK, 2},
+      Definition{kOneHot, "ONE_HOT", PlanOneHot, 4, Holds<AxisOptions>},
   };
   return kDefinitions;
 }

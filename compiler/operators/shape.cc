@@ -21,7 +21,6 @@ Result<Plan> Known(const Operator& op, Dims shape, const Numbers& numbers) {
   return plan;
 }
 
-// Its option repeats the output's type.
 Result<Plan> PlanShape(const Operator& op) {
   const Dims& shape = TRY(op.Operand(0))->shape;
   return Known(op, {std::ssize(shape)}, shape);
@@ -96,12 +95,13 @@ Result<Plan> PlanSegmentProduct(const Operator& op) {
 }  // namespace
 
 Definitions ShapeDefinitions() {
+  using enum OperatorKind;
   static constexpr std::array kDefinitions{
-      Definition{"SHAPE", PlanShape, 1, {55, 1}},
-      Definition{"RANK", PlanRank},
-      Definition{"BROADCAST_ARGS", PlanBroadcastShapes, 2},
-      Definition{"RANGE", PlanRange, 3},
-      Definition{"UNSORTED_SEGMENT_PROD", PlanSegmentProduct, 3},
+      Definition{kShape, "SHAPE", PlanShape},
+      Definition{kRank, "RANK", PlanRank},
+      Definition{kBroadcastArgs, "BROADCAST_ARGS", PlanBroadcastShapes, 2},
+      Definition{kRange, "RANGE", PlanRange, 3},
+      Definition{kUnsortedSegmentProd, "UNSORTED_SEGMENT_PROD", PlanSegmentProduct, 3},
   };
   return kDefinitions;
 }

@@ -26,16 +26,6 @@ Result<Plan> PlanSlice(const Operator& op) {
   return Rearranged(Opcode::kStridedSlice, view, view.shape);
 }
 
-struct SliceMasks {
-  uint32_t begin, end, ellipsis, new_axis, shrink;
-  bool end_is_offset;
-};
-
-SliceMasks ReadMasks(const Options& options) {
-  const auto bits = [&](size_t id) { return static_cast<uint32_t>(options.Int(id)); };
-  return {bits(0), bits(1), bits(2), bits(3), bits(4), options.Flag(5)};
-}
-
 // One axis of a slice as Python writes it.
 View SliceAxis(const View& view, size_t axis, std::optional<int64_t> begin,
                std::optional<int64_t> end, int64_t step, bool end_is_offset) {
@@ -61,7 +51,7 @@ Result<Plan> PlanStridedSlice(const Operator& op) {
       std::ranges::count(steps, 0) != 0) {
     return Unfit("its begin, end and strides do not agree, or a stride is 0");
   }
-  const SliceMasks masks = ReadMasks(op.options());
+  const auto options = op.options<StridedSliceOptions>();
   View view = View::Dense(input.shape);
   Dims shape;
   size_t axis = 0;
@@ -70,30 +60,30 @@ Result<Plan> PlanStridedSlice(const Operator& op) {
   };
   for (size_t i = 0; i < entries; ++i) {
     const auto has = [i](uint32_t mask) { return (mask >> i & 1) != 0; };
-    if (has(masks.ellipsis)) {
-      keep_whole_axes(std::popcount((~masks.new_axis & ((1U << entries) - 1)) >> (i + 1)));
+    if (has(options.ellipsis_mask)) {
+      keep_whole_axes(std::popcount((~options.new_axis_mask & ((1U << entries) - 1)) >> (i + 1)));
       continue;
     }
-    if (has(masks.new_axis)) {
+    if (has(options.new_axis_mask)) {
       shape.push_back(1);
       continue;
     }
     TRY(AxisOf(static_cast<int64_t>(axis), input.rank()));
-    if (has(masks.shrink)) {
-      const size_t position = TRY(AxisOf(has(masks.begin) ? 0 : begin[i], input.shape[axis]));
+    if (has(options.shrink_mask)) {
+      const size_t position =
+          TRY(AxisOf(has(options.begin_mask) ? 0 : begin[i], input.shape[axis]));
       view = view.Sliced(axis++, static_cast<int64_t>(position), 1);
       continue;
     }
-    view = SliceAxis(view, axis, has(masks.begin) ? std::nullopt : std::optional(begin[i]),
-                     has(masks.end) ? std::nullopt : std::optional(end[i]), steps[i],
-                     masks.end_is_offset);
+    view = SliceAxis(view, axis, has(options.begin_mask) ? std::nullopt : std::optional(begin[i]),
+                     has(options.end_mask) ? std::nullopt : std::optional(end[i]), steps[i],
+                     options.end_is_offset);
     shape.push_back(view.shape[axis++]);
   }
   keep_whole_axes(0);
   return Rearranged(Opcode::kStridedSlice, view, shape);
 }
 
-// The splitting operators have an option that repeats the number of their outputs.
 Result<Plan> SplitInto(const Operator& op, size_t input, int64_t given_axis, Dims sizes,
                        bool drops_axis) {
   const Form whole = TRY(op.Input(input));
@@ -138,7 +128,7 @@ Result<Plan> PlanSplitBySizes(const Operator& op) {
 }
 
 Result<Plan> PlanUnpack(const Operator& op) {
-  return SplitInto(op, 0, op.options().Int(1), Dims(op.node.outputs.size(), 1), true);
+  return SplitInto(op, 0, op.options<AxisOptions>().axis, Dims(op.node.outputs.size(), 1), true);
 }
 
 // Gives a part of 8 bits the quantization of the whole, in the reference's single precision. Wider
@@ -187,25 +177,27 @@ Result<Plan> Joined(const Operator& op, int64_t given_axis, bool adds_axis) {
 }
 
 Result<Plan> PlanConcatenation(const Operator& op) {
-  if (op.options().Enum(1) != 0) return Fail(kNotKnown, "it has a fused activation");
   // The reference joins scalars into a list.
-  return Joined(op, op.options().Int(0), TRY(op.Input(0)).rank() == 0);
+  return Joined(op, op.options<AxisOptions>().axis, TRY(op.Input(0)).rank() == 0);
 }
 
-// Option 0 repeats the number of its inputs.
-Result<Plan> PlanPack(const Operator& op) { return Joined(op, op.options().Int(1), true); }
+Result<Plan> PlanPack(const Operator& op) {
+  return Joined(op, op.options<AxisOptions>().axis, true);
+}
 
 }  // namespace
 
 Definitions SliceDefinitions() {
+  using enum OperatorKind;
   static constexpr std::array kDefinitions{
-      Definition{"SLICE", PlanSlice, 3},
-      Definition{"STRIDED_SLICE", PlanStridedSlice, 4, {32, 6}},
-      Definition{"SPLIT", PlanSplit, 2, {35, 1}},
-      Definition{"SPLIT_V", PlanSplitBySizes, 3, {79, 1}},
-      Definition{"UNPACK", PlanUnpack, 1, {64, 2}},
-      Definition{"CONCATENATION", PlanConcatenation, kAnyNumber, {10, 2}},
-      Definition{"PACK", PlanPack, kAnyNumber, {59, 2}},
+      Definition{kSlice, "SLICE", PlanSlice, 3},
+      Definition{kStridedSlice, "STRIDED_SLICE", PlanStridedSlice, 4, Holds<StridedSliceOptions>},
+      Definition{kSplit, "SPLIT", PlanSplit, 2},
+      Definition{kSplitV, "SPLIT_V", PlanSplitBySizes, 3},
+      Definition{kUnpack, "UNPACK", PlanUnpack, 1, Holds<AxisOptions>},
+      Definition{kConcatenation, "CONCATENATION", PlanConcatenation, kAnyNumber,
+                 Holds<AxisOptions>},
+      Definition{kPack, "PACK", PlanPack, kAnyNumber, Holds<AxisOptions>},
   };
   return kDefinitions;
 }

@@ -92,7 +92,7 @@ Result<Plan> PlanLimitedRelu(const Operator& op) {
 }
 
 Result<Plan> PlanLeakyRelu(const Operator& op) {
-  const float alpha = op.options().Real(0);
+  const float alpha = op.options<LeakyReluOptions>().slope;
   if (!std::isfinite(alpha)) return Unfit("its slope is {}", alpha);
   return TRY(ReadMapping(op, Opcode::kPrelu)).Sloped(alpha, {});
 }
@@ -172,7 +172,7 @@ float ApproximateGelu(float x) {
 
 Result<Plan> PlanGelu(const Operator& op) {
   const Mapping map = TRY(ReadMapping(op, Opcode::kGelu));
-  const bool approximate = op.options().Flag(0);
+  const bool approximate = op.options<GeluOptions>().approximate;
   if (map.input.is_quantized()) return map.OfReals(approximate ? ApproximateGelu : ExactGelu);
   return map.OfFloats(approximate ? FloatKind::kApproximateGelu : FloatKind::kGelu);
 }
@@ -207,31 +207,32 @@ Result<Plan> PlanFloatFunction(const Operator& op) {
 }  // namespace
 
 Definitions UnaryDefinitions() {
+  using enum OperatorKind;
   static constexpr std::array kDefinitions{
-      Definition{"RELU", PlanRelu},
-      Definition{"RELU6", PlanLimitedRelu<0, 6>},
-      Definition{"RELU_0_TO_1", PlanLimitedRelu<0, 1>},
-      Definition{"RELU_N1_TO_1", PlanLimitedRelu<-1, 1>},
-      Definition{"LEAKY_RELU", PlanLeakyRelu, 1, {75, 1}},
-      Definition{"ABS", PlanAbsolute},
-      Definition{"NEG", PlanNegate},
-      Definition{"SIGN", PlanSign},
-      Definition{"SQUARE", PlanSquare},
-      Definition{"LOGICAL_NOT", PlanNot},
-      Definition{"HARD_SWISH", PlanHardSwish},
-      Definition{"LOGISTIC", PlanLogistic},
-      Definition{"TANH", PlanTanh},
-      Definition{"ELU", PlanElu},
-      Definition{"GELU", PlanGelu, 1, {116, 1}},
-      Definition{"EXP", PlanExp},
-      Definition{"LOG", PlanLog},
-      Definition{"RSQRT", PlanRsqrt},
-      Definition{"SQRT", PlanFloatFunction<Opcode::kSqrt, FloatKind::kSquareRoot>},
-      Definition{"FLOOR", PlanFloatFunction<Opcode::kFloor, FloatKind::kFloor>},
-      Definition{"CEIL", PlanFloatFunction<Opcode::kFunction, FloatKind::kCeiling>},
-      Definition{"ROUND", PlanFloatFunction<Opcode::kFunction, FloatKind::kRound>},
-      Definition{"SIN", PlanFloatFunction<Opcode::kFunction, FloatKind::kSine>},
-      Definition{"COS", PlanFloatFunction<Opcode::kFunction, FloatKind::kCosine>},
+      Definition{kRelu, "RELU", PlanRelu},
+      Definition{kRelu6, "RELU6", PlanLimitedRelu<0, 6>},
+      Definition{kRelu0To1, "RELU_0_TO_1", PlanLimitedRelu<0, 1>},
+      Definition{kReluMinus1To1, "RELU_N1_TO_1", PlanLimitedRelu<-1, 1>},
+      Definition{kLeakyRelu, "LEAKY_RELU", PlanLeakyRelu, 1, Holds<LeakyReluOptions>},
+      Definition{kAbs, "ABS", PlanAbsolute},
+      Definition{kNeg, "NEG", PlanNegate},
+      Definition{kSign, "SIGN", PlanSign},
+      Definition{kSquare, "SQUARE", PlanSquare},
+      Definition{kLogicalNot, "LOGICAL_NOT", PlanNot},
+      Definition{kHardSwish, "HARD_SWISH", PlanHardSwish},
+      Definition{kLogistic, "LOGISTIC", PlanLogistic},
+      Definition{kTanh, "TANH", PlanTanh},
+      Definition{kElu, "ELU", PlanElu},
+      Definition{kGelu, "GELU", PlanGelu, 1, Holds<GeluOptions>},
+      Definition{kExp, "EXP", PlanExp},
+      Definition{kLog, "LOG", PlanLog},
+      Definition{kRsqrt, "RSQRT", PlanRsqrt},
+      Definition{kSqrt, "SQRT", PlanFloatFunction<Opcode::kSqrt, FloatKind::kSquareRoot>},
+      Definition{kFloor, "FLOOR", PlanFloatFunction<Opcode::kFloor, FloatKind::kFloor>},
+      Definition{kCeil, "CEIL", PlanFloatFunction<Opcode::kFunction, FloatKind::kCeiling>},
+      Definition{kRound, "ROUND", PlanFloatFunction<Opcode::kFunction, FloatKind::kRound>},
+      Definition{kSin, "SIN", PlanFloatFunction<Opcode::kFunction, FloatKind::kSine>},
+      Definition{kCos, "COS", PlanFloatFunction<Opcode::kFunction, FloatKind::kCosine>},
   };
   return kDefinitions;
 }

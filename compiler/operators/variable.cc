@@ -5,6 +5,11 @@
 namespace trinity::model {
 namespace {
 
+// BindVariables has dropped every well-formed handle.
+Result<Plan> PlanHandle(const Operator& op) {
+  return Unfit("it has {} outputs, not 1", op.node.outputs.size());
+}
+
 Result<Plan> PlanRead(const Operator& op) {
   const Form variable = TRY(op.State(0));
   TRY(op.OutputLike({{}, variable.type}));
@@ -36,9 +41,11 @@ Result<Plan> PlanAssign(const Operator& op) {
 }  // namespace
 
 Definitions VariableDefinitions() {
+  using enum OperatorKind;
   static constexpr std::array kDefinitions{
-      Definition{"READ_VARIABLE", PlanRead},
-      Definition{"ASSIGN_VARIABLE", PlanAssign, 2},
+      Definition{kVarHandle, "VAR_HANDLE", PlanHandle, 0, Holds<VariableOptions>},
+      Definition{kReadVariable, "READ_VARIABLE", PlanRead},
+      Definition{kAssignVariable, "ASSIGN_VARIABLE", PlanAssign, 2},
   };
   return kDefinitions;
 }

@@ -4,12 +4,6 @@
 
 namespace trinity::model {
 
-Result<Window> ReadWindow(const Options& options, int64_t row_taps, int64_t column_taps) {
-  const int8_t padding = options.Enum(0);
-  if (padding != 0 && padding != 1) return Fail(kNotKnown, "its padding is neither SAME nor VALID");
-  return Window{padding == 0, {row_taps, options.Int(2)}, {column_taps, options.Int(1)}};
-}
-
 Result<Slide> SlideOver(int64_t input, const Window::Axis& axis, bool same_padding) {
   if (axis.taps <= 0 || axis.stride <= 0 || axis.dilation <= 0) {
     return Unfit("its window, stride or dilation is not positive");

@@ -1,7 +1,7 @@
 // How convolutions and pools walk over a picture.
 #pragma once
 
-#include "compiler/options.h"
+#include "compiler/tensor.h"
 
 namespace trinity::model {
 
@@ -15,9 +15,6 @@ struct Window {
   Axis rows;
   Axis columns;
 };
-
-// All of their options start with the padding, and the strides along columns and rows.
-Result<Window> ReadWindow(const Options& options, int64_t row_taps, int64_t column_taps);
 
 Result<Slide> SlideOver(int64_t input, const Window::Axis& axis, bool same_padding);
 

@@ -1,26 +1,22 @@
 #include <map>
 
+#include "compiler/operator.h"
 #include "compiler/passes/passes.h"
 
 namespace trinity::model {
 
-Status BindVariables(Graph& graph) {
-  constexpr size_t kMostNameBytes = 1024;
+void BindVariables(Graph& graph) {
   std::map<std::pair<std::string_view, std::string_view>, int32_t> by_name;
   std::map<int32_t, int32_t> by_handle;
   const auto is_handle = [](const Node& node) {
-    return node.name == "VAR_HANDLE" && node.outputs.size() == 1;
+    return node.kind == OperatorKind::kVarHandle && node.outputs.size() == 1;
   };
   for (Node& node : graph.nodes) {
     for (int32_t& input : node.inputs) {
       if (const auto bound = by_handle.find(input); bound != by_handle.end()) input = bound->second;
     }
     if (!is_handle(node)) continue;
-    const std::string_view container = TRY(node.options.Text(0));
-    const std::string_view name = TRY(node.options.Text(1));
-    if (container.size() + name.size() > kMostNameBytes) {
-      return Unfit("a variable's name has more than {} bytes", kMostNameBytes);
-    }
+    const auto [container, name] = Operator{graph, node}.options<VariableOptions>();
     const auto [entry, is_new] = by_name.try_emplace({container, name});
     if (is_new) {
       // Its first assignment gives it a type and a shape.
@@ -31,7 +27,6 @@ Status BindVariables(Graph& graph) {
     by_handle[node.outputs[0]] = entry->second;
   }
   std::erase_if(graph.nodes, is_handle);
-  return {};
 }
 
 }  // namespace trinity::model

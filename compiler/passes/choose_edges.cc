@@ -15,38 +15,37 @@ std::string OpenShapeText(const Tensor& tensor) {
   return text.empty() ? "scalar" : text;
 }
 
-void WarnOfFreeSizes(const Graph& graph, std::vector<std::string>& warnings) {
+void WarnOfFreeSizes(const Graph& graph, std::vector<Diagnostic>& warnings) {
   for (size_t i = 0; i < std::min<size_t>(graph.inputs.size(), MAX_TENSORS); ++i) {
     const Tensor& input = graph.tensors[graph.inputs[i]];
     // A free batch is the converter's default, and one item is what nearly everyone means.
     if (input.free_axes <= 1) continue;
-    warnings.push_back(fmt::format(
-        "input {} has the open shape {}, and is taken as {}; --input-shape gives its size", i,
-        OpenShapeText(input), ShapeText(input.shape)));
+    warnings.push_back({fmt::format("input {} has the open shape {}, and is taken as {}", i,
+                                    OpenShapeText(input), ShapeText(input.shape)),
+                        Remedy{"give its size", Setting::kInputShapes}});
   }
 }
 
 Status SetInputShapes(Graph& graph, const std::vector<Dims>& shapes,
-                      std::vector<std::string>& warnings) {
+                      std::vector<Diagnostic>& warnings) {
   if (shapes.size() != graph.inputs.size()) {
-    return Fail(EINVAL, "give --input-shape once for each input: the model has {}, not {}",
-                graph.inputs.size(), shapes.size());
+    return Fail(EINVAL, "the model has {} input(s), not {}", graph.inputs.size(), shapes.size());
   }
   for (size_t i = 0; i < shapes.size(); ++i) {
     Tensor& input = graph.tensors[graph.inputs[i]];
-    const std::string given = fmt::format("--input-shape {}", ShapeText(shapes[i]));
+    const std::string given = fmt::format("the shape {}", ShapeText(shapes[i]));
     if (shapes[i].size() != input.shape.size()) {
       return Fail(EINVAL, "{} has {} axes, but input {} is {}", given, shapes[i].size(), i,
                   OpenShapeText(input));
     }
     if (const Status fits = CheckShape(shapes[i], input.type); !fits) {
-      return Fail(EINVAL, "{}: {}", given, fits.error().reason);
+      return Fail(EINVAL, "input {}: {}", i, fits.error().reason);
     }
     for (size_t axis = 0; axis < input.shape.size(); ++axis) {
       if ((input.free_axes >> axis & 1) != 0 || shapes[i][axis] == input.shape[axis]) continue;
-      warnings.push_back(fmt::format(
+      warnings.push_back({fmt::format(
           "{} changes a fixed size of input {}, which is {}; sizes inside the model may not follow",
-          given, i, OpenShapeText(input)));
+          given, i, OpenShapeText(input))});
       break;
     }
     input.shape = shapes[i];
@@ -54,25 +53,31 @@ Status SetInputShapes(Graph& graph, const std::vector<Dims>& shapes,
   return {};
 }
 
+Status SetOutputs(Graph& graph, const std::vector<std::string>& outputs) {
+  const TensorNames names(graph);
+  graph.outputs.clear();
+  for (const std::string& name : outputs) graph.outputs.push_back(TRY(names.Find(name)));
+  return {};
+}
+
 }  // namespace
 
-Status ChooseEdges(Graph& graph, const CompileOptions& options,
-                   std::vector<std::string>& warnings) {
-  if (options.signature.empty() && graph.signatures.size() > 1) {
-    warnings.push_back(fmt::format(
-        "the model has the signatures {}, and its first graph is taken; --signature chooses one",
-        ShortList(graph.signatures)));
+CompileResult<void> ChooseEdges(Graph& graph, const CompileOptions& options,
+                                std::vector<Diagnostic>& warnings) {
+  if (graph.signature.empty() && graph.signatures.size() > 1) {
+    warnings.push_back({fmt::format("the model has the signatures {}, and its first graph is taken",
+                                    ShortList(graph.signatures)),
+                        Remedy{"choose one", Setting::kSignature}});
   }
   if (options.input_shapes.empty()) {
     WarnOfFreeSizes(graph, warnings);
-  } else {
-    TRY(SetInputShapes(graph, options.input_shapes, warnings));
+  } else if (const Status set = SetInputShapes(graph, options.input_shapes, warnings); !set) {
+    return FailWith(set.error(), {"give a shape once for each input", Setting::kInputShapes});
   }
   for (const int32_t input : graph.inputs) graph.tensors[input].source = Tensor::Source::kInput;
-  if (!options.outputs.empty()) {
-    const TensorNames names(graph);
-    graph.outputs.clear();
-    for (const std::string& name : options.outputs) graph.outputs.push_back(TRY(names.Find(name)));
+  if (options.outputs.empty()) return {};
+  if (const Status set = SetOutputs(graph, options.outputs); !set) {
+    return FailWith(set.error(), {"give a tensor's name or number", Setting::kOutputs});
   }
   return {};
 }

@@ -50,7 +50,7 @@ std::optional<FloatChain> ChainInto(const Graph& graph, const Producers& produce
     nodes.insert(nodes.begin(), node);
     const std::optional<int32_t> input = VaryingInput(graph, *node);
     if (!input) break;
-    if (node->name == "DEQUANTIZE") return FloatChain{*input, std::move(nodes)};
+    if (node->kind == OperatorKind::kDequantize) return FloatChain{*input, std::move(nodes)};
     if (graph.tensors[*input].type != ElementType::kFloat32) break;
     node = producers[*input];
   }
@@ -113,7 +113,7 @@ void Fuse(Graph& graph) {
   const Producers producers = graph.Producers();
   for (Node& node : graph.nodes) {
     if (node.plan.takes_border) TakeBorder(graph, producers, node);
-    if (node.name == "QUANTIZE") SkipFloats(graph, producers, node);
+    if (node.kind == OperatorKind::kQuantize) SkipFloats(graph, producers, node);
   }
 }
 

@@ -7,20 +7,29 @@
 
 namespace trinity::model {
 
-// Applies --input-shape and --outputs. Fails with EINVAL if they do not suit the model.
-Status ChooseEdges(Graph& graph, const CompileOptions& options, std::vector<std::string>& warnings);
+// Applies the input shapes and the outputs of `options`. Fails with EINVAL if they do not suit the
+// model.
+CompileResult<void> ChooseEdges(Graph& graph, const CompileOptions& options,
+                                std::vector<Diagnostic>& warnings);
 
 // Lets all handles of one resource variable be one tensor, and drops the nodes that made them.
-Status BindVariables(Graph& graph);
+void BindVariables(Graph& graph);
 
 // Drops the nodes that no output and no watched tensor depends on. It runs again at the end.
 void DropUnneeded(Graph& graph);
 
+// How to judge the nodes that read what a refused node writes.
+enum class AfterRefusal : uint8_t {
+  kSkipConsequences,   // report only those faults that cannot come from a wrong shape
+  kTrustStoredShapes,  // as if something else did the refused node's work
+};
+
 // Plans each node in turn, which gives every tensor its shape. Nodes whose results are known
 // before the run become constants.
-void WorkOutShapes(Graph& graph, Refusals& refusals);
+void WorkOutShapes(Graph& graph, Refusals& refusals,
+                   AfterRefusal after_refusal = AfterRefusal::kSkipConsequences);
 
-// For --io qasymm8: a float32 input or output gives way to the quantized tensor behind it.
+// For QASYMM8 edges: a float32 input or output gives way to the quantized tensor behind it.
 Status StripFloatEdges(Graph& graph);
 
 // Lets convolutions add their own borders, and turns float functions of 8 bits into tables.

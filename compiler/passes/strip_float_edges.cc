@@ -7,7 +7,9 @@ namespace {
 // The tensor that the model's QUANTIZE makes of a float input.
 std::optional<Tensor> QuantizedTwin(const Graph& graph, int32_t input) {
   for (const Node& node : graph.nodes) {
-    if (node.name == "QUANTIZE" && node.inputs[0] == input) return graph.tensors[node.outputs[0]];
+    if (node.kind == OperatorKind::kQuantize && node.inputs[0] == input) {
+      return graph.tensors[node.outputs[0]];
+    }
   }
   return std::nullopt;
 }
@@ -19,7 +21,7 @@ std::optional<int32_t> QuantizedSource(const Graph& graph, int32_t output) {
   while (node != nullptr && node->plan.kind == Plan::Kind::kReshape) {
     node = producers[node->inputs[0]];
   }
-  if (node == nullptr || node->name != "DEQUANTIZE") return std::nullopt;
+  if (node == nullptr || node->kind != OperatorKind::kDequantize) return std::nullopt;
   return node->inputs[0];
 }
 
@@ -34,7 +36,7 @@ Status StripFloatEdges(Graph& graph) {
     twin->source = Tensor::Source::kInput;
     graph.tensors[input].source = Tensor::Source::kComputed;
     // Fusing cancels this against the model's own QUANTIZE.
-    Node node{.name = "DEQUANTIZE", .inputs = {graph.Add(*twin)}, .outputs = {input}};
+    Node node{.kind = OperatorKind::kDequantize, .inputs = {graph.Add(*twin)}, .outputs = {input}};
     node.plan = TRY(PlanNode(graph, node));
     input = node.inputs[0];
     graph.nodes.insert(graph.nodes.begin(), std::move(node));
@@ -48,7 +50,7 @@ Status StripFloatEdges(Graph& graph) {
     twin.name = graph.tensors[output].name;
     twin.shape = graph.tensors[output].shape;
     output = graph.Add(twin);
-    graph.nodes.push_back({.name = "RESHAPE",
+    graph.nodes.push_back({.kind = OperatorKind::kReshape,
                            .inputs = {*source},
                            .outputs = {output},
                            .plan = Reshaped(twin.shape)});

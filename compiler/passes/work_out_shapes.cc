@@ -9,8 +9,11 @@ namespace {
 
 class ShapePass {
  public:
-  ShapePass(Graph& graph, Refusals& refusals)
-      : graph_(graph), refusals_(refusals), budget_bytes_(kBudgetBytes + graph.file_bytes / 2) {}
+  ShapePass(Graph& graph, Refusals& refusals, AfterRefusal after_refusal)
+      : graph_(graph),
+        refusals_(refusals),
+        trusts_stored_shapes_(after_refusal == AfterRefusal::kTrustStoredShapes),
+        budget_bytes_(kBudgetBytes + graph.file_bytes / 2) {}
 
   void Run() {
     std::vector<Node> remaining;
@@ -41,11 +44,14 @@ class ShapePass {
 
   // Behind a refusal the shapes are guesses, so only faults of other kinds are reported there.
   void Refuse(const Node& node, const Error& error) {
-    if (!FollowsRefusal(node) || error.code == kNotQuantized || error.code == kNotKnown) {
+    if (trusts_stored_shapes_ || !FollowsRefusal(node) || error.code == kNotQuantized ||
+        error.code == kNotKnown) {
       refusals_.AddNode(node, error);
     }
-    for (const int32_t output : node.outputs) graph_.tensors[output].source = Source::kRefused;
-    if (node.name == "ASSIGN_VARIABLE" && !node.inputs.empty() && node.inputs[0] >= 0) {
+    for (const int32_t output : node.outputs) {
+      graph_.tensors[output].source = trusts_stored_shapes_ ? Source::kComputed : Source::kRefused;
+    }
+    if (node.kind == OperatorKind::kAssignVariable && !node.inputs.empty() && node.inputs[0] >= 0) {
       graph_.tensors[node.inputs[0]].source = Source::kRefused;
     }
   }
@@ -89,7 +95,7 @@ class ShapePass {
         return Unfit("the model computes too many constants; store them in the file");
       }
       budget_bytes_ -= std::min<uint64_t>(budget_bytes_, plan.contents->size());
-      MakeConstant(node.outputs[0], graph_.folded.emplace_back(*std::move(plan.contents)));
+      MakeConstant(node.outputs[0], graph_.Keep(*std::move(plan.contents)));
       return true;
     }
     const bool has_state =
@@ -109,18 +115,21 @@ class ShapePass {
     if (BytesIn(node.outputs) > BytesIn(node.inputs) + kMostGrowthBytes) return false;
     std::optional<std::vector<Bytes>> results = TRY(Evaluate(graph_, node, budget_bytes_));
     for (size_t i = 0; results && i < results->size(); ++i) {
-      MakeConstant(node.outputs[i], graph_.folded.emplace_back(std::move((*results)[i])));
+      MakeConstant(node.outputs[i], graph_.Keep(std::move((*results)[i])));
     }
     return results.has_value();
   }
 
   Graph& graph_;
   Refusals& refusals_;
+  bool trusts_stored_shapes_;
   uint64_t budget_bytes_;
 };
 
 }  // namespace
 
-void WorkOutShapes(Graph& graph, Refusals& refusals) { ShapePass(graph, refusals).Run(); }
+void WorkOutShapes(Graph& graph, Refusals& refusals, AfterRefusal after_refusal) {
+  ShapePass(graph, refusals, after_refusal).Run();
+}
 
 }  // namespace trinity::model

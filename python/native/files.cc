@@ -3,6 +3,7 @@
 
 #include "host/conversion.h"
 #include "python/native/reply.h"
+#include "toolkit/diagnostics.h"
 #include "toolkit/input_file.h"
 #include "toolkit/json_text.h"
 #include "toolkit/labels_file.h"
@@ -51,10 +52,28 @@ Json DescribeLayer(const model::LayerOutput& layer) {
           {"bytes", layer.bytes}};
 }
 
+// The keywords of `triv2.load`.
+std::string AsKeyword(const model::Remedy& remedy) {
+  switch (remedy.setting) {
+    case model::Setting::kInputShapes:
+      return "input_shapes=";
+    case model::Setting::kSignature:
+      return "signature=";
+    case model::Setting::kOutputs:
+      return "outputs=" + (remedy.values.empty() ? "" : Json(remedy.values).dump());
+    case model::Setting::kEdgeTypes:
+      break;  // Python has no choice of these
+  }
+  return "`triv2 compile`";
+}
+
 Result<Json> DescribeModel(const model::Compiled& compiled) {
   const model::Tvn tvn = TRY(model::ParseTvn(compiled.tvn));
   const auto edges = model::DecodeLayerTable(tvn.extended).value_or(model::LayerTable()).edges;
-  Json facts{{"layers", Json::array()}, {"warnings", compiled.warnings}};
+  Json facts{{"layers", Json::array()}, {"warnings", Json::array()}};
+  for (const model::Diagnostic& warning : compiled.warnings) {
+    facts["warnings"].push_back(toolkit::Worded(warning, AsKeyword));
+  }
   for (size_t index = 0; const Side side : {Side::kInput, Side::kOutput}) {
     Json& tensors = facts[side == Side::kInput ? "inputs" : "outputs"] = Json::array();
     for (const TensorInfo& tensor : model::TensorsOf(tvn.meta, side)) {
@@ -77,7 +96,8 @@ TRIV2_EXPORT Reply* triv2_compile(const char* path, const std::byte* file, size_
     options.signature = signature;
     options.outputs = StringsOf(outputs);
     const auto compiled = toolkit::ToTvn(path, Bytes(file, file + size), options);
-    if (!compiled) return Fail(EINVAL, "{}: {}", path, compiled.error().reason);
+    if (!compiled)
+      return Fail(EINVAL, "{}: {}", path, toolkit::Worded(compiled.error(), AsKeyword));
     return (toolkit::JsonText(TRY(DescribeModel(*compiled))) + '\0').append(AsText(compiled->tvn));
   });
 }

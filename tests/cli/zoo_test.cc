@@ -149,7 +149,7 @@ TEST_CASE("A flag that does not suit the model is explained") {
       {{"--input-shape", "1x9x7x5", "--input-shape", "1"}, "once for each input"},
       {{"--input-shape", "1x9x7x4"}, "changes a fixed size"},
       {{"--signature", "recode"}, "the model has encode, decode"},
-      {{"--outputs", "y,z"}, "\"z\", but the model has no such tensor"},
+      {{"--outputs", "y,z"}, "\"z\" is asked for, but the model has no such tensor"},
   }));
   const auto path = TestDataPath("zoo/two_signatures/model.tflite");
   if (!path) return;

@@ -1,8 +1,10 @@
 find_package(ZLIB REQUIRED)
 trinity_library(case_file SOURCES case_file.cc USES trinity_base ZLIB::ZLIB)
 trinity_library(tflite_builder SOURCES tflite_builder.cc USES trinity_compiler)
+target_link_libraries(trinity_tflite_builder PRIVATE trinity_tflite_schema)
 
 trinity_test(compiler
-  SOURCES compiler_test.cc operators_test.cc passes_test.cc public_models_test.cc stored_cases.cc
+  SOURCES compiler_test.cc graph_test.cc operators_test.cc passes_test.cc public_models_test.cc
+    stored_cases.cc
   USES trinity_case_file trinity_loaded_model trinity_sample_models trinity_tflite_builder)
 add_dependencies(compiler_test triv2)

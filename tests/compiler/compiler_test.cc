@@ -78,8 +78,9 @@ TEST_CASE("Edges in QASYMM8 or the TRIV2 layout carry the same numbers") {
 TEST_CASE("An output of class numbers cannot be QASYMM8") {
   const auto path = TestDataPath("models/deeplabv3_dm05/model.tflite");
   if (!path) return;
-  CHECK_THAT(MustFail(Compile(FileBytes(*path), {.qasymm8_edges = true})).reason,
-             Mentions("int64") && Mentions("without --io qasymm8"));
+  const TempDir folder;
+  CHECK_THAT(Triv2({"compile", *path, "-o", folder / "m.tvn", "--io", "qasymm8"}).err,
+             Mentions("int64") && Mentions("with --io source"));
 }
 
 TEST_CASE("Padding and reshapes leave no instruction, yet each layer is in the table once") {

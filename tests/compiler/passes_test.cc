@@ -10,6 +10,7 @@ namespace trinity::test {
 namespace {
 
 using Numbers = std::vector<int8_t>;
+using Names = std::vector<std::string>;
 using Builder = TfliteBuilder;
 
 LoadedModel Built(const Builder& graph, const model::CompileOptions& options = {}) {
@@ -25,6 +26,15 @@ Numbers ResultFor(const LoadedModel& loaded, const Numbers& input) {
 
 std::string RefusalOf(const Builder& graph, const model::CompileOptions& options = {}) {
   return MustFail(model::Compile(graph.Encode(), options)).reason;
+}
+
+// The outputs that a refusal offers as its remedy.
+Names OfferedOutputs(const Builder& graph) {
+  const auto refused = model::Translate(graph.Encode(), {});
+  REQUIRE(!refused);
+  const model::Remedy remedy = refused.error().remedy.value();
+  CHECK(remedy.setting == model::Setting::kOutputs);
+  return remedy.values;
 }
 
 TEST_CASE("A size that is computed from the input's shape follows that shape") {
@@ -111,8 +121,9 @@ TEST_CASE("A refusal names root causes, and the outputs that compile") {
   const int32_t x = graph.Apply({"RELU", {graph.Input({{2, 3}})}}, Builder::kInt8, "body;fused");
   const int32_t odd = graph.Apply({"Mystery", {x}});
   graph.outputs = {graph.Apply({"TRANSPOSE", {odd, graph.Integers({1, 0})}})};
-  CHECK_THAT(RefusalOf(graph), Mentions("custom Mystery (operator 1)") && !Mentions("TRANSPOSE") &&
-                                   Mentions("--outputs body"));
+  CHECK_THAT(RefusalOf(graph),
+             Mentions("custom Mystery (operator 1)") && !Mentions("TRANSPOSE") && !Mentions("--"));
+  CHECK(OfferedOutputs(graph) == Names{"body"});
   CHECK(ResultFor(Built(graph, {.outputs = {"body"}}), {-1, 2, -3, 4, -5, 6}) ==
         Numbers{0, 2, 0, 4, 0, 6});
 }
@@ -127,13 +138,14 @@ TEST_CASE("A refusal's lists are cut short") {
   CHECK(reason.size() < 1500);
 }
 
-TEST_CASE("--outputs takes a number where a name is not enough") {
+TEST_CASE("An output is given by number where a name is not enough") {
   Builder graph;
   const int32_t x = graph.Apply({"RELU", {graph.Input({{2}})}}, Builder::kInt8, "twin");
   graph.outputs = {graph.Apply({"Mystery", {x}}, Builder::kInt8, "twin")};
-  CHECK_THAT(RefusalOf(graph), Mentions("--outputs 1"));
+  CHECK(OfferedOutputs(graph) == Names{"1"});
   CHECK_THAT(RefusalOf(graph, {.outputs = {"twin"}}), Mentions("tensors 1, 2"));
-  CHECK_THAT(RefusalOf(graph, {.outputs = {"\x1b"}}), Mentions("\\x1b\", but the model has no"));
+  CHECK_THAT(RefusalOf(graph, {.outputs = {"\x1b"}}),
+             Mentions("\\x1b\" is asked for, but the model has no"));
   CHECK(ResultFor(Built(graph, {.outputs = {"1"}}), {-1, 1}) == Numbers{0, 1});
 }
 
@@ -143,7 +155,7 @@ TEST_CASE("A name that looks like a number is a name") {
   const int32_t positive = graph.Apply({"RELU", {x}});
   const int32_t magnitude = graph.Apply({"ABS", {x}}, Builder::kInt8, "1");
   graph.outputs = {graph.Apply({"Mystery", {positive, magnitude}})};
-  CHECK_THAT(RefusalOf(graph), Mentions("--outputs @1,1"));
+  CHECK(OfferedOutputs(graph) == Names{"@1", "1"});
   CHECK(ResultFor(Built(graph, {.outputs = {"1"}}), {-3, 1}) == Numbers{3, 1});
   CHECK(ResultFor(Built(graph, {.outputs = {"@1"}}), {-3, 1}) == Numbers{0, 1});
 }

@@ -97,8 +97,7 @@ TEST_CASE("A public model that cannot run is refused with its operators and the 
        {"CONV_2D (operators 0, 1, 2, 4,", "FULLY_CONNECTED (operator 14)", "float32",
         "representative_dataset"}},
       {"hybrid_kws", {"DEPTHWISE_CONV_2D (operators 1, 3,", "float32", "representative_dataset"}},
-      {"custom_op_posenet",
-       {"custom PosenetDecoderOp (operator 37)", "in the application", "--outputs"}},
+      {"custom_op_posenet", {"custom PosenetDecoderOp (operator 37)", "in the application"}},
   }));
   const auto path = TestDataPath("models/refuse/" + name + "/model.tflite");
   if (!path) return;

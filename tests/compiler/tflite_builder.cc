@@ -1,10 +1,8 @@
 #include "tests/compiler/tflite_builder.h"
 
-#include <flatbuffers/flatbuffers.h>
+#include <schema_generated.h>
 
 #include <algorithm>
-
-#include "compiler/operator_names.h"
 
 namespace trinity::test {
 namespace {
@@ -27,10 +25,10 @@ Link WriteList(flatbuffers::FlatBufferBuilder& file, const std::vector<T>& items
 }
 
 int32_t CodeOf(const std::string& name) {
-  const std::string names = " " + std::string(model::kOperatorNames);
-  size_t place = names.find(" " + name + " ");
-  if (place == std::string::npos) place = names.find(" CUSTOM ");
-  return static_cast<int32_t>(std::ranges::count(names.substr(0, place), ' '));
+  using model::schema::Builtin;
+  const auto& codes = model::schema::EnumValuesBuiltin();
+  const Builtin* found = std::ranges::find(codes, name, model::schema::EnumNameBuiltin);
+  return static_cast<int32_t>(found != std::end(codes) ? *found : Builtin::CUSTOM);
 }
 
 }  // namespace

@@ -1,0 +1,46 @@
+#include "compiler/support.h"
+
+#include "compiler/emitter.h"
+#include "compiler/passes/passes.h"
+
+namespace trinity::model {
+namespace {
+
+// Some faults, and all opcodes, show only in a node's instructions.
+void JudgeInstructions(const Graph& graph, const Node& node, Support& support) {
+  ProgramBuilder builder;
+  if (const Status lowered = Emitter(graph, builder).Lower(node); !lowered) {
+    support = {false, false, lowered.error().reason};
+    return;
+  }
+  for (const Instruction& instruction : builder.instructions()) {
+    if (!support.is_on_chip || IsPublished(instruction.opcode)) continue;
+    support.is_on_chip = false;
+    support.reason = fmt::format("the chip has no opcode {}", OpcodeName(instruction.opcode));
+  }
+}
+
+}  // namespace
+
+CompileResult<Survey> SurveyGraph(const Graph& graph, const CompileOptions& options) {
+  TRY(CheckGraph(graph));
+  Survey survey{std::vector<Support>(graph.layers.size()), graph};
+  std::vector<Diagnostic> warnings;
+  const CompileResult<void> chosen =
+      ChooseEdges(survey.planned, {.input_shapes = options.input_shapes}, warnings);
+  if (!chosen) return tl::unexpected(chosen.error());
+  BindVariables(survey.planned);
+  Refusals refusals;
+  WorkOutShapes(survey.planned, refusals, AfterRefusal::kTrustStoredShapes);
+  for (const uint32_t layer : refusals.layers()) {
+    survey.layers[layer] = {false, false, refusals.ReasonOf(layer)};
+  }
+  for (const Node& node : survey.planned.nodes) {
+    if (node.layer && survey.layers[*node.layer].is_supported) {
+      JudgeInstructions(survey.planned, node, survey.layers[*node.layer]);
+    }
+  }
+  return survey;
+}
+
+}  // namespace trinity::model
