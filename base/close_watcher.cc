@@ -54,7 +54,11 @@ void CloseWatcher::Drain() {
   while (inotify_ && (count = read(inotify_.get(), events.data(), events.size())) > 0) {
     for (ByteView rest(events.data(), count); !rest.empty(); rest = rest.subspan(kEventBytes)) {
       const auto watch = Load<int>(rest.subspan(offsetof(inotify_event, wd)));
-      watch == kOverflow ? RecoverFromOverflow() : Notify(watch);
+      if (watch == kOverflow) {
+        RecoverFromOverflow();
+      } else {
+        Notify(watch);
+      }
     }
   }
 }

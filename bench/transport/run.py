@@ -14,6 +14,9 @@ from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 ROUNDS = 15
+# The most that GET_VERSION should cost, in round trips of a bare peer.
+LAUNCHER_BOUND = 1.8
+DAEMON_BOUND = 2.5
 Words = list[str | Path]
 
 
@@ -32,8 +35,11 @@ def interleave(measures: dict[str, Callable[[], float]]) -> dict[str, float]:
     return {name: statistics.median(each[name] for each in rounds) for name in measures}
 
 
-def print_ratio(label: str, ours: float, peer: float) -> None:
-    print(f"{label:52} {ours:7.1f} / {peer:6.1f} us = {ours / peer:.2f}", flush=True)
+def print_ratio(label: str, ours: float, peer: float, bound: float | None = None) -> None:
+    line = f"{label:52} {ours:7.1f} / {peer:6.1f} us = {ours / peer:.2f}"
+    if bound is not None:
+        line += f", {'within' if ours / peer <= bound else 'OVER'} the bound of {bound}"
+    print(line, flush=True)
 
 
 def pss_megabytes(pid: int) -> float:
@@ -69,7 +75,8 @@ def measure_launcher(build: Path) -> None:
         "run": reported(launch + [client, "run"]),
         "start": lambda: milliseconds([build / "bin/triv2", "run", "--", "true"]),
     })
-    print_ratio("GET_VERSION, launcher / bare seccomp", took["version"], took["bare"])
+    print_ratio("GET_VERSION, launcher / bare seccomp", took["version"], took["bare"],
+                LAUNCHER_BOUND)
     print_ratio("GET_VERSION, launcher / umockdev", took["version"], took["umockdev"])
     print_ratio("RUN_INPUT of one instruction / bare seccomp", took["run"], took["bare"])
     print(f"{'triv2 run -- true':52} {took['start']:7.1f} ms", flush=True)
@@ -94,7 +101,8 @@ def measure_daemon(build: Path, model: Path) -> None:
           serving([build / "bench/bare_cuse"], "/dev/bare-triv2")):
         took = interleave({node: reported([client, "version", f"/dev/{node}"])
                            for node in ("triv2-0", "bare-triv2")})
-        print_ratio("GET_VERSION, daemon / bare libfuse", took["triv2-0"], took["bare-triv2"])
+        print_ratio("GET_VERSION, daemon / bare libfuse", took["triv2-0"], took["bare-triv2"],
+                    DAEMON_BOUND)
         measure_memory(daemon, client, model)
 
 

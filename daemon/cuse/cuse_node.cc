@@ -95,18 +95,6 @@ ForeignThread& CuseNode::CallerOf(fuse_req_t request) {
   return last_caller_;
 }
 
-// A query such as GET_VERSION has one answer for all, and fault rules go by the user, whom the
-// kernel names. So the thread that called last need not be looked up again.
-ForeignThread& CuseNode::CallerOf(fuse_req_t request, const Ioctl& ioctl) {
-  const fuse_ctx& caller = *fuse_req_ctx(request);
-  const bool is_query = ioctl.flags == Ioctl::kOut && _IOC_SIZE(ioctl.command) == sizeof(uint32_t);
-  if (is_query && caller.pid == last_caller_.tid()) {
-    const Result<Identity> known = last_caller_.Identify();
-    if (known && known->uid == caller.uid) return last_caller_;
-  }
-  return CallerOf(request);
-}
-
 void CuseNode::Open(fuse_req_t request, fuse_file_info* info) {
   const Result<Identity> opener = CallerOf(request).Identify();
   if (!opener) {
@@ -118,7 +106,7 @@ void CuseNode::Open(fuse_req_t request, fuse_file_info* info) {
   if (fuse_reply_open(request, info) == 0) relay_.Open(info->fh, *opener);
 }
 
-// No state links the rounds, so the call is whatever the last of them holds.
+// The kernel reads the caller's memory afresh for each round, so only the last round is acted on.
 void CuseNode::ServeRound(const Round& round) {
   const Ioctl ioctl = FindIoctlOfEitherSize(round.command);
   const UserRange input{round.address, ioctl.BytesIn(round.address)};
@@ -132,7 +120,7 @@ void CuseNode::ServeRound(const Round& round) {
   if (const Status fits = CheckPointerSize(round.command, round.is_32_bit); !fits) {
     forward(CallerOf(round.request), Failure(fits.error()));
   } else if (round.input.size() == input.size && round.output_bytes == output_bytes) {
-    forward(CallerOf(round.request, ioctl), Bytes(round.input.begin(), round.input.end()));
+    forward(CallerOf(round.request), Bytes(round.input.begin(), round.input.end()));
   } else if (round.input.size() == input.size || ioctl.FaultCode() == EFAULT) {
     Retry(round.request, input, outputs);
   } else {
@@ -141,8 +129,8 @@ void CuseNode::ServeRound(const Round& round) {
     const auto probe = [=, request = round.request] {
       ForeignThread thread(fuse_req_ctx(request)->pid);
       const Result<Bytes> bytes = thread.Read(input);
-      !bytes&& bytes.error().code == EFAULT ? forward(thread, bytes)
-                                            : Retry(request, input, outputs);
+      if (!bytes && bytes.error().code == EFAULT) return forward(thread, bytes);
+      Retry(request, input, outputs);
     };
     if (!relay_.RunErrand(probe)) Retry(round.request, input, outputs);
   }

@@ -41,7 +41,6 @@ class CuseNode {
   void Open(fuse_req_t request, fuse_file_info* info);
   void ServeRound(const Round& round);
   ForeignThread& CallerOf(fuse_req_t request);
-  ForeignThread& CallerOf(fuse_req_t request, const Ioctl& ioctl);
 
   fuse_session* session_ = nullptr;
   fuse_buf buffer_{};

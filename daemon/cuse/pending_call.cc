@@ -89,13 +89,20 @@ void Deliver(PendingCall& call, const Outputs& outputs,
     written =
         piece.empty() ? Status() : ReadAt(outputs.payload.get(), outputs.payload_offset, piece);
     report(written);
-    written ? call.Succeed(std::array{ToIovec(outputs.argument), ToIovec(piece)})
-            : call.Refuse(EIO);
+    if (written) {
+      call.Succeed(std::array{ToIovec(outputs.argument), ToIovec(piece)});
+    } else {
+      call.Refuse(EIO);
+    }
     return;
   }
   if (!written && written.error().code == EFAULT) written.error().code = call.ioctl.FaultCode();
   report(written);
-  written ? call.Succeed({}) : call.Refuse(written.error().code);
+  if (written) {
+    call.Succeed({});
+  } else {
+    call.Refuse(written.error().code);
+  }
 }
 
 }  // namespace trinity::cuse

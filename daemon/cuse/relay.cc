@@ -151,7 +151,11 @@ void Relay::OnSuccess(const Note& note, const CallPtr& call, ByteView argument, 
     Forget(note.call);
     const iovec output{const_cast<std::byte*>(argument.data()), argument.size()};
     const bool is_release = call->ioctl.name.empty();
-    is_release ? call->Refuse(0) : call->Succeed({&output, 1});
+    if (is_release) {
+      call->Refuse(0);  // FUSE answers a release with an error code, which is 0 for success
+    } else {
+      call->Succeed({&output, 1});
+    }
     return;
   }
   const auto outputs = std::make_shared<Outputs>(Outputs{{argument.begin(), argument.end()},

@@ -86,7 +86,11 @@ class LinkedNode::LinkedCall final : public Call {
       return Refuse(payload.error());
     }
     const bool will_hear = ReportsDelivery(ioctl_) && node_ != nullptr;
-    will_hear ? void(done_ = std::move(done)) : done(0);
+    if (will_hear) {
+      done_ = std::move(done);
+    } else {
+      done(0);
+    }
     descriptors_.clear();
     Tell(note, has_argument ? outputs.front().bytes : ByteView(), std::move(*payload));
     if (!will_hear) End();

@@ -1,5 +1,6 @@
 // trinity-cuse's rounds and its link to the devices, with no kernel and no privilege.
 #include <sys/mman.h>
+#include <sys/prctl.h>
 
 #include <future>
 #include <numeric>
@@ -140,6 +141,31 @@ TEST_CASE("a release, or an aborted connection, lets go of the file's models") {
   CHECK(service.Get(ioctls::kEmulStatus).num_models == 1);
   service.kernel->Abort();
   CHECK(service.StatusAtTheEnd().num_models == 0);
+}
+
+TEST_CASE("each query carries its caller's identity as it is then") {
+  auto [ours, theirs] = Must(Channel::CreatePair());
+  std::vector<std::string> names;
+  std::jthread device([&, link = std::move(theirs)] {
+    Bytes room(cuse::kMaxMessageBytes);
+    for (MutableByteView message = room; link.ReceiveAny(message); message = room) {
+      const auto note = Load<Note>(message);
+      if (note.kind != Note::Kind::kIoctl) continue;
+      names.emplace_back(note.who.name);
+      link.Send(cuse::MessageOf({.kind = Note::Kind::kRefuse, .value = EIO, .call = note.call}));
+    }
+  });
+  FakeKernel kernel(std::move(ours));
+  const uint64_t file = kernel.Open();
+  const std::vector<std::string> taken{"renamed", "rounds_test"};
+  for (const std::string& name : taken) {
+    prctl(PR_SET_NAME, name.c_str());
+    uint32_t version = 0;
+    CHECK(kernel.Ioctl(file, TRINITY_IOCTL_GET_VERSION, &version) == EIO);
+  }
+  kernel.Abort();
+  device.join();
+  CHECK(names == taken);
 }
 
 // Answers one FPGA_MEMCPY of 8 bytes, as a devices' process that has been taken over might.
