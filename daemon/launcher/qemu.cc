@@ -71,8 +71,8 @@ Result<std::string> FindQemu(const ArmAbi& abi) {
   return Fail(ENOENT, "{} is not on PATH; install qemu-user", abi.qemu);
 }
 
-// A loader in the machine's own root comes before Debian's cross root. The machine's libraries
-// would be found in either case, and a C library works only with its own loader.
+// The machine's own root is preferred to Debian's cross root. Any loader would find the machine's C
+// library first, and a C library works only with its own loader.
 Result<std::string> FindRoot(const ArmProgram& program) {
   if (std::string chosen = Variable(kRootVariable); !chosen.empty()) {
     if (FileExists(chosen + '/' + program.loader)) return chosen;
@@ -178,7 +178,10 @@ Result<Words> QemuSetting::Adapt(const Words& command) const {
     // In the environment, it is there for the program's children too.
     setenv(kRootVariable, TRY(FindRoot(*program)).c_str(), 1);
     TRY(CheckPreload(*program->abi));
-    // Other C libraries than glibc need the very path.
+    // The library gives AddressSanitizer this as a default, but a program's own defaults replace
+    // that.
+    setenv("ASAN_OPTIONS", ("verify_asan_link_order=0:" + Variable("ASAN_OPTIONS")).c_str(), 1);
+    // Only glibc's loader expands $PLATFORM.
     std::string list = preload_list_;
     list.replace(list.rfind(kAnyPlatform), kAnyPlatform.size(), program->abi->platform);
     words.insert(words.end(), {"-E", std::string(kPreloadIs) + list});

@@ -40,6 +40,10 @@ int ioctl(int fd, unsigned long request, ...) {
 /* What a 32-bit program calls if its time_t has 64 bits. */
 int __ioctl_time64(int fd, unsigned long request, ...) __attribute__((alias("ioctl")));
 
+/* AddressSanitizer refuses to start unless it is the first library, in case an earlier one replaces
+ * malloc. We replace only ioctl. */
+const char* __asan_default_options(void) { return "verify_asan_link_order=0"; }
+
 static int starts_with(const char* text, const char* start) {
   while (*start != '\0' && *text == *start) ++text, ++start;
   return *start == '\0';
