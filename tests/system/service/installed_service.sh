@@ -192,6 +192,18 @@ an_upgrade_keeps_the_settings_and_restarts() {
   member_gets_the_reference_output
 }
 
+without_cuse_the_package_makes_stand_ins_and_the_service_leaves_them() {
+  systemctl stop trinity-cuse
+  within 10 modprobe --remove cuse
+  echo "blacklist cuse" >/etc/modprobe.d/no-cuse.conf
+  dpkg --install $work/package.deb
+  fails_with ssertion systemctl start trinity-cuse
+  says "present nodes" as outsider triv2 doctor
+  rm /etc/modprobe.d/no-cuse.conf
+  systemctl start trinity-cuse
+  member_gets_the_reference_output
+}
+
 purging_stops_the_service_and_removes_its_files() {
   cp -r --parents /usr/bin/triv2 /usr/libexec/trinity-cuse $work
   dpkg --purge trinity-cuse
@@ -225,6 +237,7 @@ for step in \
   stopping_answers_a_waiting_caller \
   a_bad_setting_is_named_in_the_journal \
   an_upgrade_keeps_the_settings_and_restarts \
+  without_cuse_the_package_makes_stand_ins_and_the_service_leaves_them \
   purging_stops_the_service_and_removes_its_files; do
   echo "== ${step//_/ }"
   $step
