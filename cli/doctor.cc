@@ -141,16 +141,16 @@ Finding ExamineLauncher() {
   using enum launcher::NodeKind;
   if (IsUnderLauncher()) return Works("this command is running under it");
   const Result<launcher::NodeKind> nodes = launcher::TryLauncher();
-  if (!nodes) return Broken(nodes.error().reason, "remove that cause, or use the service");
-  const char* how = *nodes == kPresent   ? "the stand-ins of `triv2 setup`"
-                    : *nodes == kPrivate ? "a /dev of the command's own"
-                                         : "no private /dev can be had, so open and stat are "
-                                           "trapped and can fail with EINTR";
+  if (!nodes) {
+    return Broken(nodes.error().reason, nodes.error().code == ENODEV
+                                            ? "run `triv2 setup` as root"
+                                            : "remove that cause, or use the service");
+  }
+  const char* how = *nodes == kPresent ? "stand-ins in /dev" : "a /dev of the command's own";
   return {.works = true,
           .detail = fmt::format("`triv2 run -- COMMAND` gives a command a device of its own, with "
                                 "{} nodes: {}",
                                 NameOf(*nodes), how),
-          .remedy = *nodes == kTrapped ? "run `triv2 setup` as root" : "",
           .nodes = std::string(NameOf(*nodes))};
 }
 

@@ -44,10 +44,9 @@ class RunCommand : public Command {
          "RULE"},
         {.names = "--nodes",
          .target = &nodes_,
-         .help = "How the command comes by /dev/triv2-0 and up (default auto)",
+         .help = "How the command gets /dev/triv2-0 and up (default auto)",
          .value_name = "KIND",
          .choices = {launcher::kNodeKindNames.begin(), launcher::kNodeKindNames.end()}},
-        {"--private-dev", &private_dev_, "The same as --nodes private"},
         {"--sysroot", &options_.sysroot,
          "The root in which Arm programs find their libraries (default Debian's cross root)",
          "DIR"},
@@ -64,7 +63,7 @@ class RunCommand : public Command {
   bool TakesCommand() const override { return true; }
 
   Result<int> Run() override {
-    options_.nodes = TRY(ChosenNodes());
+    options_.nodes = ChosenNodes();
     if (options_.trace_omits_records && options_.trace_path.empty()) {
       return Fail(EINVAL, "--trace-no-records needs --trace FILE");
     }
@@ -78,20 +77,16 @@ class RunCommand : public Command {
       if (report.empty()) return Fail(EINVAL, "--check-report needs a file");
       // A bad path fails now, and an earlier report cannot pass for this run's.
       TRY(ReplaceFile(report, {}));
+      options_.report_path = report;
       options_.report = std::bind_front(WriteFindings, report);
     }
     return launcher::Run(settings, options_);
   }
 
  private:
-  Result<launcher::NodeKind> ChosenNodes() const {
+  launcher::NodeKind ChosenNodes() const {
     using launcher::kNodeKindNames;
-    if (nodes_.empty()) {
-      return private_dev_ ? launcher::NodeKind::kPrivate : launcher::NodeKind::kAuto;
-    }
-    if (private_dev_ && nodes_ != "private") {
-      return Fail(EINVAL, "--private-dev means --nodes private, not {}", nodes_);
-    }
+    if (nodes_.empty()) return launcher::NodeKind::kAuto;
     return static_cast<launcher::NodeKind>(std::ranges::find(kNodeKindNames, nodes_) -
                                            kNodeKindNames.begin());
   }
@@ -138,7 +133,6 @@ class RunCommand : public Command {
   std::vector<std::string> faults_;
   bool check_ = false;
   std::string nodes_;
-  bool private_dev_ = false;
   SettingsFlags flags_;
   launcher::Options options_;
 };

@@ -7,6 +7,7 @@ trinity_library(daemon SOURCES stand_ins.cc startup.cc USES trinity_emul trinity
 add_subdirectory(in_process)
 add_subdirectory(launcher)
 add_subdirectory(preload)
+add_subdirectory(witness)
 
 pkg_check_modules(FUSE IMPORTED_TARGET GLOBAL fuse3>=3.14)
 if(FUSE_FOUND)

@@ -40,7 +40,10 @@ Status CheckSyncFlags(const Result<Bytes>& argument) {
 
 void AnswerSync(Trap trap, const Result<Bytes>& argument) {
   const Status valid = CheckSyncFlags(argument);
-  if (valid) return void(trap.Succeed());
+  if (valid) {
+    trap.Succeed();
+    return;
+  }
   if (!trap.IsWaiting()) return;
   const Identity who = trap.thread().Identify().value_or(Identity{.name = "?"});
   log::Error("{}[{}] uid {}: DMA_BUF_IOCTL_SYNC(fd={}) = {}: {}", who.name, who.pid, who.uid,

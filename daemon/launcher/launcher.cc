@@ -2,10 +2,14 @@
 
 #include <sys/resource.h>
 
+#include <future>
+#include <optional>
+
 #include "base/program.h"
 #include "base/text.h"
 #include "daemon/launcher/child.h"
 #include "daemon/launcher/filter.h"
+#include "daemon/launcher/inherited.h"
 #include "daemon/launcher/private_dev.h"
 #include "daemon/launcher/qemu.h"
 #include "daemon/launcher/server.h"
@@ -24,31 +28,47 @@ std::string SetupCommand(uint32_t device_count) {
 struct Launched {
   Child child;
   NodeKind nodes;
+  StandInLease stand_ins;
 };
 
 Result<Launched> LaunchWith(NodeKind nodes, uint32_t device_count,
-                            const std::function<void()>& body) {
-  if (nodes == NodeKind::kPresent && !HasStandIns(device_count)) {
+                            const std::function<void()>& body, StandInLease stand_ins = {}) {
+  const auto prepare = [&]() -> Result<Filter> {
+    const Status entered = nodes == NodeKind::kPrivate ? EnterPrivateDev(device_count) : Status();
+    // If both fail, the filter's error is the one to give, since no other kind of nodes mends it.
+    Filter filter = TRY(InstallFilter(/*trap_paths=*/nodes == NodeKind::kTrapped));
+    TRY(entered);
+    return filter;
+  };
+  Child child = TRY(ForkChild(prepare, body));
+  return Launched{std::move(child), nodes, std::move(stand_ins)};
+}
+
+// Only trying tells whether a namespace is allowed, and each try needs a fresh child.
+Result<Launched> Launch(NodeKind nodes, uint32_t device_count, const Supervisor& supervisor,
+                        const std::function<void()>& body) {
+  using enum NodeKind;
+  if (nodes == kPrivate || nodes == kTrapped) return LaunchWith(nodes, device_count, body);
+  if (std::optional<StandInLease> present = StandInLease::OfPresent(device_count)) {
+    return LaunchWith(kPresent, device_count, body, std::move(*present));
+  }
+  if (nodes == kPresent) {
     return Fail(ENOENT,
                 "--nodes present needs stand-ins for exactly {} device(s); as root, run `{}`",
                 device_count, SetupCommand(device_count));
   }
-  const auto prepare = [&]() -> Result<Filter> {
-    if (nodes == NodeKind::kPrivate) TRY(EnterPrivateDev(device_count));
-    return InstallFilter(/*trap_paths=*/nodes == NodeKind::kTrapped);
-  };
-  Child child = TRY(ForkChild(prepare, body));
-  return Launched{std::move(child), nodes};
-}
+  Result<Launched> with_own_dev = LaunchWith(kPrivate, device_count, body);
+  if (with_own_dev || with_own_dev.error().code != kNoPrivateDev) return with_own_dev;
 
-// Only trying tells whether a namespace can be had, and each try needs a fresh child.
-Result<Launched> Launch(NodeKind nodes, uint32_t device_count, const std::function<void()>& body) {
-  if (nodes != NodeKind::kAuto) return LaunchWith(nodes, device_count, body);
-  if (HasStandIns(device_count)) return LaunchWith(NodeKind::kPresent, device_count, body);
-  return LaunchWith(NodeKind::kPrivate, device_count, body).or_else([&](const Error& error) {
-    log::Info("{}", error.reason);
-    return LaunchWith(NodeKind::kTrapped, device_count, body);
-  });
+  // This may wait for other launchers, and Ctrl-C should end that.
+  supervisor.RestoreSignals();
+  Result<StandInLease> made = StandInLease::Make(device_count);
+  Supervisor::BlockSignals();
+  if (made) return LaunchWith(kPresent, device_count, body, std::move(*made));
+  return Fail(ENODEV,
+              "cannot give the command its nodes ({}; {}). Run `{}` as root. Or give "
+              "`--nodes trapped`, with which a signal can make open or stat of any file fail",
+              with_own_dev.error().reason, made.error().reason, SetupCommand(device_count));
 }
 
 struct Served {
@@ -57,10 +77,49 @@ struct Served {
   std::vector<emul::Finding> findings;
 };
 
-// `body` runs in the child, and must not return. `announce` is told its nodes before it starts.
+// Serves the child's devices on a second thread, and supervises it on this one.
+Result<Served> ServeChild(Runtime& runtime, Supervisor& supervisor, Launched& launched) {
+  Served served{.nodes = launched.nodes};
+  Status traced;
+  std::optional<Server> server;
+  std::promise<Result<std::unique_ptr<Witness>>> started;
+  // The witness and the workers are this thread's children, so the supervisor does not wait for
+  // them.
+  std::jthread devices = TRY(StartThread([&] {
+    started.set_value(Witness::Start(launched.child.filter.listener.get()));
+    server.emplace(*runtime.loop, *runtime.emulator, std::move(launched.child.filter),
+                   launched.nodes);
+    runtime.loop->Run();
+    runtime.emulator->ShutDown();
+    server.reset();
+    served.findings = runtime.emulator->FinishChecks();
+    traced = runtime.emulator->FinishTrace();
+    runtime.emulator.reset();
+  }));
+  // The devices' thread does the stopping, so that it cannot take on a call at the same time.
+  const auto stop_unless_awaited = [&](int signal) {
+    const auto stop = std::make_shared<std::packaged_task<void()>>([&] {
+      if (!server->IsAwaited()) RaiseWithDefaultAction(signal);
+    });
+    const std::future<void> continued = stop->get_future();
+    runtime.loop->Post([stop] { (*stop)(); });
+    continued.wait();
+  };
+  const Result<std::unique_ptr<Witness>> witness = started.get_future().get();
+  if (witness) {
+    launched.child.Proceed();
+    served.wait_status = supervisor.Wait(launched.child.pid, **witness, stop_unless_awaited);
+  }
+  runtime.loop->Post([&] { runtime.loop->Stop(); });
+  devices.join();
+  if (!witness) return Failure(witness.error());
+  TRY(traced);
+  return served;
+}
+
+// `body` runs in the child, and must not return. We then close our copies of `inherited`.
 Result<Served> Serve(const Settings& settings, const Options& options,
-                     const std::function<void()>& body,
-                     const std::function<void(NodeKind)>& announce) {
+                     const std::function<void()>& body, const std::vector<int>& inherited) {
   // The command keeps the limit that we were given.
   rlimit descriptor_limit{};
   getrlimit(RLIMIT_NOFILE, &descriptor_limit);
@@ -72,33 +131,13 @@ Result<Served> Serve(const Settings& settings, const Options& options,
   }
   UpdateVariables(settings);
   Supervisor supervisor;
-  Launched launched = TRY(Launch(options.nodes, settings.device_count, [&] {
+  Launched launched = TRY(Launch(options.nodes, settings.device_count, supervisor, [&] {
     setrlimit(RLIMIT_NOFILE, &descriptor_limit);
     supervisor.RestoreSignals();
     body();
   }));
-
-  Status traced;
-  std::vector<emul::Finding> findings;
-  // Workers are this thread's children, so the supervisor neither waits for them nor reaps them.
-  std::jthread devices = TRY(StartThread([&] {
-    {
-      const Server server(*runtime.loop, *runtime.emulator, std::move(launched.child.filter),
-                          launched.nodes);
-      runtime.loop->Run();
-      runtime.emulator->ShutDown();
-    }
-    findings = runtime.emulator->FinishChecks();
-    traced = runtime.emulator->FinishTrace();
-    runtime.emulator.reset();
-  }));
-  announce(launched.nodes);
-  launched.child.Proceed();
-  const int status = supervisor.Wait(launched.child.pid);
-  runtime.loop->Post([&] { runtime.loop->Stop(); });
-  devices.join();
-  TRY(traced);
-  return Served{status, launched.nodes, std::move(findings)};
+  CloseInheritedDescriptors(inherited);
+  return ServeChild(runtime, supervisor, launched);
 }
 
 Status JoinOuterLauncher(const Settings& settings, const Options& options) {
@@ -133,14 +172,8 @@ Result<int> Run(const Settings& settings, const Options& options) {
     TRY(JoinOuterLauncher(settings, options));
     Exec(*command);
   }
-  const auto warn = [&](NodeKind nodes) {
-    if (nodes == options.nodes || nodes != NodeKind::kTrapped) return;
-    Say(
-        fmt::format("no private /dev can be had here, so calls such as open and stat are trapped, "
-                    "and a signal can make them fail with EINTR; to avoid that, run `{}` as root",
-                    SetupCommand(settings.device_count)));
-  };
-  const Served served = TRY(Serve(settings, options, [&] { Exec(*command); }, warn));
+  const Served served = TRY(Serve(
+      settings, options, [&] { Exec(*command); }, ListInheritedDescriptors(options.report_path)));
   if (options.report) TRY(options.report(served.findings));
   if (served.wait_status == 0 && !served.findings.empty()) return kFindingsStatus;
   return ExitStatusOf(served.wait_status);
@@ -151,7 +184,7 @@ Result<NodeKind> TryLauncher() {
     const Status used = UseFirstNode();
     _exit(used ? 0 : Complain(used.error()));
   };
-  const Served served = TRY(Serve(TRY(LoadSettings()), {}, body, [](NodeKind) {}));
+  const Served served = TRY(Serve(TRY(LoadSettings()), {}, body, {}));
   if (served.wait_status == 0) return served.nodes;
   return Fail(EIO, "a trial with {} nodes failed, as standard error says", NameOf(served.nodes));
 }

@@ -37,15 +37,14 @@ std::string Trap::DescriptorPath(int fd) const {
 bool Trap::IsWaiting() const { return ioctl(listener_, SECCOMP_IOCTL_NOTIF_ID_VALID, &id_) == 0; }
 
 Status Trap::Write(uint64_t address, ByteView bytes) const {
-  // Asking costs a twentieth of a query, and thread ids do not come round again this fast.
-  const bool fresh = KernelTick::Now() == received_;
-  const bool waiting = interruptible_ ? SleepsInCall() && IsWaiting() : fresh || IsWaiting();
+  const bool waiting = (!interruptible_ || SleepsInCall()) && IsWaiting();
   if (!waiting) return Fail(ESRCH, "the caller has left");
   return thread_.Write(address, bytes);
 }
 
 void Trap::PassThrough() const {
-  // The kernel would see a write. It has this answer for an ioctl that a file does not know.
+  // A carried ioctl is a pwrite64 to the kernel, which would write to the file. So we give the
+  // kernel's answer to an unknown ioctl ourselves.
   if (guest_mask_) {
     Refuse(thread_.DescribeDescriptor(int_argument(0)) ? ENOTTY : EBADF);
     return;

@@ -63,7 +63,8 @@ class Trap {
 
   bool IsWaiting() const;
 
-  // Fails with ESRCH if the thread no longer waits: its id or that memory may have a new use.
+  // Fails with ESRCH if the thread no longer waits. Its id may have a new owner by then: a thread
+  // that calls exec takes over the id of the main thread.
   Status Write(uint64_t address, ByteView bytes) const;
 
   // Each of these answers the call; ReturnDescriptor only if it succeeds. False if the thread no
@@ -90,7 +91,6 @@ class Trap {
   ForeignThread thread_;
   uint64_t guest_base_ = 0;
   std::optional<uint64_t> guest_mask_;  // set once a parcel is unpacked
-  KernelTick received_ = KernelTick::Now();
 };
 
 class Listener {

@@ -21,13 +21,14 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* kMachineDev = "/dev/.machine";
+constexpr const char* kPtmx = "/dev/ptmx";
 
 Status EnterUserNamespace() {
   if (unshare(CLONE_NEWUSER | CLONE_NEWNS) != 0) return FailErrno("cannot make a user namespace");
   return {};
 }
 
-// An ordinary user may bring along only their own ids.
+// An ordinary user may map only their own user and group into the namespace.
 Status EnterUserNamespaceAlone() {
   const uid_t uid = geteuid();
   const gid_t gid = getegid();
@@ -47,8 +48,8 @@ bool ShareIds(pid_t pid, const char* map) {
   return WriteFile(fmt::format("/proc/{}/{}", pid, map), TextBytes(theirs)).has_value();
 }
 
-// Root would lose its power over other users' files unless their ids came along, which only a
-// process that stays outside can arrange.
+// Root keeps its power over other users' files only if their ids are mapped into the namespace.
+// Only a process that stays outside may write such a map.
 Status EnterUserNamespaceWithAllIds() {
   auto [ours, theirs] = TRY(Channel::CreatePair());
   std::byte word{};
@@ -83,26 +84,45 @@ Status EnterNamespaces() {
   return FailErrno("cannot keep our mounts to ourselves");
 }
 
+// A listing gives each entry the type of the file under the mount, and find(1) trusts that. Anyone
+// may make the character device 0:0, but only root a block device.
+void MakeMountPoint(const fs::path& source, const fs::path& target) {
+  struct stat info{};
+  stat(source.c_str(), &info);
+  if (S_ISDIR(info.st_mode)) {
+    mkdir(target.c_str(), 0755);
+  } else if (mknod(target.c_str(), info.st_mode & S_IFMT, 0) != 0) {
+    mknod(target.c_str(), S_IFREG, 0);
+  }
+}
+
 Status Bind(const fs::path& source, const fs::path& target) {
-  fs::is_directory(source) ? mkdir(target.c_str(), 0755) : mknod(target.c_str(), S_IFREG, 0);
+  MakeMountPoint(source, target);
   if (mount(source.c_str(), target.c_str(), nullptr, MS_BIND | MS_REC, nullptr) != 0) {
     return FailErrno("cannot bind {}", target.string());
   }
   return {};
 }
 
-// The kernel looks for `pts` beside ptmx in the same mount, so a bound ptmx is no use; and pts/ptmx
-// is usually for root alone. That leaves a link into the machine's own /dev.
-Status LinkTerminalMaker(const fs::path& old_dev) {
+// Opening ptmx makes a terminal in the folder `pts` of the same mount, so a bound ptmx does not
+// work. Root can make a new node. Anyone else gets a link to the one in the machine's own /dev,
+// because pts/ptmx is usually for root alone.
+Status ProvidePtmx(const fs::path& old_dev) {
+  struct stat old{};
+  if (lstat((old_dev / "ptmx").c_str(), &old) != 0 || !S_ISCHR(old.st_mode)) return {};
+  if (mknod(kPtmx, S_IFCHR, old.st_rdev) == 0) {
+    if (chown(kPtmx, old.st_uid, old.st_gid) == 0 && chmod(kPtmx, old.st_mode) == 0) return {};
+    unlink(kPtmx);
+  }
   TRY(Bind(old_dev, kMachineDev));
   // The binding has brought along our own /dev, which lies on top of the machine's.
   if (umount2(kMachineDev, MNT_DETACH) != 0) return FailErrno("cannot reach the machine's ptmx");
-  fs::create_symlink(fs::path(kMachineDev) / "ptmx", "/dev/ptmx");
+  fs::create_symlink(fs::path(kMachineDev) / "ptmx", kPtmx);
   return {};
 }
 
 Status Populate(const fs::path& old_dev, uint32_t device_count) {
-  if (fs::is_character_file(fs::symlink_status(old_dev / "ptmx"))) TRY(LinkTerminalMaker(old_dev));
+  TRY(ProvidePtmx(old_dev));
   for (const fs::directory_entry& entry : fs::directory_iterator(old_dev)) {
     const std::string name = entry.path().filename();
     const fs::path target = "/dev/" + name;
@@ -121,7 +141,7 @@ Status Populate(const fs::path& old_dev, uint32_t device_count) {
 }
 
 Status ReplaceDev(uint32_t device_count) {
-  // The new folder is our own, so only its mode can keep us from writing what we could not before.
+  // We will own the new /dev. A user who could not write to the old one should not write to this.
   const char* options = access("/dev", W_OK) == 0 ? "mode=755" : "mode=555";
   TRY(EnterNamespaces());
   const UniqueFd old_dev(open("/dev", O_PATH | O_CLOEXEC));
@@ -139,7 +159,7 @@ Status ReplaceDev(uint32_t device_count) {
 
 Status EnterPrivateDev(uint32_t device_count) {
   return ReplaceDev(device_count).map_error([](const Error& error) {
-    return Error{error.code, error.reason + "; a private /dev cannot be had here, so leave it out"};
+    return Error{kNoPrivateDev, "a private /dev is not possible here: " + error.reason};
   });
 }
 

@@ -2,14 +2,17 @@
 // and with stand-ins for the nodes.
 #pragma once
 
+#include <cerrno>
 #include <cstdint>
 
 #include "base/result.h"
 
 namespace trinity::launcher {
 
+inline constexpr int kNoPrivateDev = ENOTSUP;
+
 // Moves this process into new namespaces with that /dev. After a failure the process may be halfway
-// there. Errors name the way forward.
+// there, and the code is kNoPrivateDev.
 Status EnterPrivateDev(uint32_t device_count);
 
 }  // namespace trinity::launcher

@@ -2,6 +2,8 @@
 
 #include <linux/dma-buf.h>
 
+#include <algorithm>
+
 #include "daemon/launcher/dma_buf_sync.h"
 #include "daemon/launcher/stand_in_nodes.h"
 #include "daemon/launcher/trapped_nodes.h"
@@ -33,6 +35,13 @@ Server::Server(EventLoop& loop, emul::Emulator& emulator, Filter filter, NodeKin
       restarts_(loop),
       side_threads_(loop) {}
 
+bool Server::IsAwaited() const {
+  return std::ranges::any_of(calls_, [](const std::weak_ptr<TrappedIoctl>& each) {
+    const std::shared_ptr<TrappedIoctl> call = each.lock();
+    return call && call->trap().IsWaiting();
+  });
+}
+
 template <class Next>
 void Server::Fetch(Trap trap, UserRange range, const Next& next) {
   if (trap.thread().IsAtHand(range, /*for_writing=*/false)) {
@@ -55,7 +64,10 @@ void Server::OnReadable(int events) {
   const std::optional<UserRange> parcel = trap->FindParcel();
   if (!parcel) return nodes_->OnPathCall(*trap, side_threads_);
   Fetch(std::move(*trap), *parcel, [this](Trap carrier, const Result<Bytes>& bytes) {
-    if (!bytes) return void(carrier.Refuse(bytes.error().code));
+    if (!bytes) {
+      carrier.Refuse(bytes.error().code);
+      return;
+    }
     carrier.Unpack(Load<trinity_parcel>(*bytes));
     OnIoctl(std::move(carrier));
   });
@@ -86,7 +98,8 @@ void Server::OnIoctl(Trap trap) {
   const UserRange range{trap.HostAddress(trap.argument(2)), ioctl.BytesIn(trap.argument(2))};
   if (range.size == 0) return Serve(std::move(trap), std::move(*file), ioctl, Bytes());
   Fetch(std::move(trap), range, [this, file = *file, ioctl](Trap same, Result<Bytes> argument) {
-    Serve(std::move(same), file, ioctl, std::move(argument));
+    // If the thread has gone, these bytes may be those of a program that has replaced it.
+    if (same.IsWaiting()) Serve(std::move(same), file, ioctl, std::move(argument));
   });
 }
 
@@ -94,6 +107,8 @@ void Server::Serve(Trap trap, std::shared_ptr<OpenFile> file, const Ioctl& ioctl
                    Result<Bytes> argument) {
   const uint64_t address = trap.argument(2);
   const auto call = std::make_shared<TrappedIoctl>(std::move(trap), side_threads_);
+  std::erase_if(calls_, [](const auto& each) { return each.expired(); });
+  calls_.push_back(call);
   const auto dispatch = [&] {
     Dispatch(ioctl, std::move(file), call, address, std::move(argument));
   };

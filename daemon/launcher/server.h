@@ -1,6 +1,9 @@
 // Answers the trapped calls that concern a node, and passes all others through.
 #pragma once
 
+#include <memory>
+#include <vector>
+
 #include "base/side_threads.h"
 #include "daemon/launcher/nodes.h"
 #include "daemon/launcher/restarts.h"
@@ -11,6 +14,9 @@ namespace trinity::launcher {
 class Server {
  public:
   Server(EventLoop& loop, emul::Emulator& emulator, Filter filter, NodeKind nodes);
+
+  // Whether some thread is waiting for our answer to an ioctl.
+  bool IsAwaited() const;
 
  private:
   void OnReadable(int events);
@@ -25,6 +31,7 @@ class Server {
   Cleanup readable_;
   const std::unique_ptr<Nodes> nodes_;
   Restarts restarts_;
+  std::vector<std::weak_ptr<TrappedIoctl>> calls_;
   // A caller's memory may come from a FUSE server that is itself waiting for us.
   SideThreads side_threads_;
 };

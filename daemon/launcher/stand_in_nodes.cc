@@ -17,9 +17,6 @@ using namespace std::chrono_literals;
 constexpr auto kSettlingTime = 1s;
 constexpr auto kSettlingPeriod = 20ms;
 
-// Taking a copy costs what a few calls save by it.
-constexpr int kCallsToFavour = 8;
-
 // All the launchers of a machine may be marking the same /dev/null.
 off_t RandomMark() {
   return static_cast<off_t>((uint64_t{arc4random()} << 32 | arc4random()) >> 2);
@@ -29,7 +26,7 @@ flock ByteLock(short type, off_t mark) {
   return {.l_type = type, .l_whence = SEEK_SET, .l_start = mark, .l_len = 1};
 }
 
-// Whether no open but that of `fd` has the mark.
+// Whether the open that had this mark has ended. `fd` is our own open of the same stand-in.
 bool IsFree(int fd, off_t mark) {
   flock lock = ByteLock(F_WRLCK, mark);
   return fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type == F_UNLCK;
@@ -47,38 +44,15 @@ StandInNodes::StandInNodes(EventLoop& loop, emul::Emulator& emulator)
     : loop_(loop), emulator_(emulator), next_mark_(RandomMark()) {}
 
 Result<std::shared_ptr<OpenFile>> StandInNodes::FindOpenFile(Trap& trap, int fd) {
-  if (favourite_ && trap.thread().IsSameOpen(fd, favourite_->copy.get())) {
-    if (settling_) ReleaseClosed(favourite_->mark);
-    return favourite_->entry.file;
-  }
-  DropFavourite();
   const Result<std::string_view> info = trap.thread().DescribeDescriptor(fd);
   if (!info) return ExplainHiddenDescriptor(info.error());
   const std::optional<off_t> mark = FindMark(*info);
   if (settling_) ReleaseClosed(mark);
   if (!mark) return Adopt(trap, fd, static_cast<int>(ProcNumber(*info, "flags", 8)));
-  calls_in_a_row_ = std::exchange(last_mark_, *mark) == *mark ? calls_in_a_row_ + 1 : 1;
-  if (calls_in_a_row_ % kCallsToFavour == 0) Favour(trap, fd, *mark);
   return files_.at(*mark).file;
 }
 
-void StandInNodes::Favour(Trap& trap, int fd, off_t mark) {
-  UniqueFd copy = trap.thread().CopyDescriptor(fd).value_or(UniqueFd());
-  // Another thread may have replaced the descriptor. Only an open's own lock is not in its way.
-  const Entry& entry = files_.at(mark);
-  if (!copy || !IsFree(copy.get(), mark) || IsFree(entry.lookout->fd.get(), mark)) return;
-  favourite_ = {std::move(copy), mark, entry,
-                loop_.After(kSettlingPeriod, [this] { DropFavourite(); })};
-}
-
-void StandInNodes::DropFavourite() {
-  if (!favourite_) return;
-  favourite_->copy = {};
-  if (IsFree(favourite_->entry.lookout->fd.get(), favourite_->mark)) files_.erase(favourite_->mark);
-  favourite_.reset();
-}
-
-// It is the last word of a line such as "lock:\t1: OFDLCK ADVISORY  READ -1 00:06:4 77 77".
+// The mark is the last word of a line such as "lock:\t1: OFDLCK ADVISORY  READ -1 00:06:4 77 77".
 std::optional<off_t> StandInNodes::FindMark(std::string_view descriptor_info) const {
   for (size_t at = 0; (at = descriptor_info.find("OFDLCK", at)) != std::string_view::npos;) {
     at = descriptor_info.find('\n', at);
@@ -99,8 +73,8 @@ Result<std::shared_ptr<OpenFile>> StandInNodes::Adopt(Trap& trap, int fd, int fl
   const std::optional<uint32_t> number = StandInNumber(link);
   if (!number || *number >= emulator_.device_count()) return nullptr;
 
-  // Containers refuse us the caller's own open, and one for ioctls alone can hold no lock. Then
-  // we mark another, and put that in its place.
+  // A container does not let us copy the caller's descriptor, and one that is open for ioctls alone
+  // can hold no lock. In those cases we mark a new open, and replace the caller's with it.
   const int access = (flags & O_ACCMODE) == O_ACCMODE ? O_RDWR : flags & O_ACCMODE;
   UniqueFd twin;
   if (!copy || access != (flags & O_ACCMODE)) {

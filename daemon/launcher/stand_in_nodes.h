@@ -31,16 +31,6 @@ class StandInNodes final : public Nodes {
     std::shared_ptr<Lookout> lookout;
   };
 
-  // Comparing with a copy is quicker than reading the mark, but the copy keeps the file open.
-  struct Favourite {
-    UniqueFd copy;
-    off_t mark;
-    Entry entry;
-    Cleanup expiry;
-  };
-
-  void Favour(Trap& trap, int fd, off_t mark);
-  void DropFavourite();
   std::optional<off_t> FindMark(std::string_view descriptor_info) const;
   Result<std::shared_ptr<OpenFile>> Adopt(Trap& trap, int fd, int flags);
   Result<std::shared_ptr<Lookout>> LookoutFor(int fd);
@@ -53,9 +43,6 @@ class StandInNodes final : public Nodes {
   off_t next_mark_;
   std::map<Inode, std::weak_ptr<Lookout>> lookouts_;
   std::map<off_t, Entry> files_;  // by mark
-  std::optional<Favourite> favourite_;
-  off_t last_mark_ = 0;
-  int calls_in_a_row_ = 0;  // on that mark
   Clock::time_point last_close_;
   Cleanup settling_;  // set while a mark may be about to go
 };

@@ -4,11 +4,13 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <fstream>
 #include <iterator>
 #include <vector>
 
 #include "base/program.h"
+#include "daemon/proc_file.h"
 
 namespace trinity::launcher {
 namespace {
@@ -16,6 +18,8 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr timespec kOrphanCheckPeriod{.tv_nsec = 250'000'000};
+// Signals that came while we were stopped are passed on before we stop again.
+constexpr timespec kQuietBeforeStop{.tv_nsec = 20'000'000};
 constexpr auto kMoment = 1s;
 // From the interrupt.
 constexpr auto kUntilTerminate = 200ms;
@@ -25,6 +29,30 @@ sigset_t AllSignals() {
   sigset_t all;
   sigfillset(&all);
   return all;
+}
+
+sigset_t OnlySignal(int number) {
+  sigset_t only;
+  sigemptyset(&only);
+  sigaddset(&only, number);
+  return only;
+}
+
+// True for a signal from the terminal too.
+bool WasSentToGroup(const siginfo_t& signal, const Witness& witness) {
+  if (signal.si_code == SI_QUEUE || !witness.HasHad(signal)) return false;
+  // timeout(1) signals its child and then the group, so we may have a second copy by now.
+  const sigset_t only = OnlySignal(signal.si_signo);
+  const timespec no_wait{};
+  siginfo_t copy{};
+  if (signal.si_signo < SIGRTMIN && sigtimedwait(&only, &copy, &no_wait) > 0) witness.HasHad(copy);
+  return true;
+}
+
+bool HandlesInterrupt(pid_t pid) {
+  ProcFile file;
+  const uint64_t handled = ProcNumber(file.Read(pid, "status").value_or(""), "SigCgt", 16);
+  return (handled & uint64_t{1} << (SIGINT - 1)) != 0;
 }
 
 std::vector<pid_t> ListOrphans() {
@@ -56,51 +84,61 @@ Supervisor::Supervisor() : original_sigchld_(signal(SIGCHLD, SIG_DFL)) {
   prctl(PR_SET_CHILD_SUBREAPER, 1);
 }
 
+void Supervisor::BlockSignals() {
+  signal(SIGCHLD, SIG_DFL);
+  const sigset_t all = AllSignals();
+  sigprocmask(SIG_BLOCK, &all, nullptr);
+}
+
 void Supervisor::RestoreSignals() const {
   signal(SIGCHLD, original_sigchld_);
   sigprocmask(SIG_SETMASK, &original_mask_, nullptr);
 }
 
-int Supervisor::Wait(pid_t command) {
+int Supervisor::Wait(pid_t command, const Witness& witness,
+                     const std::function<void(int)>& stop_with) {
   command_ = command;
   const sigset_t all = AllSignals();
   while (ReapChildren()) {
-    // For the shell to see a job stop, we must stop too; but not if the command ignored Ctrl-Z.
-    if (asked_to_stop_ && command_stopped_) {
-      asked_to_stop_ = false;
-      raise(SIGSTOP);
-    }
+    const timespec* timeout = command_ == 0 ? &kOrphanCheckPeriod : nullptr;
+    if (stop_signal_ != 0) timeout = &kQuietBeforeStop;
     siginfo_t signal{};
-    if (sigtimedwait(&all, &signal, command_ == 0 ? &kOrphanCheckPeriod : nullptr) > 0) {
-      PassOn(signal);
+    if (sigtimedwait(&all, &signal, timeout) > 0) {
+      PassOn(signal, witness);
+    } else if (stop_signal_ != 0 && errno == EAGAIN) {
+      const Cleanup watch = witness.ContinueUsWhenNeeded(command_);
+      stop_with(stop_signal_);
     }
     if (command_ == 0 && !AttendToOrphans()) break;
   }
   return status_;
 }
 
-// False once there are none.
+// Returns whether any child is left.
 bool Supervisor::ReapChildren() {
   int status = 0;
   pid_t pid = 0;
   while ((pid = waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED | __WNOTHREAD)) > 0) {
     if (pid != command_) continue;
-    command_stopped_ = WIFSTOPPED(status);
+    stop_signal_ = WIFSTOPPED(status) ? WSTOPSIG(status) : 0;
     if (WIFEXITED(status) || WIFSIGNALED(status)) {
       status_ = status;
       command_ = 0;
       command_ended_ = Clock::now();
-      // An earlier one was meant for the command alone, which lived on.
+      // If the command outlived an interrupt, that one was not meant to end its orphans.
       if (interrupted_ < command_ended_ - kMoment) interrupted_.reset();
     }
   }
   return pid == 0;
 }
 
-// False to give them up: those that SIGKILL does not reach are not worth waiting for.
+// Returns whether to go on waiting. Orphans that SIGKILL has not ended are given up.
 bool Supervisor::AttendToOrphans() {
   const Clock::time_point now = Clock::now();
-  if (!interrupted_) {
+  const bool cleaning_up =
+      interrupted_ && !interrupted_twice_ && std::ranges::any_of(ListOrphans(), HandlesInterrupt);
+  if (cleaning_up) interrupted_ = now;
+  if (!interrupted_ || cleaning_up) {
     if (now - command_ended_ > kMoment && !std::exchange(told_of_orphans_, true)) TellOfOrphans();
     return true;
   }
@@ -109,25 +147,37 @@ bool Supervisor::AttendToOrphans() {
   return waited < kUntilKill + kMoment;
 }
 
-void Supervisor::PassOn(const siginfo_t& signal) {
+void Supervisor::PassOn(const siginfo_t& signal, const Witness& witness) {
   const int number = signal.si_signo;
-  if (number == SIGCHLD || (signal.si_code <= 0 && signal.si_pid == getpid())) return;
-  if (number == SIGTSTP || number == SIGTTIN || number == SIGTTOU) asked_to_stop_ = true;
-  if (number == SIGINT && (command_ != 0 || !interrupted_)) interrupted_ = Clock::now();
+  const bool is_ours =
+      signal.si_code <= 0 && (signal.si_pid == getpid() || signal.si_pid == witness.pid());
+  if (number == SIGCHLD || is_ours) return;
+  if (number == SIGINT) {
+    interrupted_twice_ = command_ == 0 && interrupted_;
+    if (!interrupted_twice_) interrupted_ = Clock::now();
+  }
 
-  // A terminal signals the whole process group, so the command has had its own. Only a hang-up goes
-  // to the session's leader alone. A timer from before our exec was meant for the command too.
-  const bool from_terminal = signal.si_code == SI_KERNEL && number != SIGALRM &&
-                             !(number == SIGHUP && getsid(0) == getpid());
+  const bool sent_to_group = WasSentToGroup(signal, witness);
+  const auto send_to = [&](pid_t pid) {
+    if (!sent_to_group || getpgid(pid) != getpgrp()) kill(pid, number);
+  };
   if (command_ == 0) {
     if (number == SIGTERM || number == SIGINT || number == SIGHUP || number == SIGQUIT) {
-      SignalOrphans(number);
+      std::ranges::for_each(ListOrphans(), send_to);
     }
   } else if (signal.si_code == SI_QUEUE) {
     sigqueue(command_, number, signal.si_value);
-  } else if (!from_terminal) {
-    kill(command_, number);
+  } else {
+    send_to(command_);
   }
+}
+
+void RaiseWithDefaultAction(int number) {
+  const sigset_t only = OnlySignal(number);
+  signal(number, SIG_DFL);
+  pthread_sigmask(SIG_UNBLOCK, &only, nullptr);
+  raise(number);
+  pthread_sigmask(SIG_BLOCK, &only, nullptr);
 }
 
 int ExitStatusOf(int wait_status) {
@@ -135,12 +185,7 @@ int ExitStatusOf(int wait_status) {
   const int number = WTERMSIG(wait_status);
   // A core dump of ours would overwrite the command's.
   prctl(PR_SET_DUMPABLE, 0);
-  signal(number, SIG_DFL);
-  sigset_t only;
-  sigemptyset(&only);
-  sigaddset(&only, number);
-  sigprocmask(SIG_UNBLOCK, &only, nullptr);
-  raise(number);
+  RaiseWithDefaultAction(number);
   return 128 + number;  // the first process of a container cannot signal itself
 }
 

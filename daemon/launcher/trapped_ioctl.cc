@@ -102,7 +102,8 @@ void TrappedIoctl::Deliver(const Done& done) {
         self->writing_ = false;
         const bool has_come_back =
             !*result && result->error().code == ESRCH && self->trap_.IsWaiting();
-        has_come_back ? self->Deliver(done) : self->Conclude(*result, done);
+        if (has_come_back) return self->Deliver(done);
+        self->Conclude(*result, done);
       });
 }
 

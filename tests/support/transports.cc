@@ -73,6 +73,7 @@ std::string StagedPath(const std::string& relative_to_build) {
     fs::create_directories(path.parent_path());
     fs::copy_file(BuildPath(relative_to_build), path);
     if (relative_to_build.starts_with("bin/")) StagedPath("libexec/trinity-cuse/triv2-worker");
+    if (relative_to_build == "bin/triv2") StagedPath("libexec/trinity-cuse/signal-witness");
     if (relative_to_build == "bin/trinity-cuse") StagedPath("libexec/trinity-cuse/triv2-devices");
   }
   return path;

@@ -6,7 +6,9 @@ trinity_static_program(abi_probe ../../system/arm/probe.c)
 add_test(NAME abi_probe COMMAND triv2 run -- $<TARGET_FILE:abi_probe>)
 
 trinity_test(launcher
-  SOURCES arm_test.cc hosts_test.cc launcher_test.cc nodes_test.cc refusals_test.cc)
+  SOURCES arm_test.cc hosts_test.cc launcher_test.cc nodes_test.cc refusals_test.cc
+          signals_test.cc
+  USES trinity_launcher)
 add_dependencies(launcher_test launcher_probe triv2)
 
 # Yama's scope is the whole kernel's, so this needs a guest of its own; only QEMU's has Yama.

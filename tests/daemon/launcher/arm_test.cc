@@ -14,7 +14,8 @@ namespace {
 class ArmScene : public TempDir {
  public:
   ArmScene() {
-    for (const char* file : {"bin/triv2", "libexec/trinity-cuse/triv2-worker"}) {
+    for (const char* file : {"bin/triv2", "libexec/trinity-cuse/triv2-worker",
+                             "libexec/trinity-cuse/signal-witness"}) {
       std::filesystem::copy_file(BuildPath(file), MakeFolderFor(file));
     }
   }

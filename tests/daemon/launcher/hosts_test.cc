@@ -7,7 +7,8 @@ namespace trinity::test {
 namespace {
 
 TEST_CASE("buffers work, and read-only ones are refused, in a container") {
-  CHECK(Run(On("docker", Shell("$0 buffers"))).out == "ok EINVAL EINVAL EBADF ");
+  CHECK(Run(On("docker", Shell("$0 buffers", {"--nodes", "trapped"}))).out ==
+        "ok EINVAL EINVAL EBADF ");
 }
 
 TEST_CASE("before Linux 5.19, a call that a signal restarts takes effect once") {
@@ -27,10 +28,10 @@ TEST_CASE("where the launcher cannot work it names the cause, and so does the do
   CHECK_THAT(Run(On(host, {BuildPath("bin/triv2"), "doctor"})).out, Mentions(cause));
 }
 
-TEST_CASE("a private /dev that was asked for and cannot be had is an error") {
-  const Outcome outcome = Run(On("docker", Shell("true", {"--private-dev"})));
+TEST_CASE("a private /dev that was asked for and is not possible is an error") {
+  const Outcome outcome = Run(On("docker", Shell("true", {"--nodes", "private"})));
   CHECK(outcome.status == 1);
-  CHECK_THAT(outcome.err, Mentions("leave it out"));
+  CHECK_THAT(outcome.err, Mentions("a private /dev is not possible here"));
 }
 
 TEST_CASE("infer and profile need no seccomp, no other process, no inotify and no folder") {

@@ -1,8 +1,10 @@
 // What is particular to `triv2 run`. Where the tests run as root, the launcher does not.
+#include <bit>
 #include <csignal>
 #include <filesystem>
 
 #include "base/file.h"
+#include "daemon/launcher/listener.h"
 #include "tests/daemon/launcher/commands.h"
 
 namespace trinity::test {
@@ -33,40 +35,32 @@ TEST_CASE("the launcher exits as its command does") {
   CHECK(Run(Launcher({"--", "/etc/passwd"})).status == 126);
 }
 
-TEST_CASE("signals to the launcher reach the command") {
-  Process launcher(
-      Shell("trap 'echo hup' HUP; trap 'exit 5' TERM; echo up; while :; do sleep 0.02; done"));
-  REQUIRE(Eventually([&] { return launcher.OutputSoFar() == "up\n"; }));
-  kill(launcher.pid(), SIGHUP);
-  REQUIRE(Eventually([&] { return launcher.OutputSoFar() == "up\nhup\n"; }));
-  kill(launcher.pid(), SIGTERM);
-  CHECK(launcher.Wait().status == 5);
+TEST_CASE("the other end of a pipe sees the command close it") {
+  const TempDir dir;
+  const std::string fd = GENERATE("1", "3");
+  // The command ends only after the reader has seen the end of its input.
+  const std::string script = fmt::format(
+      "mkfifo pipe; {{ cat pipe; touch seen; }} & exec \"$0\" run -- sh -c "
+      "'echo sent >&{0}; exec {0}>&-; until [ -e seen ]; do sleep 0.01; done' {0}>pipe",
+      fd);
+  const Outcome outcome =
+      Run({"env", "-C", dir.path(), "timeout", "30", "sh", "-c", script, BuildPath("bin/triv2")});
+  CHECK(outcome.status == 0);
+  CHECK(outcome.out == "sent\n");
 }
 
-TEST_CASE("once the command has ended, SIGTERM reaches what it left running") {
-  Process launcher(
-      Shell("(while kill -0 $$ 2>&-; do sleep 0.01; done; echo alone; exec sleep 600) &"));
-  REQUIRE(Eventually([&] { return launcher.OutputSoFar() == "alone\n"; }));
-  kill(launcher.pid(), SIGTERM);
-  CHECK(launcher.Wait().status == 0);
+TEST_CASE("a report can still go to the launcher's own output") {
+  CHECK_THAT(Triv2({"run", "--check-report", "/dev/stdout", "--", "true"}).out,
+             Mentions("\"findings\""));
 }
 
-TEST_CASE("the launcher says what it is waiting for, and an interrupt ends that") {
-  const std::string deafness = GENERATE("", "trap '' TERM; ");
-  Process launcher(Shell(deafness + "sleep 600 & echo $!"));
-  REQUIRE(Eventually([&] { return !launcher.ErrorsSoFar().empty(); }));
-  const pid_t sleeper = std::stoi(launcher.OutputSoFar());
-  CHECK_THAT(launcher.ErrorsSoFar(), Mentions(fmt::format("waiting for sleep[{}]", sleeper)));
-  kill(launcher.pid(), SIGINT);
-  CHECK(launcher.Wait().status == 0);
-  CHECK(kill(sleeper, 0) != 0);
-}
-
-TEST_CASE("the interrupt that ends a shell also ends the launcher, despite its background job") {
-  Process launcher(Join({"env", "--default-signal=INT"}, Shell("sleep 600 & echo up; wait")));
-  REQUIRE(Eventually([&] { return launcher.OutputSoFar() == "up\n"; }));
-  kill(launcher.pid(), SIGINT);
-  CHECK(launcher.Wait().status == 128 + SIGINT);
+// An exec by another thread ends the call, and gives the new program the caller's thread id.
+TEST_CASE("no answer is written for a call that no longer waits, however recent it is") {
+  const launcher::Filter filter_without_calls;
+  const launcher::Trap trap(filter_without_calls, 1, ForeignThread(gettid()), false, 0, {});
+  uint32_t memory = 0;
+  CHECK(!trap.Write(std::bit_cast<uint64_t>(&memory), BytesOf(uint32_t{1})));
+  CHECK(memory == 0);
 }
 
 TEST_CASE("the next launcher removes the profile folder of a killed one, and not of a live one") {

@@ -12,6 +12,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -106,6 +107,28 @@ static void count_opens(void) {
   }
 }
 
+/* A lock of flock lasts for as long as anyone has a copy of the open that took it. */
+static void lock_after_close(void) {
+  const int device = open("/dev/triv2-0", O_RDWR);
+  for (int i = 0; i < 16; i++) report_version(device);
+  flock(device, LOCK_EX);
+  close(device);
+  printf(flock(open("/dev/triv2-0", O_RDWR), LOCK_EX | LOCK_NB) == 0 ? "free" : "held");
+}
+
+/* Prints a dot for each SIGINT or SIGRTMIN, until a later real-time signal comes. */
+static void show_signals(void) {
+  sigset_t awaited;
+  sigemptyset(&awaited);
+  sigaddset(&awaited, SIGINT);
+  sigaddset(&awaited, SIGRTMIN);
+  sigaddset(&awaited, SIGRTMIN + 1);
+  sigprocmask(SIG_BLOCK, &awaited, NULL);
+  setbuf(stdout, NULL);
+  printf("up");
+  while (sigwaitinfo(&awaited, NULL) != SIGRTMIN + 1) printf(".");
+}
+
 static void do_nothing(int number) { (void)number; }
 
 /* Each id that is skipped was taken by a call that ran twice. */
@@ -192,6 +215,8 @@ int main(int argc, char** argv) {
   if (strcmp(argv[1], "carried") == 0) carry_ioctls();
   if (strcmp(argv[1], "types") == 0) report_types();
   if (strcmp(argv[1], "opens") == 0) count_opens();
+  if (strcmp(argv[1], "lock-after-close") == 0) lock_after_close();
+  if (strcmp(argv[1], "signals") == 0) show_signals();
   if (strcmp(argv[1], "ids-restarted") == 0) take_ids_under_timer(SA_RESTART);
   if (strcmp(argv[1], "ids-repeated") == 0) take_ids_under_timer(0);
   return 0;

@@ -1,0 +1,17 @@
+// The descriptors that the launcher inherits are meant for its command. If the launcher kept its
+// copies, the other end of a pipe would not see the command close it.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace trinity::launcher {
+
+// Those that are open now and would survive an exec, except for the ones that we still need:
+// standard error, folders, and any open of `output_path`, which may be a name such as /dev/stdout.
+std::vector<int> ListInheritedDescriptors(const std::string& output_path);
+
+// Standard input and output become /dev/null, so that no other file takes their numbers.
+void CloseInheritedDescriptors(const std::vector<int>& descriptors);
+
+}  // namespace trinity::launcher
