@@ -1,5 +1,8 @@
 #include "model/layer_table.h"
 
+#include <algorithm>
+#include <cmath>
+
 namespace trinity::model {
 namespace {
 
@@ -18,6 +21,11 @@ constexpr std::string_view kBeyondChipMark = "OFFCHIP1";
 // This comes next, and is followed by an entry whose id is the number of edges. Each edge then has
 // an entry for its name, whose id is 1 for a bool, and one for its shape.
 constexpr std::string_view kEdgesMark = "EDGENAM1";
+
+// This comes last, if any edge has a meaning. Each edge then has three entries: its pixel range,
+// its quantizer if any, and its labels. Each label ends with a NUL, and their entry's id is 1 if
+// they name values.
+constexpr std::string_view kMeaningsMark = "MEANING1";
 
 // Both tables are runs of entries: this, and then `count` items.
 struct EntryHeader {
@@ -71,12 +79,13 @@ Result<LayerTable::BeyondChip> TakeBeyondChip(ByteView& rest) {
   return beyond;
 }
 
-std::vector<uint32_t> NumbersOf(const Entry& entry) {
-  std::vector<uint32_t> numbers(entry.items.size() / sizeof(uint32_t));
-  for (size_t i = 0; i < numbers.size(); ++i) {
-    numbers[i] = Load<uint32_t>(entry.items.subspan(i * sizeof(uint32_t)));
+template <class Item>
+std::vector<Item> ItemsOf(const Entry& entry) {
+  std::vector<Item> items(entry.items.size() / sizeof(Item));
+  for (size_t i = 0; i < items.size(); ++i) {
+    items[i] = Load<Item>(entry.items.subspan(i * sizeof(Item)));
   }
-  return numbers;
+  return items;
 }
 
 Result<std::vector<LayerTable::Edge>> TakeEdges(ByteView& rest) {
@@ -86,9 +95,44 @@ Result<std::vector<LayerTable::Edge>> TakeEdges(ByteView& rest) {
   for (const uint32_t count = TRY(TakeText(rest)).id; edges.size() < count;) {
     auto [is_bool, name] = TRY(TakeText(rest));
     const Entry shape = TRY(TakeEntry(rest, sizeof(uint32_t)));
-    edges.push_back({std::move(name), NumbersOf(shape), is_bool == 1});
+    edges.push_back({std::move(name), ItemsOf<uint32_t>(shape), is_bool == 1});
   }
   return edges;
+}
+
+void AppendMeaning(Bytes& bytes, const LayerTable::Meaning& meaning) {
+  AppendEntry(bytes, 0, std::span(meaning.pixel_range));
+  std::span<const LayerTable::Quantizer> quantizers;
+  if (meaning.quantizer) quantizers = {&*meaning.quantizer, 1};
+  AppendEntry(bytes, 0, quantizers);
+  std::string labels;
+  for (const std::string& label : meaning.labels) labels += label + '\0';
+  AppendEntry(bytes, meaning.labels_name_values ? 1 : 0, std::span<const char>(labels));
+}
+
+Result<LayerTable::Meaning> TakeMeaning(ByteView& rest) {
+  using PixelEnds = LayerTable::PixelEnds;
+  using Quantizer = LayerTable::Quantizer;
+  const Entry range = TRY(TakeEntry(rest, sizeof(PixelEnds)));
+  const Entry quantizer = TRY(TakeEntry(rest, sizeof(Quantizer)));
+  const Entry labels = TRY(TakeEntry(rest, 1));
+  LayerTable::Meaning meaning{.pixel_range = ItemsOf<PixelEnds>(range),
+                              .labels_name_values = labels.id == 1};
+  const auto is_finite = [](PixelEnds ends) { return std::isfinite(ends.white - ends.black); };
+  if (!std::ranges::all_of(meaning.pixel_range, is_finite)) {
+    return Fail(EINVAL, "a pixel range in the model's layer table is not finite");
+  }
+  if (!quantizer.items.empty()) {
+    meaning.quantizer = Load<Quantizer>(quantizer.items);
+    if (!std::isfinite(meaning.quantizer->scale)) {
+      return Fail(EINVAL, "a scale in the model's layer table is not finite");
+    }
+  }
+  for (std::string_view text = AsText(labels.items); !text.empty();) {
+    const std::string& label = meaning.labels.emplace_back(text.substr(0, text.find('\0')));
+    text.remove_prefix(std::min(label.size() + 1, text.size()));
+  }
+  return meaning;
 }
 
 }  // namespace
@@ -114,10 +158,15 @@ Bytes EncodeLayerTable(const LayerTable& table) {
   if (!table.edges.empty()) {
     Append(bytes, TextBytes(kEdgesMark));
     AppendText(bytes, table.edges.size(), "");
-    for (const auto& [name, shape, is_bool] : table.edges) {
+    for (const auto& [name, shape, is_bool, meaning] : table.edges) {
       AppendText(bytes, is_bool ? 1 : 0, name);
       AppendEntry(bytes, 0, std::span(shape));
     }
+  }
+  const auto has_meaning = [](const auto& edge) { return edge.meaning != LayerTable::Meaning(); };
+  if (std::ranges::any_of(table.edges, has_meaning)) {
+    Append(bytes, TextBytes(kMeaningsMark));
+    for (const LayerTable::Edge& edge : table.edges) AppendMeaning(bytes, edge.meaning);
   }
   return bytes;
 }
@@ -138,11 +187,15 @@ Result<LayerTable> DecodeLayerTable(ByteView extended_metadata) {
   for (uint32_t i = 0; i < header.layer_count; ++i) table.layers.push_back(TRY(TakeText(layers)));
   for (uint32_t i = 0; i < header.origin_count; ++i) {
     const Entry entry = TRY(TakeEntry(origins, sizeof(uint32_t)));
-    table.origins.push_back({entry.id, NumbersOf(entry)});
+    table.origins.push_back({entry.id, ItemsOf<uint32_t>(entry)});
   }
   ByteView rest = body.subspan(header.layer_bytes).subspan(header.origin_bytes);
   table.beyond_chip = TRY(TakeBeyondChip(rest));
   table.edges = TRY(TakeEdges(rest));
+  if (AsText(rest).starts_with(kMeaningsMark)) {
+    rest = rest.subspan(kMeaningsMark.size());
+    for (LayerTable::Edge& edge : table.edges) edge.meaning = TRY(TakeMeaning(rest));
+  }
   return table;
 }
 

@@ -2,6 +2,7 @@
 // each instruction came from.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -29,12 +30,34 @@ struct LayerTable {
     std::string outputs;           // the value of --outputs that leaves them out, if there is one
     bool operator==(const BeyondChip&) const = default;
   };
+  // The real values that black and white stand for in one channel of a picture.
+  struct PixelEnds {
+    double black = 0;
+    double white = 1;
+    bool operator==(const PixelEnds&) const = default;
+  };
+  // The quantization that a model gives a float input before it does anything else with it.
+  struct Quantizer {
+    uint32_t type;  // a data_type
+    float scale;
+    int32_t zero_point;
+    bool operator==(const Quantizer&) const = default;
+  };
+  // What an input's or output's values mean. Files from before release 0.3.0 do not say.
+  struct Meaning {
+    std::vector<PixelEnds> pixel_range;  // from the metadata: for all channels, or one for each
+    std::optional<Quantizer> quantizer;
+    std::vector<std::string> labels;  // from the metadata: the users' names of the classes
+    bool labels_name_values = false;  // the tensor holds numbers of classes, and not their scores
+    bool operator==(const Meaning&) const = default;
+  };
   // What the source model says of an input or output, and the header has no room for. This too is
   // our own addition. Files from before release 0.2.0 have none.
   struct Edge {
     std::string name;  // the user's text
     std::vector<uint32_t> shape;
     bool is_bool = false;
+    Meaning meaning;
     bool operator==(const Edge&) const = default;
   };
 

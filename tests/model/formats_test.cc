@@ -88,9 +88,13 @@ TEST_CASE("A layer table reads back whole, ignores what follows, and is refused 
   MustFail(DecodeLayerTable(Damage{12, UINT32_MAX, ""}.AppliedTo(bytes)));
 }
 
-TEST_CASE("A layer table keeps the names and shapes of the model's inputs and outputs") {
+TEST_CASE("A layer table keeps the names, shapes and meanings of the model's inputs and outputs") {
   LayerTable table{.edges = {{"mask", {2, 3, 4, 5, 6}, true}, {"", {}}}};
   if (GENERATE(false, true)) table.beyond_chip = {{{3, "GATHER"}}, "mask"};
+  if (GENERATE(false, true)) {
+    table.edges[0].meaning = {{{-1, 1}, {0, 255}}, {{DATA_TYPE_INT8, 0.5, -128}}};
+    table.edges[1].meaning = {.labels = {"cat", "", "dog", ""}, .labels_name_values = true};
+  }
   const Bytes bytes = EncodeLayerTable(table);
   CHECK(Must(DecodeLayerTable(bytes)) == table);
   MustFail(DecodeLayerTable(ByteView(bytes).first(bytes.size() - 1)));
