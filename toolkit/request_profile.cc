@@ -22,6 +22,12 @@ Result<profile::Profile> ProfileOfRequest(const DeviceNode& node, int32_t req_id
                 req_id);
   }
   profile::Profile profile = TRY(profile::ReadRecFile(std::string(FieldText(file.path))));
+  // Another program may have put a file of its own there meanwhile.
+  trinity_ioctl_profile_meta meta{.req_id = req_id};
+  if (node.Send(ioctls::kGetProfileMeta, meta) && meta.total_cycles != profile.total_cycles) {
+    return Fail(ENOENT, "{} has been replaced, and is no longer the profile of request {}",
+                FieldText(file.path), req_id);
+  }
   // mRPsim's files do not say.
   if (profile.req_id != req_id) {
     profile.req_id = req_id;

@@ -1,5 +1,9 @@
 // The folder of `ne_profile.<req_id>.rec` files. Its members block, so only the Publisher's thread
 // uses it.
+//
+// Each emulator numbers its requests from 1, so several that share a named folder would replace
+// each other's files. The one that holds a lock on the folder uses the plain names, and each of the
+// others puts a tag of its own into them.
 #pragma once
 
 #include <sys/types.h>
@@ -45,13 +49,16 @@ class ProfileFolder {
  private:
   bool in_memory() const { return !named_ && audience_ == Audience::kThisProcess; }
   Status MakeFolder();
+  bool HoldsFolderLock();
   Result<UniqueFd> Create(Entry& entry);
-  std::string ChoosePath(int32_t req_id, uid_t reader) const;
+  std::string ChoosePath(int32_t req_id, uid_t reader);
 
   std::string path_;
   bool named_;
   Audience audience_;
   std::optional<PrivateFolder> private_;
+  UniqueFd locked_folder_;
+  std::string tag_;
   std::unordered_map<std::string, Entry*> holders_;  // by path
 };
 
