@@ -1,11 +1,14 @@
 find_package(FlatBuffers REQUIRED NAMES FlatBuffers Flatbuffers flatbuffers)
 find_program(FLATC flatc REQUIRED)
+pkg_check_modules(MINIZIP REQUIRED IMPORTED_TARGET minizip)
 
 # The accessors that flatc makes of our schema, for the code that reads or writes such files.
 add_custom_command(OUTPUT schema_generated.h DEPENDS tflite/schema.fbs
   COMMAND ${FLATC} --cpp --scoped-enums --reflect-types --no-warnings
           ${CMAKE_CURRENT_SOURCE_DIR}/tflite/schema.fbs)
-add_library(trinity_tflite_schema INTERFACE schema_generated.h)
+add_custom_command(OUTPUT metadata_generated.h DEPENDS tflite/metadata.fbs
+  COMMAND ${FLATC} --cpp --scoped-enums ${CMAKE_CURRENT_SOURCE_DIR}/tflite/metadata.fbs)
+add_library(trinity_tflite_schema INTERFACE metadata_generated.h schema_generated.h)
 get_target_property(flatbuffers_headers flatbuffers::flatbuffers INTERFACE_INCLUDE_DIRECTORIES)
 target_include_directories(trinity_tflite_schema SYSTEM INTERFACE ${CMAKE_CURRENT_BINARY_DIR}
   ${flatbuffers_headers})
@@ -23,9 +26,9 @@ trinity_library(compiler
     operators/variable.cc operators/weighted_sum.cc operators/window.cc passes/bind_variables.cc
     passes/choose_edges.cc passes/drop_unneeded.cc passes/evaluate.cc passes/fuse.cc
     passes/strip_float_edges.cc passes/work_out_shapes.cc
-    tflite/detection_options.cc tflite/operators.cc tflite/reader.cc
+    tflite/detection_options.cc tflite/metadata.cc tflite/operators.cc tflite/reader.cc
   USES trinity_model)
 # Constants are folded by the reference kernels.
-target_link_libraries(trinity_compiler PRIVATE trinity_sim trinity_tflite_schema)
+target_link_libraries(trinity_compiler PRIVATE trinity_sim trinity_tflite_schema PkgConfig::MINIZIP)
 # Tables may not depend on whether the host can fuse a multiplication with an addition.
 target_compile_options(trinity_compiler PRIVATE -ffp-contract=off)

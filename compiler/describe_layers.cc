@@ -4,9 +4,11 @@
 
 #include <map>
 #include <ranges>
+#include <set>
 
 #include "compiler/compiler.h"
 #include "compiler/cut.h"
+#include "compiler/edges.h"
 #include "compiler/wording.h"
 
 namespace trinity::model {
@@ -32,6 +34,24 @@ LayerTable::BeyondChip LayersBeyondChip(const Graph& graph, const LinkedProgram&
   return beyond;
 }
 
+// None unless the model only rearranges the float input before it quantizes it.
+std::optional<LayerTable::Quantizer> FirstQuantizer(const Graph& graph, int32_t input) {
+  if (graph.tensors[input].type != ElementType::kFloat32) return std::nullopt;
+  std::set<int32_t> copies{input};
+  for (const Node& node : graph.nodes) {
+    if (node.inputs.empty() || !copies.contains(node.inputs[0])) continue;
+    const Tensor& output = graph.tensors[node.outputs.empty() ? input : node.outputs[0]];
+    if (node.kind == OperatorKind::kQuantize) {
+      return {
+          {DataTypeOf(output.type), output.scale(0), static_cast<int32_t>(output.zero_point(0))}};
+    }
+    if (node.kind == OperatorKind::kTranspose || node.plan.kind == Plan::Kind::kReshape) {
+      copies.insert(node.outputs.begin(), node.outputs.end());
+    }
+  }
+  return std::nullopt;
+}
+
 std::vector<LayerTable::Edge> EdgesOf(const Graph& graph) {
   std::vector<LayerTable::Edge> edges;
   for (const auto* side : {&graph.inputs, &graph.outputs}) {
@@ -40,6 +60,9 @@ std::vector<LayerTable::Edge> EdgesOf(const Graph& graph) {
       edges.push_back({std::string(tensor.name.substr(0, tensor.name.find('\0'))),
                        {tensor.shape.begin(), tensor.shape.end()},
                        tensor.type == ElementType::kBool});
+      LayerTable::Meaning& meaning = edges.back().meaning;
+      if (tensor.meaning) meaning = *tensor.meaning;
+      if (side == &graph.inputs) meaning.quantizer = FirstQuantizer(graph, index);
     }
   }
   return edges;

@@ -1,6 +1,7 @@
 // Tensors as the compiler knows them.
 #pragma once
 
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -8,6 +9,7 @@
 #include "base/bytes.h"
 #include "base/result.h"
 #include "model/instruction.h"
+#include "model/layer_table.h"
 
 namespace trinity::model {
 
@@ -114,7 +116,8 @@ struct Tensor {
   ByteView scales;       // float32: none, one, or one for each position along `scale_axis`
   ByteView zero_points;  // int64
   int32_t scale_axis = 0;
-  const char* oddity = nullptr;  // what makes it unusable, such as "sparse"
+  const char* oddity = nullptr;                        // what makes it unusable, such as "sparse"
+  std::shared_ptr<const LayerTable::Meaning> meaning;  // if the file says, of an input or output
 
   bool is_constant() const { return source == Source::kConstant; }
   size_t scale_count() const { return scales.size() / sizeof(float); }

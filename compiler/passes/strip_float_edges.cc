@@ -33,6 +33,7 @@ Status StripFloatEdges(Graph& graph) {
     std::optional<Tensor> twin = QuantizedTwin(graph, input);
     if (!twin) continue;
     twin->name = graph.tensors[input].name;
+    twin->meaning = graph.tensors[input].meaning;
     twin->source = Tensor::Source::kInput;
     graph.tensors[input].source = Tensor::Source::kComputed;
     // Fusing cancels this against the model's own QUANTIZE.
@@ -48,6 +49,7 @@ Status StripFloatEdges(Graph& graph) {
     Tensor twin = graph.tensors[*source];
     twin.source = Tensor::Source::kComputed;
     twin.name = graph.tensors[output].name;
+    twin.meaning = graph.tensors[output].meaning;
     twin.shape = graph.tensors[output].shape;
     output = graph.Add(twin);
     graph.nodes.push_back({.kind = OperatorKind::kReshape,

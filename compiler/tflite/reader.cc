@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "compiler/compiler.h"
 #include "compiler/tflite/fields.h"
+#include "compiler/tflite/metadata.h"
 #include "compiler/tflite/operators.h"
 #include "compiler/wording.h"
 
@@ -55,6 +56,7 @@ class GraphReader {
     if (!index) return FailWith(index.error(), {"choose one that it has", Setting::kSignature});
     TRY(ReadMain(*index));
     ReadMetadata();
+    ReadMeanings(file_, *index, graph_);
     return std::move(graph_);
   }
 

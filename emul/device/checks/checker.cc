@@ -290,10 +290,15 @@ Status Checker::TakeNote(uint32_t device, const Caller& caller, const trinity_em
       if (!story->is_from_library) story->allocation.call = call;
       story->is_from_library = true;
       return {};
+    case TRINITY_EMUL_NOTE_OWN_MODEL:
     case TRINITY_EMUL_NOTE_MODEL: {
       ModelStory* model = ledger_.FindModel(device, note.model_id);
       if (model == nullptr || !caller.MaySee(model->registration.who.uid)) {
         return Fail(EINVAL, "no such model is registered");
+      }
+      if (note.topic == TRINITY_EMUL_NOTE_OWN_MODEL) {
+        model->is_accounted_for = true;
+        return {};
       }
       model->registration.call = call;
       *model = {model->registration, subject, model->name, true, buffer ? buffer->id : 0};

@@ -95,6 +95,7 @@ void Ledger::CountLeak(const BufferStory& story) {
 }
 
 void Ledger::CountLeak(const ModelStory& story) {
+  if (story.is_accounted_for) return;
   Process& process = ProcessOf(story.registration.who);
   process.leaked_from_library |= story.is_from_library;
   if (++process.leaked_models <= kMaxLeaksTold) {

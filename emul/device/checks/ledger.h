@@ -38,7 +38,8 @@ struct ModelStory {
   std::string label;  // as the application knows it
   std::string name;   // from its header
   bool is_from_library = false;
-  uint64_t weights_buffer = 0;  // which a library's model has had since its registration
+  uint64_t weights_buffer = 0;    // which a library's model has had since its registration
+  bool is_accounted_for = false;  // a library answers for it, as the Python package does
 
   std::string Title() const;
 };

@@ -20,8 +20,9 @@ enum trinity_emul_finding_kind {
 enum trinity_emul_note_topic {
   TRINITY_EMUL_NOTE_OWN_BUFFER = 1, /* `fd` is the library's to free, so it is never a leak */
   TRINITY_EMUL_NOTE_BUFFER,         /* `call` allocated `fd` for the application */
-  TRINITY_EMUL_NOTE_MODEL,  /* `call` registered `model_id` as `subject`, with weights in `fd` */
-  TRINITY_EMUL_NOTE_FINDING /* `call` made a mistake of this `kind`, with `fd` and `req_id` */
+  TRINITY_EMUL_NOTE_MODEL,    /* `call` registered `model_id` as `subject`, with weights in `fd` */
+  TRINITY_EMUL_NOTE_FINDING,  /* `call` made a mistake of this `kind`, with `fd` and `req_id` */
+  TRINITY_EMUL_NOTE_OWN_MODEL /* `model_id` is the library's to free, so it is never a leak */
 };
 
 struct trinity_emul_note {
