@@ -22,7 +22,8 @@ endfunction()
 function(trinity_fuzzer name)
   add_executable(fuzz_${name} EXCLUDE_FROM_ALL ${name}_fuzzer.cc)
   target_link_libraries(fuzz_${name} PRIVATE ${ARGN})
-  target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  # libFuzzer would put the C++ runtime before a shared ASan, which must come first.
+  target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer -static-libsan)
   # The emulator looks for its worker from there.
   set_target_properties(fuzz_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
   add_dependencies(fuzzers fuzz_${name})
