@@ -10,10 +10,11 @@ namespace {
 void JudgeInstructions(const Graph& graph, const Node& node, Support& support) {
   ProgramBuilder builder;
   if (const Status lowered = Emitter(graph, builder).Lower(node); !lowered) {
-    support = {false, false, lowered.error().reason};
+    support = {false, false, 0, lowered.error().reason};
     return;
   }
   for (const Instruction& instruction : builder.instructions()) {
+    support.macs += WorkloadOf(instruction).macs;
     if (!support.is_on_chip || IsPublished(instruction.opcode)) continue;
     support.is_on_chip = false;
     support.reason = fmt::format("the chip has no opcode {}", OpcodeName(instruction.opcode));
@@ -33,7 +34,7 @@ CompileResult<Survey> SurveyGraph(const Graph& graph, const CompileOptions& opti
   Refusals refusals;
   WorkOutShapes(survey.planned, refusals, AfterRefusal::kTrustStoredShapes);
   for (const uint32_t layer : refusals.layers()) {
-    survey.layers[layer] = {false, false, refusals.ReasonOf(layer)};
+    survey.layers[layer] = {false, false, 0, refusals.ReasonOf(layer)};
   }
   for (const Node& node : survey.planned.nodes) {
     if (node.layer && survey.layers[*node.layer].is_supported) {

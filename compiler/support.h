@@ -11,6 +11,7 @@ namespace trinity::model {
 struct Support {
   bool is_supported = true;
   bool is_on_chip = true;  // it is supported, and all its instructions have published opcodes
+  uint64_t macs = 0;       // the multiplications of its convolutions and matrix products
   std::string reason;      // why one of the two is false; safe to print
 };
 

@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "model/wide_operations.h"
+#include "model/operations/functions.h"
 
 namespace trinity::model {
 

@@ -9,6 +9,13 @@
 // The operations' structs are the stored format: runs of little-endian 32-bit fields. So they never
 // change. The set grows by new operations at the end of `Operation`, and new values of the
 // enumerations.
+//
+// All that is particular to an operation stands together in a header of model/operations/:
+//
+//   struct Op           its fields, and as `kOpcode` any opcode that it alone carries
+//   CheckFields         the rules that make it well formed
+//   OperandSpans        the sizes of its operands
+//   WorkOf              its kind of work, shapes and passes, for the timing model
 #pragma once
 
 #include <array>
@@ -16,10 +23,19 @@
 
 #include "base/bytes.h"
 #include "base/result.h"
-#include "model/byte_operations.h"
-#include "model/network_operations.h"
-#include "model/opcode.h"
-#include "model/wide_operations.h"
+#include "model/operations/conversion.h"
+#include "model/operations/convolution.h"
+#include "model/operations/copy.h"
+#include "model/operations/detect.h"
+#include "model/operations/functions.h"
+#include "model/operations/lstm.h"
+#include "model/operations/matrix_product.h"
+#include "model/operations/pairs.h"
+#include "model/operations/pool.h"
+#include "model/operations/reduce.h"
+#include "model/operations/resize.h"
+#include "model/operations/rows.h"
+#include "model/operations/selection.h"
 
 namespace trinity::model {
 
@@ -38,10 +54,6 @@ struct Address {
   uint32_t offset = 0;
 };
 
-// The roles of operands, as indices. The output may not overlap the others.
-enum Role : uint8_t { kInput, kSecondInput, kWeights, kOutput };
-inline constexpr std::array kRoles{kInput, kSecondInput, kWeights, kOutput};
-
 struct Instruction {
   Opcode opcode = Opcode::kReshape;
   Operation operation;
@@ -51,10 +63,11 @@ struct Instruction {
 // Fails with EINVAL, or ENOEXEC for a value that a later release may have defined.
 Status CheckOperation(const Operation& operation);
 
-// The bytes from each operand's address to its end, or 0 if the operation has no such operand. The
-// operation must have passed CheckOperation.
-using Spans = std::array<uint64_t, kRoles.size()>;
+// The operation must have passed CheckOperation.
 Spans SpansOf(const Operation& operation);
+
+// The same holds here. WorkloadsOf also gives element-wise instructions their neighbours' shapes.
+Workload WorkloadOf(const Instruction& instruction);
 
 // The stored form, which DecodeProgram reads. Nothing is checked.
 Bytes EncodeProgram(std::span<const Instruction> instructions);

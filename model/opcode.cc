@@ -1,7 +1,11 @@
 #include "model/opcode.h"
 
+#include <algorithm>
+#include <array>
 #include <map>
 #include <string>
+
+#include "model/instruction.h"
 
 namespace trinity::model {
 namespace {
@@ -11,7 +15,7 @@ struct OpcodeStem {
   const char* name;
 };
 
-constexpr OpcodeStem kOpcodeStems[] = {
+constexpr auto kSharedStems = std::to_array<OpcodeStem>({
     {Opcode::kRescale, "RESCALE"},
     {Opcode::kRelu, "RELUN"},
     {Opcode::kPrelu, "PRELU"},
@@ -51,23 +55,38 @@ constexpr OpcodeStem kOpcodeStems[] = {
     {Opcode::kSpaceToDepth, "SPACE_TO_DEPTH"},
     {Opcode::kResizeBilinear, "RESIZE_BILINEAR"},
     {Opcode::kResizeNearest, "RESIZE_NEAREST_NEIGHBOR"},
-    {Opcode::kMatrixProduct, "MATMUL"},
-    {Opcode::kGather, "GATHER"},
-    {Opcode::kTopK, "TOP_K"},
-    {Opcode::kSelect, "SELECT"},
     {Opcode::kCast, "CAST"},
     {Opcode::kL2Normalize, "L2_NORM"},
     {Opcode::kLogSoftmax, "LOG_SOFTMAX"},
     {Opcode::kGelu, "GELU"},
     {Opcode::kFunction, "FUNCTION"},
     {Opcode::kReduceProduct, "REDUCE_PROD"},
-    {Opcode::kLstm, "LSTM"},
     {Opcode::kSvdf, "SVDF"},
-    {Opcode::kDetect, "DETECT"},
     {Opcode::kReadState, "READ_STATE"},
     {Opcode::kWriteState, "WRITE_STATE"},
-    {Opcode::kRunningSum, "CUMSUM"},
-};
+});
+
+template <class Op>
+concept HasOwnOpcode = requires { Op::kOpcode; };
+
+// The shared ones, and then those of the operations.
+template <class... Ops>
+constexpr auto AllStems(const std::variant<Ops...>& /*operation*/) {
+  std::array<OpcodeStem, kSharedStems.size() + (size_t{HasOwnOpcode<Ops>} + ...)> all{};
+  auto next = std::ranges::copy(kSharedStems, all.begin()).out;
+  const auto add = [&]<class Op>(const Op& /*op*/) {
+    if constexpr (HasOwnOpcode<Op>) *next++ = {Op::kOpcode, Op::kOpcode.stem};
+  };
+  (add(Ops{}), ...);
+  return all;
+}
+
+constexpr auto kOpcodeStems = AllStems(Operation());
+
+constexpr bool HasOwnNumber(const OpcodeStem& stem) {
+  return std::ranges::count(kOpcodeStems, stem.opcode, &OpcodeStem::opcode) == 1;
+}
+static_assert(std::ranges::all_of(kOpcodeStems, HasOwnNumber));
 
 // The driver puts the form for 16 bits right after that for 8. The other offsets are ours.
 struct OpcodeForm {
@@ -100,7 +119,10 @@ Opcode BaseOf(Opcode opcode) {
   return HasForms(opcode) ? static_cast<Opcode>(static_cast<uint16_t>(opcode) & 0xFE) : opcode;
 }
 
-bool IsPublished(Opcode opcode) { return opcode < Opcode::kMatrixProduct; }
+bool IsPublished(Opcode opcode) {
+  constexpr Opcode kFirstOfOurs{0xC0};
+  return opcode < kFirstOfOurs;
+}
 
 const char* OpcodeName(Opcode opcode) {
   static const std::map<Opcode, std::string> names = [] {

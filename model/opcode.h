@@ -8,7 +8,8 @@
 
 namespace trinity::model {
 
-// These are the forms for 8 bits, from which OpcodeFor makes the others.
+// These are the forms for 8 bits, from which OpcodeFor makes the others. An opcode that belongs to
+// one operation is not listed here, but is a NamedOpcode in that operation's struct.
 enum class Opcode : uint16_t {
   kRescale = 0x04,
   kNarrow = 0x06,  // from 16 bits to 8; this and the next have no other forms
@@ -53,22 +54,23 @@ enum class Opcode : uint16_t {
   kResizeNearest = 0x7E,
 
   // The driver has none of the following.
-  kMatrixProduct = 0xC0,
-  kGather = 0xC2,
-  kTopK = 0xC4,
-  kSelect = 0xC6,
   kCast = 0xC8,
   kL2Normalize = 0xCA,
   kLogSoftmax = 0xCC,
   kGelu = 0xCE,
   kFunction = 0xD0,  // any other of single elements, such as a logarithm
   kReduceProduct = 0xD2,
-  kLstm = 0xD4,
   kSvdf = 0xD6,
-  kDetect = 0xD8,
   kReadState = 0xDA,
   kWriteState = 0xDC,
-  kRunningSum = 0xDE,
+};
+
+// The driver's numbers are below 0xC0, and ours run from there to 0xFE. All are even.
+struct NamedOpcode {
+  uint16_t number;
+  const char* stem;  // the name without its type, such as CONV
+
+  constexpr operator Opcode() const { return Opcode{number}; }
 };
 
 // The form of `opcode` that works on `type`, such as CONV_I16 or ADD_F32.

@@ -21,7 +21,7 @@ Result<Detect> DetectFor(const DetectionOptions& options) {
 Result<Value> AsFloats(Emitter& out, const Value& value) {
   if (value.is_float()) return value;
   Value floats = TRY(out.NewValue({value.shape, ElementType::kFloat32}));
-  TRY(out.Emit(Opcode::kDetect, Dequantize{value.elements(), value.scale, value.coding()},
+  TRY(out.Emit(Detect::kOpcode, Dequantize{value.elements(), value.scale, value.coding()},
                {.input = value, .output = floats}));
   return floats;
 }
@@ -33,12 +33,12 @@ Status EmitDetect(Emitter& out, const Detect& detect) {
   const Value anchors = TRY(AsFloats(out, out.Input(2)));
   const Value all =
       TRY(out.NewValue(boxes.WithShape({static_cast<int64_t>(detect.slots() * 6 + 1)})));
-  TRY(out.Emit(Opcode::kDetect, detect, {boxes, scores, anchors, all}));
+  TRY(out.Emit(Detect::kOpcode, detect, {boxes, scores, anchors, all}));
   int64_t offset = 0;
   for (size_t i = 0; i < 4; ++i) {
     const Value output = out.Output(i);
     const View part = View::Dense({output.elements()});
-    TRY(out.Move(Opcode::kDetect, all, {part.shape, part.strides, offset}, output, part));
+    TRY(out.Move(Detect::kOpcode, all, {part.shape, part.strides, offset}, output, part));
     offset += output.elements();
   }
   return {};

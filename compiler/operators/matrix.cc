@@ -50,7 +50,7 @@ Result<Plan> PlanFullyConnected(const Operator& op) {
                               .accumulator = filter.accumulator,
                               .output = encoding};
   auto emit = [=](Emitter& out) {
-    return out.Emit(Opcode::kMatrixProduct, product,
+    return out.Emit(MatrixProduct::kOpcode, product,
                     {out.Input(0), out.Input(1), out.NewWeights(product, PanelHeadersOf(filter)),
                      out.Output()});
   };
@@ -116,7 +116,7 @@ Result<Plan> PlanBatchMatMul(const Operator& op) {
     b.shape = right.batch;
     product.first.matrices = TRY(out.SpreadOver(batch, a, left.rows * left.columns));
     product.second.matrices = TRY(out.SpreadOver(batch, b, right.rows * right.columns));
-    return out.Emit(Opcode::kMatrixProduct, product,
+    return out.Emit(MatrixProduct::kOpcode, product,
                     {.input = a, .second = b, .output = out.Output()});
   };
   return Plan{{shape}, std::move(emit), Plan::Kind::kAtRunTime};

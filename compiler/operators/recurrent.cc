@@ -237,7 +237,7 @@ class LstmReader {
 Status EmitLstm(Emitter& out, const Lstm& lstm, const LstmWeights& weights) {
   const auto move = [&](const Value& source, int64_t from, const Value& target, int64_t to,
                         int64_t bytes) {
-    return out.Move(Opcode::kLstm, {{}, source.address}, {{bytes}, {1}, from}, {{}, target.address},
+    return out.Move(Lstm::kOpcode, {{}, source.address}, {{bytes}, {1}, from}, {{}, target.address},
                     {{bytes}, {1}, to});
   };
   const Value result = TRY(out.ReadState(LstmReader::kLastResult));
@@ -248,7 +248,7 @@ Status EmitLstm(Emitter& out, const Lstm& lstm, const LstmWeights& weights) {
   const Value all = TRY(out.NewValue({{output.bytes() + state_bytes}}));
   TRY(move(result, 0, state, 0, result.bytes()));
   TRY(move(cells, 0, state, result.bytes(), cells.bytes()));
-  TRY(out.Emit(Opcode::kLstm, lstm, {out.Input(0), state, out.NewWeights(lstm, weights), all}));
+  TRY(out.Emit(Lstm::kOpcode, lstm, {out.Input(0), state, out.NewWeights(lstm, weights), all}));
   TRY(move(all, 0, output, 0, output.bytes()));
   TRY(move(all, output.bytes(), result, 0, result.bytes()));
   TRY(move(all, int64_t{output.bytes()} + result.bytes(), cells, 0, cells.bytes()));

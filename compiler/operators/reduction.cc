@@ -146,7 +146,7 @@ Result<Plan> PlanRunningSum(const Operator& op) {
                        .inner = Narrow(Elements(sizes.subspan(axis + 1))),
                        .exclusive = op.options<CumsumOptions>().exclusive,
                        .backwards = op.options<CumsumOptions>().backwards};
-  return OneInstruction(Plan::Kind::kGeneral, Opcode::kRunningSum, sum, input.shape);
+  return OneInstruction(Plan::Kind::kGeneral, RunningSum::kOpcode, sum, input.shape);
 }
 
 }  // namespace

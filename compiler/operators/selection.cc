@@ -23,7 +23,7 @@ Status EmitChoice(Emitter& out, Value condition, Value first, Value second) {
                       .first = TRY(out.SpreadOver(output.shape, first)),
                       .second = TRY(out.SpreadOver(output.shape, second)),
                       .condition = TRY(out.SpreadOver(output.shape, condition))};
-  return out.Emit(Opcode::kSelect, choose, {first, second, condition, output});
+  return out.Emit(Choose::kOpcode, choose, {first, second, condition, output});
 }
 
 // In the first version of the operator, a list of conditions runs along the first axis.
@@ -67,7 +67,7 @@ Result<Plan> Indexed(const Operator& op, size_t table, size_t indices, IndexedCo
   return Plan{
       {shape}, [=](Emitter& out) {
         return out.Emit(
-            Opcode::kGather, copy,
+            IndexedCopy::kOpcode, copy,
             {.input = out.Input(table), .second = out.Input(indices), .output = out.Output()});
       }};
 }
@@ -138,10 +138,10 @@ Result<Plan> PlanTopK(const Operator& op) {
   shape.push_back(count);
   auto emit = [=](Emitter& out) -> Status {
     const Value positions = TRY(out.NewValue({shape, ElementType::kInt32}));
-    TRY(out.Emit(Opcode::kTopK, top, {.input = out.Input(0), .output = positions}));
+    TRY(out.Emit(TopPositions::kOpcode, top, {.input = out.Input(0), .output = positions}));
     IndexedCopy values{.batch = top.rows, .count = top.count, .run = Narrow(SizeOf(input.type))};
     values.sizes[0] = top.depth;
-    TRY(out.Emit(Opcode::kGather, values,
+    TRY(out.Emit(IndexedCopy::kOpcode, values,
                  {.input = out.Input(0), .second = positions, .output = out.Output(0)}));
     if (places.type == positions.type) return out.Define(positions, 1);
     const Convert cast{Convert::Kind::kCast, positions.elements(), positions.number_type(),

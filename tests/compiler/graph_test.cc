@@ -49,6 +49,7 @@ TEST_CASE("A graph that is built in code compiles and runs") {
   loaded.SetInput(0, BytesOfList<int8_t>({1, 4, 9, 2, -20, 10}));
   loaded.Run();
   CHECK(Difference(loaded.Output(0), BytesOfList<int8_t>({6, 0, 60})) == kSame);
+  CHECK(model::SurveyGraph(EdgeDetector()).value().layers[0].macs == 6);
 }
 
 TEST_CASE("A graph that is built wrongly is refused") {
@@ -87,7 +88,7 @@ TEST_CASE("Each node says whether it is supported, whether the chip has it, and 
 
   const model::Survey survey = model::SurveyGraph(graph).value();
   const auto answer = [&](size_t node) {
-    const auto& [is_supported, is_on_chip, reason] = survey.Of(graph.nodes[node]);
+    const auto& [is_supported, is_on_chip, macs, reason] = survey.Of(graph.nodes[node]);
     return fmt::format("{} {} {}", is_supported, is_on_chip, reason);
   };
   CHECK(answer(0) == "true true ");

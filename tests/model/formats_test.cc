@@ -160,7 +160,7 @@ TEST_CASE("An opcode has a form for each type, and the chip has only some") {
       {OpcodeFor(Opcode::kWiden, kInt8), 0x07, "CONVERT_I8_I16", true},
       {OpcodeFor(Opcode::kNarrow, kInt16), 0x06, "CONVERT_I16_I8", true},
       {OpcodeFor(Opcode::kAdd, kFloat32), 0x30C, "ADD_F32", false},
-      {OpcodeFor(Opcode::kGather, kInt8), 0xC2, "GATHER_I8", false},
+      {OpcodeFor(IndexedCopy::kOpcode, kInt8), 0xC2, "GATHER_I8", false},
   }));
   CHECK(static_cast<int>(opcode) == number);
   CHECK(OpcodeName(opcode) == name);

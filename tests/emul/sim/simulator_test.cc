@@ -59,7 +59,7 @@ Result<std::vector<int32_t>> RunOnIntegers(model::Opcode opcode, const model::Op
 
 TEST_CASE("An index outside its axis fails the run, and is named") {
   const auto gather = [](int32_t row, int32_t column) {
-    return RunOnIntegers(model::Opcode::kGather,
+    return RunOnIntegers(model::IndexedCopy::kOpcode,
                          model::IndexedCopy{.run = 4, .rank = 2, .sizes = {2, 3, 1, 1, 1, 1, 1, 1}},
                          {10, 11, 12, 13, 14, 15}, {row, column});
   };

@@ -171,12 +171,12 @@ TEST_CASE("wide numbers take a pass for each byte, and products of matrices use 
   const auto [opcode, operation, cycles] = GENERATE_COPY(table<Opcode, Operation, uint64_t>({
       {Opcode::kConvolution, WideConvolution{1, ten, ten, 64, 64}, 200},
       {Opcode::kConvolution, WideConvolution{1, ten, ten, 64, 64, 4, {kInt8}}, 400},
-      {Opcode::kMatrixProduct, MatrixProduct{1, 10, 64, 128, bytes, bytes}, 20},
-      {Opcode::kMatrixProduct, MatrixProduct{1, 10, 64, 128}, 80},
+      {MatrixProduct::kOpcode, MatrixProduct{1, 10, 64, 128, bytes, bytes}, 20},
+      {MatrixProduct::kOpcode, MatrixProduct{1, 10, 64, 128}, 80},
       // Ten steps of four gates, each of which multiplies 64 inputs and 64 results.
-      {Opcode::kLstm, Lstm{1, 10, 64, 64, 64}, 80},
+      {Lstm::kOpcode, Lstm{1, 10, 64, 64, 64}, 80},
       {OpcodeFor(Opcode::kAdd, kFloat32), PlainBinary{.count = 640}, 40},
-      {Opcode::kTopK, TopPositions{kInt8, 1, 640, 5}, 30},
+      {TopPositions::kOpcode, TopPositions{kInt8, 1, 640, 5}, 30},
   }));
   const Instruction instruction{opcode, operation, {{{0}, {1}, {2}, {3}}}};
   const std::vector work = WorkloadsOf(Must(DecodeProgram(EncodeProgram({&instruction, 1}))));

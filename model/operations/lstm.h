@@ -1,10 +1,9 @@
-// The operations that are each a whole part of a network. model/instruction.h explains what all
-// operations share.
 #pragma once
 
 #include <array>
+#include <cstdint>
 
-#include "model/fixed_point.h"
+#include "model/operations/rules.h"
 
 namespace trinity::model {
 
@@ -20,6 +19,8 @@ namespace trinity::model {
 // and for each cell an int16 peephole weight, an int16 norm weight and an int32 norm bias, as three
 // arrays.
 struct Lstm {
+  static constexpr NamedOpcode kOpcode{0xD4, "LSTM"};
+
   enum GateName : uint8_t { kInputGate, kForgetGate, kCellGate, kOutputGate };
   struct Gate {
     Scale input;
@@ -34,8 +35,8 @@ struct Lstm {
   uint32_t cells = 1;
   uint32_t outputs = 1;  // as many as cells, unless `projects`
   uint32_t time_major = 0;
-  uint32_t coupled =
-      0;  // if 1, the input gate is one less the forget gate, and its block is unused
+  // If 1, the input gate is one less the forget gate, and its block is unused.
+  uint32_t coupled = 0;
   uint32_t normalizes = 0;
   uint32_t projects = 0;
   std::array<Gate, 4> gates;
@@ -60,27 +61,43 @@ struct Lstm {
   constexpr uint64_t state_bytes() const { return batch * (outputs + uint64_t{cells} * 2); }
 };
 
-// The end of an SSD detector: decodes boxes, and keeps the best of those that overlap.
-//
-// All operands are float32. The input is [boxes][box_length], of which the first four are y, x,
-// height and width relative to an anchor. The second input is [boxes][score_length], of which the
-// last `classes` count. The weights are [boxes][4] anchors. The output is [slots][4] corners,
-// [slots] classes, [slots] scores and the number of detections. Unused slots hold zeros.
-struct Detect {
-  uint32_t boxes = 1;
-  uint32_t box_length = 4;
-  uint32_t classes = 1;
-  uint32_t score_length = 1;
-  uint32_t max_detections = 1;
-  uint32_t classes_per_detection = 1;
-  // If 0, boxes compete by their best scores. Otherwise each class has a contest of its own, which
-  // at most this many survive.
-  uint32_t detections_per_class = 0;
-  float least_score = 0;
-  float most_overlap = 1;                     // intersection over union
-  std::array<float, 4> divisors{1, 1, 1, 1};  // of y, x, height and width
+inline void CheckFields(const Lstm& op, Rules& rules) {
+  for (const uint32_t flag : {op.time_major, op.coupled, op.normalizes, op.projects})
+    rules.Flag(flag);
+  rules.Require(op.projects != 0 || op.outputs == op.cells,
+                "an LSTM has not one output for each cell");
+  const uint64_t steps = rules.Elements({op.batch, op.steps});
+  for (const uint32_t size : {op.inputs, op.outputs}) rules.Elements({size});
+  rules.Elements({steps, uint64_t{op.inputs} + op.outputs});
+  rules.Elements({op.batch, op.cells});
+  rules.Multiplications(
+      steps, rules.Elements({op.gates.size() + 1, op.cells, uint64_t{op.inputs} + op.outputs}));
+  for (const Lstm::Gate& gate : op.gates) {
+    for (const Scale scale : {gate.input, gate.recurrent, gate.peephole, gate.norm})
+      rules.Check(scale);
+  }
+  rules.Check(op.hidden_scale);
+  rules.Check(op.projection_scale);
+  rules.Require(op.hidden_zero_point >= -128 && op.hidden_zero_point <= 128,
+                "a zero point is outside its type");
+  rules.Check(Coding{1, op.output_zero_point});
+  rules.Require(op.cell_fraction_bits >= 9 && op.cell_fraction_bits <= 15,
+                "an LSTM's cells have not 9 to 15 fraction bits");
+  rules.Require(op.cell_limit >= 0 && op.projection_limit >= 0, "a limit is negative");
+}
 
-  constexpr uint64_t slots() const { return uint64_t{max_detections} * classes_per_detection; }
-};
+inline Spans OperandSpans(const Lstm& op) {
+  return {uint64_t{op.batch} * op.steps * op.inputs, op.state_bytes(), op.weight_bytes(),
+          op.result_bytes() + op.state_bytes()};
+}
+
+inline Workload WorkOf(const Lstm& op) {
+  const uint64_t gates = op.gates.size() - op.coupled;
+  const uint64_t per_cell = gates * (op.inputs + op.outputs) + uint64_t{op.projects} * op.outputs;
+  return {.kind = WorkKind::kMatrix,
+          .input_shape = {1, op.batch, op.steps, op.inputs + op.outputs},
+          .output_shape = {1, op.batch, op.steps, op.outputs},
+          .macs = per_cell * op.cells * op.batch * op.steps};
+}
 
 }  // namespace trinity::model
