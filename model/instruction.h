@@ -28,6 +28,7 @@
 #include "model/operations/copy.h"
 #include "model/operations/detect.h"
 #include "model/operations/functions.h"
+#include "model/operations/local_response.h"
 #include "model/operations/lstm.h"
 #include "model/operations/matrix_product.h"
 #include "model/operations/pairs.h"
@@ -44,7 +45,7 @@ using Operation =
     std::variant<Copy, Convolution, Pool, Reduce, Binary, WeightedSum, Lookup, Quantize, Dequantize,
                  Softmax, Resize, WideConvolution, MatrixProduct, WidePool, WideReduce, WideResize,
                  QuantizedBinary, PlainBinary, PlainUnary, Requantize, Convert, Curve, Normalize,
-                 Choose, IndexedCopy, TopPositions, Lstm, Detect, RunningSum>;
+                 Choose, IndexedCopy, TopPositions, Lstm, Detect, RunningSum, LocalResponse>;
 
 template <class Op, class... Ops>
 concept OneOf = (std::is_same_v<Op, Ops> || ...);

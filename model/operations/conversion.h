@@ -80,6 +80,9 @@ struct Convert {
     kCast,
     kQuantize,    // as Quantize does, to any quantized type
     kDequantize,  // as Dequantize does
+    // From float32 to uint8, int16 or int32. A number that the type cannot hold gives the nearest
+    // that it can. NaN gives the highest int32, and 0 in the other types.
+    kSaturatingCast,
   };
   Kind kind = Kind::kCast;
   uint32_t count = 1;
@@ -90,11 +93,17 @@ struct Convert {
 };
 
 inline void CheckFields(const Convert& op, Rules& rules) {
-  rules.Known(op.kind, Convert::Kind::kDequantize);
+  rules.Known(op.kind, Convert::Kind::kSaturatingCast);
   rules.Elements({op.count});
   rules.Check(op.input);
   rules.Check(op.output);
   if (op.kind == Convert::Kind::kCast) return;
+  if (op.kind == Convert::Kind::kSaturatingCast) {
+    using enum NumberType;
+    return rules.Require(
+        op.input == kFloat32 && (op.output == kUint8 || op.output == kInt16 || op.output == kInt32),
+        "a saturating cast has types that it does not take");
+  }
   const bool quantizes = op.kind == Convert::Kind::kQuantize;
   rules.Check(op.scale);
   rules.Check(WideCoding{quantizes ? op.output : op.input, op.zero_point}, NumberType::kInt16);

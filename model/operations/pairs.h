@@ -126,6 +126,9 @@ enum class Pairing : uint32_t {
   kFloorModulo,
   kPower,
   kExclusiveOr,  // of the bits
+  // For QuantizedBinary alone: kDivide, except that a divisor of zero does not fail the run. It
+  // counts as about -0.71 steps, which is what TensorFlow Lite's arithmetic makes of it.
+  kUncheckedDivide,
 };
 
 constexpr bool IsComparison(Pairing kind) { return kind <= Pairing::kGreaterOrEqual; }
@@ -147,7 +150,7 @@ struct QuantizedBinary {
 };
 
 inline void CheckFields(const QuantizedBinary& op, Rules& rules) {
-  rules.Known(op.kind, Pairing::kDivide);
+  if (op.kind != Pairing::kUncheckedDivide) rules.Known(op.kind, Pairing::kDivide);
   for (const QuantizedBinary::Input& input : {op.first, op.second}) {
     rules.Check(input.elements, rules.Elements({op.count}));
     rules.Check(input.coding, NumberType::kInt16);

@@ -20,6 +20,13 @@ struct Reciprocal {
 
   // `x` is not 0.
   explicit Reciprocal(uint32_t x);
+
+  // What the reference's steps of Newton's method come to for 0, where they wrap.
+  static Reciprocal OfZero() { return {-1515870788, 32}; }
+
+ private:
+  Reciprocal(int32_t its_fraction, int its_headroom)
+      : fraction(its_fraction), headroom(its_headroom) {}
 };
 
 // 1 / sqrt(x), or nearly 1 if `x` is below 2.

@@ -51,6 +51,13 @@ inline void StoreEncoded(const model::WideEncoding& output, uint8_t* array, size
   StoreNumber(output.coding.type, array, index, output.Encode(value));
 }
 
+// `value` in whole steps of `scale`, with ties away from zero, for a quantized type to encode. NaN
+// gives fewer steps than any such type holds.
+inline int32_t StepsOf(float value, float scale) {
+  const float steps = std::round(value / scale);
+  return steps >= -65536 ? static_cast<int32_t>(std::min(steps, 65536.0F)) : -65536;
+}
+
 // Element-wise kernels work on this many numbers at a time, so that they look at types and kinds
 // outside their loops.
 inline constexpr size_t kBatchOfNumbers = 256;

@@ -20,10 +20,9 @@ bool Compare(Pairing kind, Number a, Number b) {
   return kind == kGreater ? a > b : a >= b;
 }
 
-// `b` is not 0.
 int32_t ScaledQuotient(int32_t a, int32_t b, model::Scale scale) {
   if (b < 0) a = -a;
-  const Reciprocal reciprocal(std::abs(b));
+  const Reciprocal reciprocal = b != 0 ? Reciprocal(std::abs(b)) : Reciprocal::OfZero();
   // The reference counts the bits that twice a negative number leaves free.
   const int headroom =
       a < 0 ? std::countl_zero<uint32_t>(-2 * a - 1) : std::countl_zero<uint32_t>(a) - 1;
@@ -34,7 +33,7 @@ int32_t ScaledQuotient(int32_t a, int32_t b, model::Scale scale) {
 
 int32_t CombineScaled(const model::QuantizedBinary& op, int32_t a, int32_t b) {
   using model::WrappingMultiply;
-  if (op.kind == kDivide) return ScaledQuotient(a, b, op.scale);
+  if (op.kind == kDivide || op.kind == kUncheckedDivide) return ScaledQuotient(a, b, op.scale);
   if (op.kind == kPrelu && a >= 0) return Rescale(a, op.first.scale);
   if (op.kind == kPrelu || op.kind == kMultiply) return Rescale(WrappingMultiply(a, b), op.scale);
   a = Rescale(a << op.headroom, op.first.scale);

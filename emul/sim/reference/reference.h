@@ -36,6 +36,7 @@ void Run(const model::TopPositions& op, const Operands& at);
 void Run(const model::Lstm& op, const Operands& at);
 void Run(const model::Detect& op, const Operands& at);
 void Run(const model::RunningSum& op, const Operands& at);
+void Run(const model::LocalResponse& op, const Operands& at);
 
 // Calls visit(item, row, column) for each pixel, in the order of memory.
 template <class Visit>

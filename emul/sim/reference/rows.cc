@@ -159,4 +159,27 @@ void Run(const Normalize& op, const Operands& at) {
   ForEachRow(op, at, ByteSoftmax(op));
 }
 
+void Run(const model::LocalResponse& op, const Operands& at) {
+  const auto real = [&](size_t place) {
+    const auto& [coding, scale] = op.input;
+    if (coding.type == NumberType::kFloat32) return LoadAt<float>(at.input, place);
+    return static_cast<float>(LoadDecoded(coding, at.input, place)) * scale;
+  };
+  for (size_t first = 0; first < size_t{op.rows} * op.depth; first += op.depth) {
+    for (size_t i = 0; i < op.depth; ++i) {
+      const size_t end = std::min<size_t>(i + op.beyond, op.depth);
+      float sum = 0;
+      for (size_t k = i - std::min<size_t>(i, op.before); k < end; ++k) {
+        sum += real(first + k) * real(first + k);
+      }
+      const float result = real(first + i) * std::pow(op.bias + op.alpha * sum, -op.beta);
+      if (op.output.coding.type == NumberType::kFloat32) {
+        StoreAt(at.output, first + i, Canonical(result));
+      } else {
+        StoreEncoded({op.output.coding}, at.output, first + i, StepsOf(result, op.output.scale));
+      }
+    }
+  }
+}
+
 }  // namespace trinity::sim::reference

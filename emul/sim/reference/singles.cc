@@ -148,9 +148,13 @@ void Run(const model::Convert& op, const Operands& at) {
   if (op.kind == model::Convert::Kind::kQuantize) {
     const model::WideEncoding output{{op.output, op.zero_point}};
     MapNumbers<float, int32_t>(op.count, op.input, op.output, at, [&](float value) {
-      const float steps = std::round(value / op.scale);
-      return output.Encode(steps >= -65536 ? static_cast<int32_t>(std::min(steps, 65536.0F))
-                                           : -65536);
+      return output.Encode(StepsOf(value, op.scale));
+    });
+  } else if (op.kind == model::Convert::Kind::kSaturatingCast) {
+    const model::WideCoding output{op.output};
+    MapNumbers<float, int32_t>(op.count, op.input, op.output, at, [&](double value) {
+      if (std::isnan(value)) return op.output == NumberType::kInt32 ? INT32_MAX : 0;
+      return static_cast<int32_t>(std::clamp<double>(value, output.lowest(), output.highest()));
     });
   } else if (op.kind == model::Convert::Kind::kDequantize) {
     MapNumbers<int32_t, float>(op.count, op.input, op.output, at, [op](int32_t value) {

@@ -55,7 +55,7 @@ HWY_INLINE I32 CompareLanes(model::Pairing kind, I32 a, I32 b) {
 inline Status Run(const model::QuantizedBinary& op, const Operands& at, ThreadPool& pool) {
   using enum model::Pairing;
   const model::Pairing kind = op.kind;
-  if (kind == kDivide) return reference::Run(op, at);
+  if (kind == kDivide || kind == kUncheckedDivide) return reference::Run(op, at);
   const auto combine = [=, rescale_first = Rescaler(op.first.scale),
                         rescale_second = Rescaler(op.second.scale), rescale = Rescaler(op.scale),
                         headroom = static_cast<int>(op.headroom)](I32 a, I32 b) TRINITY_INLINE {

@@ -107,7 +107,7 @@ WideResize RandomOperations::AnyWideResize() {
 }
 
 QuantizedBinary RandomOperations::AnyQuantizedBinary() {
-  const Pairing kind = AnyKind(Pairing::kDivide);
+  const Pairing kind = UpTo(12) == 1 ? Pairing::kUncheckedDivide : AnyKind(Pairing::kDivide);
   const uint32_t count = Size(700, 40000);
   const auto input = [&] {
     return QuantizedBinary::Input{AnySpread(count), AnyWideCoding(NumberType::kInt16),
@@ -134,8 +134,12 @@ PlainBinary RandomOperations::AnyPlainBinary() {
 }
 
 Convert RandomOperations::AnyConvert() {
-  const Convert::Kind kind = AnyKind(Convert::Kind::kDequantize);
+  const Convert::Kind kind = AnyKind(Convert::Kind::kSaturatingCast);
   const uint32_t count = Size(300, 20000);
+  if (kind == Convert::Kind::kSaturatingCast) {
+    constexpr std::array kTypes{NumberType::kUint8, NumberType::kInt16, NumberType::kInt32};
+    return {kind, count, NumberType::kFloat32, kTypes[UpTo(3) - 1]};
+  }
   if (kind == Convert::Kind::kCast) {
     return {kind, count, AnyKind(NumberType::kFloat32), AnyKind(NumberType::kFloat32)};
   }
@@ -209,7 +213,20 @@ std::vector<Operation> RandomOperations::EachWideOperation() {
           TopPositions{type, Size(4, 100), depth, UpTo(depth)},
           AnyLstm(),
           AnyDetect(),
-          RunningSum{type, UpTo(4), UpTo(20), UpTo(9), UpTo(2) - 1, UpTo(2) - 1}};
+          RunningSum{type, UpTo(4), UpTo(20), UpTo(9), UpTo(2) - 1, UpTo(2) - 1},
+          LocalResponse{
+              UpTo(9),
+              UpTo(20),
+              UpTo(4) - 1,
+              UpTo(4) - 1,
+              1,
+              0.3F,
+              0.75F,
+              {type == NumberType::kFloat32 ? WideCoding{type} : AnyWideCoding(NumberType::kInt16),
+               0.1F},
+              {type == NumberType::kInt32 ? WideCoding{NumberType::kFloat32}
+                                          : AnyWideCoding(NumberType::kInt16),
+               0.01F}}};
 }
 
 void RandomOperations::MakeWidePlausible(const Operation& operation,
