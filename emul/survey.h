@@ -13,7 +13,8 @@ namespace trinity::emul {
 struct Survey {
   struct Extent {
     uint32_t segment;
-    uint32_t is_written;
+    uint16_t is_written;
+    uint16_t is_input;
     uint64_t offset;
     uint64_t size;
     char label[72];  // such as "input 0 (1x48x48x3 int8)"

@@ -41,7 +41,7 @@ set_target_properties(npu-engine PROPERTIES
 include(package/StaticLibrary.cmake)
 
 install(TARGETS npu-engine EXPORT npu-engine)
-install(FILES include/libnpuhost.h include/npu_events.h
+install(FILES include/libnpuhost.h include/npu_events.h include/npu_models.h
   ../model/include/npubinfmt.h ../model/include/typedef.h
   DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/npu-engine)
 

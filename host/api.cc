@@ -1,6 +1,7 @@
 #include "host/api.h"
 
 #include <array>
+#include <atomic>
 #include <cstdarg>
 #include <cstdio>
 #include <system_error>
@@ -9,6 +10,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "host/c_values.h"
+#include "host/per_process.h"
 
 namespace trinity::host {
 namespace {
@@ -18,15 +20,11 @@ constexpr size_t kMaxLogLine = 4096;
 
 struct HandleTable {
   std::mutex mutex;
-  uintptr_t last = 0;
   std::map<npudev_h, std::shared_ptr<Handle>> handles;
 };
 
-// Never destroyed: an application's threads may still call us while it exits.
-HandleTable& TheHandles() {
-  static auto* const table = new HandleTable;
-  return *table;
-}
+// A forked child goes on counting, so that it cannot mistake its parent's handles for its own.
+std::atomic<uintptr_t> last_handle = 0;
 
 // The library reads only the variables that concern it. The others are the device's.
 template <class T>
@@ -42,7 +40,7 @@ Result<Environment> ApplySettings() {
   const log::Level level = TRY(ReadVariable("NE_LOG_LEVEL", log::ParseLevel, log::Level::kError));
   TRY(log::Open(kLogName, level, TRY(ReadVariable<std::string>("NE_LOG_DIR", ParsePath, ""))));
   std::string folder = TRY(ReadVariable<std::string>("NE_PREFIX_PROFILE", ParsePath, ""));
-  return Environment{TRY(OutputOwnerSetting()), std::move(folder)};
+  return Environment{std::move(folder)};
 }
 
 }  // namespace
@@ -53,24 +51,26 @@ const Result<Environment>& LibrarySettings() {
 }
 
 npudev_h AddHandle(std::shared_ptr<Handle> handle) {
-  HandleTable& table = TheHandles();
+  HandleTable& table = OfThisProcess<HandleTable>();
   const std::scoped_lock lock(table.mutex);
   // NOLINTNEXTLINE(performance-no-int-to-ptr): it is never dereferenced.
-  return table.handles.emplace(reinterpret_cast<npudev_h>(++table.last), std::move(handle))
+  return table.handles.emplace(reinterpret_cast<npudev_h>(++last_handle), std::move(handle))
       .first->first;
 }
 
 Result<std::shared_ptr<Handle>> FindHandle(npudev_h dev) {
   TRY(Require(dev, "dev"));
-  HandleTable& table = TheHandles();
+  HandleTable& table = OfThisProcess<HandleTable>();
   const std::scoped_lock lock(table.mutex);
   const auto found = table.handles.find(dev);
   if (found != table.handles.end()) return found->second;
-  return Fail(EINVAL, "dev is not from getNPUdeviceByType, or putNPUdevice has released it");
+  return Fail(EINVAL,
+              "dev is not from getNPUdeviceByType in this process, or putNPUdevice has released "
+              "it; after fork, a child must open handles of its own");
 }
 
 void RemoveHandle(npudev_h dev) {
-  HandleTable& table = TheHandles();
+  HandleTable& table = OfThisProcess<HandleTable>();
   const std::scoped_lock lock(table.mutex);
   table.handles.erase(dev);
 }

@@ -12,7 +12,6 @@
 namespace trinity::host {
 
 struct Environment {
-  OutputOwner output_owner;
   std::string profile_folder;  // empty to leave profiles where the device keeps them
 };
 

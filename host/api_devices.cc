@@ -25,14 +25,15 @@ Result<bool> IsTriv2(const dev_type& type) {
   return Fail(EINVAL, "{:#x} names no kind of device; use NPUCOND_TRIV2_CONN_SOCIP", number);
 }
 
-Result<OutputOwner> PrepareToOpen(const npudev_h* dev, const dev_type& type) {
+Status PrepareToOpen(const npudev_h* dev, const dev_type& type) {
   TRY(Require(static_cast<const void*>(dev), "dev"));
   if (!TRY(IsTriv2(type))) return Fail(ENODEV, "this library drives only TRIV2 devices");
-  return TRY(LibrarySettings()).output_owner;
+  TRY(LibrarySettings());
+  return {};
 }
 
-Result<std::shared_ptr<Handle>> OpenWithTops(uint32_t index, uint32_t tops, OutputOwner owner) {
-  std::shared_ptr<Handle> handle = TRY(Handle::Open(index, owner));
+Result<std::shared_ptr<Handle>> OpenWithTops(uint32_t index, uint32_t tops) {
+  std::shared_ptr<Handle> handle = TRY(Handle::Open(index));
   const auto has = TRY(handle->node().Query(ioctls::kGetTops));
   if (has < tops) {
     return Fail(ENODEV, "no device has {} TOPS or more", tops);
@@ -112,10 +113,10 @@ int getnumNPUdeviceByType(dev_type type) {
 
 int getNPUdeviceByType(npudev_h* dev, dev_type type, uint32_t id) {
   return Call(__func__, [&]() -> Status {
-    const OutputOwner owner = TRY(PrepareToOpen(dev, type));
+    TRY(PrepareToOpen(dev, type));
     // An unlisted node is tried too: ONE's unit tests imitate `open`, but not `access`.
     const std::vector<uint32_t> nodes = ListNodes();
-    auto handle = Handle::Open(id < nodes.size() ? nodes[id] : id, owner);
+    auto handle = Handle::Open(id < nodes.size() ? nodes[id] : id);
     if (!handle && handle.error().code == ENOENT) {
       return Fail(ENODEV, "there is no device {} among the {} present; {}", id, nodes.size(),
                   nodes.empty() ? kNoDeviceRemedy : "the setting device.count adds more");
@@ -128,12 +129,12 @@ int getNPUdeviceByType(npudev_h* dev, dev_type type, uint32_t id) {
 int getNPUdeviceByTypeAny(npudev_h* dev, dev_type type, uint32_t tops) {
   static std::atomic<uint32_t> turn = 0;
   return Call(__func__, [&]() -> Status {
-    const OutputOwner owner = TRY(PrepareToOpen(dev, type));
+    TRY(PrepareToOpen(dev, type));
     const std::vector<uint32_t> nodes = ListNodes();
     Result<std::shared_ptr<Handle>> handle =
         Fail(ENODEV, "there is no device; {}", kNoDeviceRemedy);
     for (size_t tried = 0, next = turn; !handle && tried < nodes.size(); ++tried) {
-      handle = OpenWithTops(nodes[next % nodes.size()], tops, owner);
+      handle = OpenWithTops(nodes[next % nodes.size()], tops);
       turn = ++next;
     }
     *dev = AddHandle(TRY(std::move(handle)));

@@ -1,5 +1,6 @@
 // The C functions for models.
 #include <fcntl.h>
+#include <npu_models.h>
 #include <sys/stat.h>
 
 #include "host/api.h"
@@ -70,6 +71,19 @@ int TensorSize(const char* function, npudev_h dev, uint32_t model_id, model::Sid
   });
 }
 
+int TensorName(const char* function, npudev_h dev, uint32_t model_id, model::Side side,
+               uint32_t index, char* name, size_t size) {
+  return Call(function, dev, [&](Handle& handle) -> Result<int> {
+    if (size > 0) TRY(Require(name, "name"));
+    const std::string text = TRY(handle.TensorName(model_id, side, index));
+    if (size > 0 && text.size() >= size) {
+      return Fail(ERANGE, "the name takes {} bytes, but size is {}", text.size() + 1, size);
+    }
+    if (size > 0) std::memcpy(name, text.c_str(), text.size() + 1);
+    return static_cast<int>(text.size());
+  });
+}
+
 }  // namespace
 
 npubin_meta* getNPUmodel_metadata(const char* model, bool need_extra) {
@@ -135,4 +149,18 @@ int getNPUmodel_inputTensorSize(npudev_h dev, uint32_t model_id, uint32_t index,
 
 int getNPUmodel_outputTensorSize(npudev_h dev, uint32_t model_id, uint32_t index, uint32_t* size) {
   return TensorSize(__func__, dev, model_id, model::Side::kOutput, index, size);
+}
+
+int getNPUmodel_inputTensorName(npudev_h dev, uint32_t model_id, uint32_t index, char* name,
+                                size_t size) {
+  return TensorName(__func__, dev, model_id, model::Side::kInput, index, name, size);
+}
+
+int getNPUmodel_outputTensorName(npudev_h dev, uint32_t model_id, uint32_t index, char* name,
+                                 size_t size) {
+  return TensorName(__func__, dev, model_id, model::Side::kOutput, index, name, size);
+}
+
+int resetNPUmodel_state(npudev_h dev, uint32_t model_id) {
+  return Call(__func__, dev, [&](Handle& handle) { return handle.ResetState(model_id); });
 }

@@ -1,6 +1,7 @@
 #include "host/conversion.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "host/c_values.h"
 
@@ -21,14 +22,11 @@ Encoding EncodingOf(const TensorInfo& tensor) {
 }
 
 Result<std::optional<Encoding>> CallerEncoding(const TensorInfo& tensor, data_type type) {
-  if (type == DATA_TYPE_MODEL || type == tensor.type) return std::nullopt;
-  if (type == DATA_TYPE_QASYMM8 && tensor.type == DATA_TYPE_INT8) {
+  if (type == DATA_TYPE_MODEL || PlainType(type) == PlainType(tensor.type)) return std::nullopt;
+  if (ElementSize(type) == 1 && ElementSize(tensor.type) == 1) {
     const Encoding stored = EncodingOf(tensor);
-    return Encoding{type, stored.scale, std::min(stored.zero_point, 127) + 128};
-  }
-  // NNStreamer calls every tensor UINT8, and means the stored bytes.
-  if (IsInteger(type) && IsInteger(tensor.type) && ElementSize(type) == ElementSize(tensor.type)) {
-    return std::nullopt;
+    const int32_t shift = type == DATA_TYPE_INT8 ? -128 : 128;
+    return Encoding{type, stored.scale, std::clamp(stored.zero_point, -128, 255) + shift};
   }
   if (type <= DATA_TYPE_QSYMM16) {
     return Fail(EINVAL,
@@ -58,6 +56,24 @@ Result<Conversion> Conversion::Create(const TensorInfo& tensor, const tensor_dat
   conversion.caller_group_ = as_model ? conversion.model_group_ : GroupIn(info.layout, tensor);
   conversion.encoding_ = TRY(CallerEncoding(tensor, info.type));
   return conversion;
+}
+
+Status CheckDeclaredType(const TensorInfo& tensor, data_type type) {
+  const std::optional<Encoding> caller = TRY(CallerEncoding(tensor, type));
+  const bool moves_by_128 = ElementSize(type) == 1 && ElementSize(tensor.type) == 1;
+  if (!caller || !IsInteger(type) || moves_by_128) return {};
+  const Encoding stored = EncodingOf(tensor);
+  const bool is_whole = IsInteger(stored.type) && std::trunc(stored.scale) == stored.scale;
+  const bool fits = Holds(*caller, stored) || (tensor.side == model::Side::kInput &&
+                                               stored.scale == 1 && Holds(stored, *caller));
+  if (is_whole && fits) return {};
+  const std::string_view own_type = model::TypeName(PlainType(tensor.type));
+  const bool is_quantized = IsInteger(tensor.type) && tensor.scale > 0;
+  return Fail(EINVAL, "it is declared as {}, which cannot hold its values; declare {}",
+              model::TypeName(type),
+              is_quantized
+                  ? fmt::format("float32 for the real values, or {} for the stored ones", own_type)
+                  : std::string(own_type));
 }
 
 uint64_t Conversion::SizeWithGroup(uint32_t group, data_type type) const {

@@ -8,7 +8,9 @@
 
 namespace trinity::host {
 
-inline constexpr tensor_data_info kAsInModel{DATA_LAYOUT_MODEL, DATA_TYPE_MODEL};
+// Fails with EINVAL, naming the type to declare, if `type` is an integer type that cannot hold the
+// tensor's real values. Conversion would round and saturate them.
+Status CheckDeclaredType(const model::TensorInfo& tensor, data_type type);
 
 class Conversion {
  public:

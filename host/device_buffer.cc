@@ -91,6 +91,7 @@ Result<SharedBuffer> DeviceBuffer::Borrow(int fd) {
 
 Result<SharedBuffer> DeviceBuffer::Map(SharedNode owner, UniqueFd fd, uint64_t size) {
   auto buffer = std::make_shared<DeviceBuffer>(std::move(owner), std::move(fd));
+  buffer->inode_ = TRY(InodeOf(buffer->fd()));
   buffer->mapping_ = TRY(Mapping::Create(buffer->fd(), size));
   return buffer;
 }
@@ -105,6 +106,16 @@ DeviceBuffer::~DeviceBuffer() {
 Region Region::Of(Bytes contents) {
   auto heap = std::make_shared<Bytes>(std::move(contents));
   return {.bytes = *heap, .heap = std::move(heap)};
+}
+
+bool Overlap(const Region& one, const Region& other) {
+  const bool in_one_file =
+      one.device && other.device && one.device->inode() == other.device->inode();
+  const auto start_of = [&](const Region& region) -> uint64_t {
+    return in_one_file ? region.DeviceOffset() : reinterpret_cast<uintptr_t>(region.bytes.data());
+  };
+  return start_of(one) < start_of(other) + other.bytes.size() &&
+         start_of(other) < start_of(one) + one.bytes.size();
 }
 
 Status BufferPool::Allocate(generic_buffer& buffer) {

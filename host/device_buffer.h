@@ -9,6 +9,7 @@
 #include <memory>
 #include <mutex>
 
+#include "base/file.h"
 #include "base/mapping.h"
 #include "base/unique_fd.h"
 #include "ioctl/device_node.h"
@@ -38,6 +39,7 @@ class DeviceBuffer {
 
   int fd() const { return fd_.get(); }
   MutableByteView bytes() const { return mapping_.bytes(); }
+  const Inode& inode() const { return inode_; }
 
   // Whether the application has given it back, though a model or a request still holds it.
   bool is_cleaned() const { return is_cleaned_; }
@@ -48,6 +50,7 @@ class DeviceBuffer {
 
   SharedNode owner_;  // null if borrowed
   UniqueFd fd_;
+  Inode inode_{};
   Mapping mapping_;
   mutable std::atomic<bool> is_cleaned_ = false;
 };
@@ -63,6 +66,9 @@ struct Region {
 
   uint32_t DeviceOffset() const { return bytes.data() - device->bytes().data(); }
 };
+
+// Whether they have a byte in common, also through two mappings of one device buffer.
+bool Overlap(const Region& one, const Region& other);
 
 // The buffers that an application has allocated through one handle. Safe on any thread.
 class BufferPool {

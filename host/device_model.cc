@@ -57,6 +57,19 @@ Status CheckExternal(const Region& region, uint64_t size, const char* name) {
 
 }  // namespace
 
+Result<Cleanup> ModelState::TakeTurn(const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  if (!freed_.wait(lock, stop, [this] { return !is_taken_; })) {
+    return Fail(ECANCELED, "the run was stopped while it waited for the model's state");
+  }
+  is_taken_ = true;
+  return Cleanup([this] {
+    const std::scoped_lock relock(mutex_);
+    is_taken_ = false;
+    freed_.notify_all();
+  });
+}
+
 Result<std::shared_ptr<DeviceModel>> DeviceModel::Register(
     const SharedNode& node, ByteView file, const std::optional<ExternalSections>& external) {
   const model::Tvn tvn = TRY(model::ParseTvn(file));

@@ -1,9 +1,12 @@
 // A model that the device has registered, and the memory that its runs need.
 #pragma once
 
+#include <condition_variable>
 #include <optional>
+#include <stop_token>
 #include <vector>
 
+#include "base/cleanup.h"
 #include "host/device_buffer.h"
 #include "model/layer_table.h"
 #include "model/tvn.h"
@@ -24,9 +27,17 @@ struct Workspace {
 
 // What a model carries from one run to the next. A run works on a copy in its workspace, so one
 // that fails or is cut short changes nothing.
-struct ModelState {
-  std::mutex turn;  // held throughout a run, and guards `bytes`
-  Bytes bytes;      // empty until the first run
+class ModelState {
+ public:
+  // Waits until no other run has the state. Fails with ECANCELED if `stop` is requested first.
+  Result<Cleanup> TakeTurn(const std::stop_token& stop);
+
+  Bytes bytes;  // empty at a fresh start; only for whoever has the turn
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable_any freed_;
+  bool is_taken_ = false;
 };
 
 // Safe on any thread. It leaves the device when the last run that holds it has ended.

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 #include "model/tvn.h"
 
@@ -14,6 +15,8 @@ namespace {
 struct Codec {
   void (*read)(const Encoding&, ByteView, std::span<double>);
   void (*write)(const Encoding&, std::span<const double>, MutableByteView);
+  double lowest;
+  double highest;
 };
 
 template <class T>
@@ -45,7 +48,8 @@ void Write(const Encoding& encoding, std::span<const double> reals, MutableByteV
 }
 
 template <class T>
-constexpr Codec kCodec{Read<T>, Write<T>};
+constexpr Codec kCodec{Read<T>, Write<T>, static_cast<double>(std::numeric_limits<T>::lowest()),
+                       static_cast<double>(std::numeric_limits<T>::max())};
 
 // In the order of data_type.
 constexpr std::array<Codec, DATA_TYPE_MODEL> kCodecs{
@@ -53,12 +57,39 @@ constexpr std::array<Codec, DATA_TYPE_MODEL> kCodecs{
     kCodec<int16_t>,  kCodec<uint16_t>, kCodec<int32_t>, kCodec<uint32_t>, kCodec<int64_t>,
     kCodec<uint64_t>, kCodec<float>,    kCodec<double>};
 
+std::pair<double, double> RangeOf(const Encoding& encoding) {
+  const Codec& codec = kCodecs[encoding.type];
+  return {encoding.scale * (codec.lowest - encoding.zero_point),
+          encoding.scale * (codec.highest - encoding.zero_point)};
+}
+
+// True for the same real numbers in int8 and in uint8.
+bool DifferInTopBit(const Encoding& from, const Encoding& to) {
+  const double shift = kCodecs[to.type].lowest - kCodecs[from.type].lowest;
+  return model::ElementSize(from.type) == 1 && model::ElementSize(to.type) == 1 && shift != 0 &&
+         from.scale == to.scale && to.zero_point == from.zero_point + shift;
+}
+
 }  // namespace
+
+data_type PlainType(data_type type) {
+  if (type == DATA_TYPE_QASYMM8) return DATA_TYPE_UINT8;
+  return type == DATA_TYPE_QSYMM16 ? DATA_TYPE_INT16 : type;
+}
+
+bool Holds(const Encoding& outer, const Encoding& inner) {
+  return RangeOf(outer).first <= RangeOf(inner).first &&
+         RangeOf(inner).second <= RangeOf(outer).second;
+}
 
 bool IsInteger(data_type type) { return type != DATA_TYPE_FLOAT32 && type != DATA_TYPE_FLOAT64; }
 
 void ConvertElements(const Encoding& from, ByteView source, const Encoding& to,
                      MutableByteView target) {
+  if (DifferInTopBit(from, to)) {
+    std::ranges::transform(source, target.begin(), [](std::byte b) { return b ^ std::byte{0x80}; });
+    return;
+  }
   const size_t from_size = model::ElementSize(from.type);
   const size_t to_size = model::ElementSize(to.type);
   const size_t count = source.size() / from_size;

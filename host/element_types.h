@@ -16,6 +16,12 @@ struct Encoding {
 
 bool IsInteger(data_type type);
 
+// DATA_TYPE_UINT8 for QASYMM8, DATA_TYPE_INT16 for QSYMM16, and otherwise `type`.
+data_type PlainType(data_type type);
+
+// Whether the range of `outer` includes that of `inner`.
+bool Holds(const Encoding& outer, const Encoding& inner);
+
 // Keeps each real number as nearly as `to` can. Integers round to nearest with ties away from
 // zero, as TFLite's QUANTIZE does, and saturate. The views hold equal numbers of elements.
 void ConvertElements(const Encoding& from, ByteView source, const Encoding& to,

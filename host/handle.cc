@@ -15,6 +15,11 @@ using model::Side;
 // Applications key their tables by id across all handles, and take 0 to mean "none".
 std::atomic<uint32_t> next_model_id = 1;
 
+Status CheckTensorIndex(uint32_t index, size_t count) {
+  if (index < count) return {};
+  return Fail(EINVAL, "the index is {}, but the model has {} such tensors", index, count);
+}
+
 }  // namespace
 
 Status CheckConstraint(const npu_constraint& constraint) {
@@ -27,7 +32,7 @@ Status CheckConstraint(const npu_constraint& constraint) {
   return {};
 }
 
-Result<std::shared_ptr<Handle>> Handle::Open(uint32_t node_index, OutputOwner output_owner) {
+Result<std::shared_ptr<Handle>> Handle::Open(uint32_t node_index) {
   // Nothing more may be asked here: ONE's unit tests imitate a device that answers only this.
   SharedNode node = TRY(OpenNode(node_index));
   const auto version = TRY(node->Query(ioctls::kGetVersion));
@@ -35,11 +40,10 @@ Result<std::shared_ptr<Handle>> Handle::Open(uint32_t node_index, OutputOwner ou
     return Fail(ENODEV, "{} has version {:#010x}, which is not that of a TRIV2",
                 NodePath(node_index), version);
   }
-  return std::make_shared<Handle>(std::move(node), output_owner);
+  return std::make_shared<Handle>(std::move(node));
 }
 
-Handle::Handle(SharedNode node, OutputOwner output_owner)
-    : node_(std::move(node)), output_owner_(output_owner), buffers_(node_) {}
+Handle::Handle(SharedNode node) : node_(std::move(node)), buffers_(node_) {}
 
 Handle::~Handle() {
   Drain();
@@ -49,9 +53,10 @@ Handle::~Handle() {
 Result<uint32_t> Handle::Register(ByteView tvn_file,
                                   const std::optional<ExternalSections>& external) {
   PrepareDevice(*node_);
+  AskForExactEndings(*node_);
   Model model{TRY(DeviceModel::Register(node_, tvn_file, external))};
-  model.input_formats.assign(model.device->meta().input_seg_num, kAsInModel);
-  model.output_formats.assign(model.device->meta().output_seg_num, kAsInModel);
+  model.input_formats.assign(model.device->meta().input_seg_num, kUndeclared);
+  model.output_formats.assign(model.device->meta().output_seg_num, kUndeclared);
   const uint32_t id = next_model_id++;
   model.device->Introduce(id);
   const std::scoped_lock lock(mutex_);
@@ -107,11 +112,28 @@ Status Handle::SetConstraint(uint32_t model_id, const npu_constraint& constraint
 Result<uint64_t> Handle::TensorSize(uint32_t model_id, Side side, uint32_t index) {
   const Model model = TRY(CopyOfModel(model_id));
   const Formats& formats = side == Side::kInput ? model.input_formats : model.output_formats;
-  if (index >= formats.size()) {
-    return Fail(EINVAL, "the index is {}, but the model has {} such tensors", index,
-                formats.size());
+  TRY(CheckTensorIndex(index, formats.size()));
+  return DeclaredSize(model.device->tensors(side)[index], formats[index]);
+}
+
+Result<std::string> Handle::TensorName(uint32_t model_id, Side side, uint32_t index) {
+  const std::shared_ptr<DeviceModel> model = TRY(CopyOfModel(model_id)).device;
+  TRY(CheckTensorIndex(index, model->tensors(side).size()));
+  const size_t inputs = model->tensors(Side::kInput).size();
+  const auto& table = model->layers();
+  if (!table || table->edges.size() != inputs + model->tensors(Side::kOutput).size()) {
+    return Fail(ENODATA, "the model's file has no names; compile it again with `triv2 compile`");
   }
-  return TRY(Conversion::Create(model.device->tensors(side)[index], formats[index])).CallerSize();
+  return table->edges[(side == Side::kInput ? 0 : inputs) + index].name;
+}
+
+Status Handle::ResetState(uint32_t model_id) {
+  const std::shared_ptr<DeviceModel> model = TRY(CopyOfModel(model_id)).device;
+  if (!model->state_segment()) return {};
+  TRY(queue_.AwaitRunsOf(*model, {}));
+  const Cleanup turn = TRY(model->state().TakeTurn({}));
+  model->state().bytes.clear();
+  return {};
 }
 
 Result<Handle::Model*> Handle::FindModel(uint32_t model_id) {

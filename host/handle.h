@@ -2,6 +2,8 @@
 // library as C++; the C functions check their pointers, call it, and log its errors.
 #pragma once
 
+#include <stop_token>
+
 #include "host/profiles.h"
 #include "host/run_queue.h"
 
@@ -20,15 +22,18 @@ struct RequestOptions {
   std::optional<Callback> callback;
   std::optional<npu_infer_mode> mode;
   std::optional<npu_constraint> constraint;
+  // A stop, requested from any thread, ends the request's run at once. That run and later ones
+  // fail with ECANCELED, and leave the model's state as it was.
+  std::optional<std::stop_token> stop;
 };
 
 // Safe on any thread. An unknown model or request id fails with ENOENT.
 class Handle {
  public:
   // Fails with ENODEV if the node is not a TRIV2.
-  static Result<std::shared_ptr<Handle>> Open(uint32_t node_index, OutputOwner output_owner);
+  static Result<std::shared_ptr<Handle>> Open(uint32_t node_index);
 
-  Handle(SharedNode node, OutputOwner output_owner);
+  explicit Handle(SharedNode node);
   Handle(const Handle&) = delete;
   Handle& operator=(const Handle&) = delete;
   ~Handle();
@@ -45,6 +50,10 @@ class Handle {
                      const tensors_data_info* outputs);
   Status SetConstraint(uint32_t model_id, const npu_constraint& constraint);
   Result<uint64_t> TensorSize(uint32_t model_id, model::Side side, uint32_t index);
+  // Fails with ENODATA if the model's file has no names.
+  Result<std::string> TensorName(uint32_t model_id, model::Side side, uint32_t index);
+  // Takes effect after the runs that have been submitted. A model without state is left alone.
+  Status ResetState(uint32_t model_id);
 
   Result<int> CreateRequest(uint32_t model_id);
   Result<uint32_t> ModelOf(int req_id);
@@ -82,8 +91,8 @@ class Handle {
     Callback callback;
     npu_infer_mode mode = NPU_INFER_BLOCKING;
     std::optional<npu_constraint> constraint;  // or else the model's
-    bool in_call =
-        false;  // a thread is submitting it, so it must not be removed or submitted again
+    std::stop_token stop;
+    bool in_call = false;  // being submitted, so it must not be removed or submitted again
     bool ran_before = false;
   };
 
@@ -100,7 +109,6 @@ class Handle {
   Result<int> NextRequestId() const;
 
   const SharedNode node_;
-  const OutputOwner output_owner_;
   BufferPool buffers_;
   UnreadProfiles profiles_;
   RunQueue queue_;

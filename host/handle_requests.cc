@@ -2,6 +2,7 @@
 #include "host/handle.h"
 
 #include "base/cleanup.h"
+#include "host/output_ownership.h"
 #include "host/posted_drivers.h"
 #include "host/run_watch.h"
 
@@ -12,7 +13,7 @@ using model::Side;
 namespace {
 
 Result<output_buffers> ExecuteInTurn(const Run& run, RunQueue& queue) {
-  if (run.model->state_segment()) TRY(queue.AwaitRunsOf(*run.model));
+  if (run.model->state_segment()) TRY(queue.AwaitRunsOf(*run.model, run.stop));
   return Execute(run);
 }
 
@@ -38,7 +39,7 @@ Status Handle::SetData(int req_id, const RequestData& data) {
   const Formats out =
       TRY(ParseFormats(device, Side::kOutput, data.output_info, model.output_formats));
   Operands operands{.inputs = TRY(BindInputs(device, buffers_, *data.inputs, in))};
-  TRY(BindOutputs(device, buffers_, data.outputs, out, output_owner_, operands));
+  TRY(BindOutputs(device, buffers_, data.outputs, out, operands));
 
   const std::scoped_lock lock(mutex_);
   Request& request = *TRY(FindRequest(req_id));
@@ -54,6 +55,7 @@ Status Handle::SetOptions(int req_id, const RequestOptions& options) {
   request.callback = options.callback.value_or(request.callback);
   request.mode = options.mode.value_or(request.mode);
   if (options.constraint) request.constraint = options.constraint;
+  request.stop = options.stop.value_or(request.stop);
   return {};
 }
 
@@ -73,6 +75,7 @@ Status Handle::Submit(int req_id, std::optional<npu_async_mode> drop_mode) {
     return Fail(EINVAL, "request {} needs output buffers or a callback for its results", req_id);
   }
   Run run{req_id, model.device, request.constraint.value_or(model.constraint), *request.operands};
+  run.stop = request.stop;
   run.profile = profiles_.Add(req_id, run.model->layers(), std::exchange(request.ran_before, true));
   request.in_call = true;
   lock.unlock();

@@ -1,9 +1,8 @@
 #include "host/operands.h"
 
-#include <atomic>
-
 #include "base/log.h"
 #include "host/c_values.h"
+#include "host/output_ownership.h"
 
 namespace trinity::host {
 namespace {
@@ -25,26 +24,55 @@ Status CheckCount(const DeviceModel& model, Side side, uint32_t count, const cha
               model.tensors(side).size(), Noun(side));
 }
 
-// NNStreamer asks for the model's layout, yet sizes its buffers as if that had no padding.
-Result<Conversion> WithoutPadding(const TensorInfo& tensor, const tensor_data_info& format) {
-  const bool may_pad = format.layout == DATA_LAYOUT_MODEL && tensor.layout == DATA_LAYOUT_TRIV2;
-  return Conversion::Create(tensor, {may_pad ? DATA_LAYOUT_NHWC : format.layout, format.type});
+// Whether the tensor's dense bytes are just the start of its stored ones.
+bool PaddingOnlyTrails(const TensorInfo& tensor) {
+  return model::ElementCount(tensor) == tensor.dims[3] ||
+         (tensor.layout != DATA_LAYOUT_NCHW && tensor.dims[3] == model::ChannelGroup(tensor));
+}
+
+Failure WrongSize(const TensorInfo& tensor, data_type type, uint64_t size, uint64_t right_size,
+                  std::string_view advice = "") {
+  const auto [batch, height, width, channels] = tensor.dims;
+  return Fail(EINVAL, "its buffer has {} bytes, but {}x{}x{}x{} of {} takes {}{}", size, batch,
+              height, width, channels,
+              model::TypeName(type == DATA_TYPE_MODEL ? tensor.type : type), right_size, advice);
+}
+
+// The layout of a buffer of `size` bytes. NNStreamer declares DATA_LAYOUT_MODEL and ONE declares
+// nothing, and both mean NHWC, also where the TRIV2 layout has the same size.
+Result<data_layout> LayoutForSize(const TensorInfo& tensor, const tensor_data_info& format,
+                                  uint64_t size) {
+  if (format.layout != DATA_LAYOUT_NONE && format.layout != DATA_LAYOUT_MODEL) return format.layout;
+  const uint64_t dense =
+      TRY(Conversion::Create(tensor, {DATA_LAYOUT_NHWC, format.type})).CallerSize();
+  const uint64_t padded = TRY(Conversion::Create(tensor, format)).CallerSize();
+  if (size <= dense) return DATA_LAYOUT_NHWC;
+  const bool asks_for_model = format.layout == DATA_LAYOUT_MODEL;
+  if (asks_for_model && size == padded) return DATA_LAYOUT_MODEL;
+  if (PaddingOnlyTrails(tensor) || (!asks_for_model && size != padded)) return DATA_LAYOUT_NHWC;
+  return WrongSize(tensor, format.type, size, dense,
+                   "; for a larger buffer declare DATA_LAYOUT_NHWC or DATA_LAYOUT_TRIV2");
 }
 
 Result<Conversion> ConversionForSize(const DeviceModel& model, const TensorInfo& tensor,
                                      const tensor_data_info& format, uint64_t size) {
-  const Conversion conversion = TRY(Conversion::Create(tensor, format));
+  const data_layout layout = TRY(LayoutForSize(tensor, format, size));
+  const Conversion conversion = TRY(Conversion::Create(tensor, {layout, format.type}));
+  const uint64_t needed = conversion.CallerSize();
+  if (size == needed) return conversion;
+  const bool has_stored_type = format.type == DATA_TYPE_MODEL ||
+                               model::ElementSize(format.type) == model::ElementSize(tensor.type);
   // ONE gives the size of the tensor's whole segment.
-  const bool whole_segment =
-      conversion.IsPlainCopy() && size == model.meta().segment_size[tensor.segment];
-  if (size == conversion.CallerSize() || whole_segment) return conversion;
-  const Conversion dense = TRY(WithoutPadding(tensor, format));
-  if (size == dense.CallerSize()) return dense;
-  const auto [batch, height, width, channels] = tensor.dims;
-  return Fail(EINVAL, "its buffer has {} bytes, but {}x{}x{}x{} of {} takes {}", size, batch,
-              height, width, channels,
-              model::TypeName(format.type == DATA_TYPE_MODEL ? tensor.type : format.type),
-              conversion.CallerSize());
+  if (size > needed && has_stored_type && size == model.meta().segment_size[tensor.segment]) {
+    return conversion;
+  }
+  if (format.type == DATA_TYPE_MODEL && size > needed &&
+      size == model::ElementCount(tensor) * sizeof(float)) {
+    return WrongSize(tensor, format.type, size, needed,
+                     "; that is the size for floats, so declare the type that you mean");
+  }
+  if (size > needed && tensor.side == Side::kOutput) return conversion;
+  return WrongSize(tensor, format.type, size, needed);
 }
 
 Result<Operand> Bind(const DeviceModel& model, const BufferPool& pool, const TensorInfo& tensor,
@@ -69,30 +97,23 @@ Result<std::vector<Operand>> BindSide(const DeviceModel& model, const BufferPool
   return operands;
 }
 
-// A plain numeric type marks a caller that knows nothing of the device's padding.
+// NNStreamer declares DATA_LAYOUT_MODEL with a plain type, and expects no padding.
 Result<Conversion> ConversionForAllocating(const TensorInfo& tensor,
                                            const tensor_data_info& format) {
   const bool plain_type = format.type >= DATA_TYPE_INT8 && format.type != DATA_TYPE_MODEL;
-  return plain_type ? WithoutPadding(tensor, format) : Conversion::Create(tensor, format);
-}
-
-// The stored bytes pass unchanged, which is seldom what was meant. NNStreamer declares uint8 for
-// every tensor. This is logged as an error so that it shows by default.
-void WarnOnceOfSign(const TensorInfo& tensor, size_t index, data_type declared) {
-  const bool is_unsigned = tensor.type == DATA_TYPE_UINT8 || tensor.type == DATA_TYPE_QASYMM8;
-  const bool differs = is_unsigned ? declared == DATA_TYPE_INT8
-                                   : tensor.type == DATA_TYPE_INT8 && declared == DATA_TYPE_UINT8;
-  static std::atomic_flag warned;
-  if (!differs || warned.test_and_set()) return;
-  log::Error(
-      "{} {} is declared as {}, but the model has {}, and its bytes pass unconverted; declare the "
-      "model's type, or compile an int8 model {} `--io qasymm8`, which makes it take and give "
-      "uint8",
-      Noun(tensor.side), index, model::TypeName(declared), model::TypeName(tensor.type),
-      is_unsigned ? "without" : "with");
+  if (plain_type && format.layout == DATA_LAYOUT_MODEL) {
+    return Conversion::Create(tensor, {DATA_LAYOUT_NHWC, format.type});
+  }
+  const uint64_t size = TRY(DeclaredSize(tensor, format));
+  return Conversion::Create(tensor, {TRY(LayoutForSize(tensor, format, size)), format.type});
 }
 
 }  // namespace
+
+Result<uint64_t> DeclaredSize(const TensorInfo& tensor, const tensor_data_info& format) {
+  const data_layout layout = format.layout == DATA_LAYOUT_NONE ? DATA_LAYOUT_NHWC : format.layout;
+  return TRY(Conversion::Create(tensor, {layout, format.type})).CallerSize();
+}
 
 Result<Formats> ParseFormats(const DeviceModel& model, Side side, const tensors_data_info* info,
                              const Formats& otherwise) {
@@ -100,7 +121,7 @@ Result<Formats> ParseFormats(const DeviceModel& model, Side side, const tensors_
   TRY(CheckCount(model, side, info->num_info, "num_info"));
   for (size_t i = 0; i < info->num_info; ++i) {
     TRY(Naming(side, i, Conversion::Create(model.tensors(side)[i], info->info[i])));
-    WarnOnceOfSign(model.tensors(side)[i], i, info->info[i].type);
+    TRY(Naming(side, i, CheckDeclaredType(model.tensors(side)[i], info->info[i].type)));
   }
   return Formats(info->info, info->info + info->num_info);
 }
@@ -111,22 +132,19 @@ Result<std::vector<Operand>> BindInputs(const DeviceModel& model, const BufferPo
 }
 
 Status BindOutputs(const DeviceModel& model, const BufferPool& pool, const output_buffers* outputs,
-                   const Formats& formats, OutputOwner owner, Operands& operands) {
+                   const Formats& formats, Operands& operands) {
   std::vector<uint64_t> sizes;
   for (size_t i = 0; const TensorInfo& tensor : model.tensors(Side::kOutput)) {
     operands.outputs.push_back({TRY(ConversionForAllocating(tensor, formats[i++]))});
     sizes.push_back(operands.outputs.back().conversion.CallerSize());
   }
-  if (outputs == nullptr || owner == OutputOwner::kLibrary) return {};
-  if (owner == OutputOwner::kDetect && !DescribesBuffers(*outputs, sizes)) {
+  if (outputs == nullptr) return {};
+  if (!TRY(DescribesBuffers(*outputs, sizes))) {
     log::Info("the library allocates the outputs, as their structure describes no buffers");
     return {};
   }
   auto bound = BindSide(model, pool, Side::kOutput, *outputs, formats);
-  if (!bound && owner == OutputOwner::kDetect) {
-    bound.error().reason +=
-        "; to have outputs allocated, zero their structure or set NE_OUTPUT_BUFFERS=library";
-  }
+  if (!bound) bound.error().reason += "; to have outputs allocated, zero their structure";
   operands.outputs = TRY(std::move(bound));
   operands.given_outputs = *outputs;
   return {};

@@ -3,7 +3,6 @@
 
 #include "host/conversion.h"
 #include "host/device_model.h"
-#include "host/output_ownership.h"
 
 namespace trinity::host {
 
@@ -22,6 +21,12 @@ struct Operands {
 // One tensor_data_info for each tensor of a side.
 using Formats = std::vector<tensor_data_info>;
 
+// What holds until the application declares something.
+inline constexpr tensor_data_info kUndeclared{DATA_LAYOUT_NONE, DATA_TYPE_MODEL};
+
+// The bytes that a buffer needs for the tensor in that format.
+Result<uint64_t> DeclaredSize(const model::TensorInfo& tensor, const tensor_data_info& format);
+
 // Checks `info` against the model's tensors. If it is null or empty, the result is `otherwise`.
 Result<Formats> ParseFormats(const DeviceModel& model, model::Side side,
                              const tensors_data_info* info, const Formats& otherwise);
@@ -32,6 +37,6 @@ Result<std::vector<Operand>> BindInputs(const DeviceModel& model, const BufferPo
 
 // Fills in the outputs of `operands`. Null `outputs` leaves their allocation to the library.
 Status BindOutputs(const DeviceModel& model, const BufferPool& pool, const output_buffers* outputs,
-                   const Formats& formats, OutputOwner owner, Operands& operands);
+                   const Formats& formats, Operands& operands);
 
 }  // namespace trinity::host

@@ -1,22 +1,22 @@
 #include "host/output_ownership.h"
 
+#include <fcntl.h>
+#include <pthread.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <deque>
 #include <mutex>
 #include <optional>
 
-#include "base/text.h"
 #include "host/c_values.h"
 
 namespace trinity::host {
 namespace {
 
 constexpr size_t kMaxRemembered = 1024;
-constexpr uint64_t kLowestAddress = 4096;
-
-// A size is believable up to this many times the right one, which covers any mix-up of types.
-constexpr uint64_t kSizeSlack = 8;
-constexpr uint64_t kAlwaysBelievableSize = 4096;
+constexpr uint64_t kLargestBuffer = uint64_t{1} << 32;
 
 struct Handout {
   const output_buffers* target;
@@ -40,24 +40,43 @@ class Handouts {
     return found != latest_.end() ? std::optional(found->contents) : std::nullopt;
   }
 
+  std::mutex& mutex() { return mutex_; }
+
  private:
   std::mutex mutex_;
   std::deque<Handout> latest_;  // newest first
 };
 
-// Never destroyed: an application's threads may still run while it exits.
+// Never destroyed: an application's threads may still run while it exits. A forked child keeps its
+// parent's, as it keeps the structures.
 Handouts& TheHandouts() {
-  static auto* const handouts = new Handouts;
+  static Handouts* const handouts = [] {
+    const auto unlock = [] { TheHandouts().mutex().unlock(); };
+    pthread_atfork([] { TheHandouts().mutex().lock(); }, unlock, unlock);
+    return new Handouts;
+  }();
   return *handouts;
 }
 
-bool IsBelievable(const generic_buffer& buffer, uint64_t size) {
-  const uint32_t type = NumberOf(buffer.type);
-  const bool has_memory =
-      (type == BUFFER_MAPPED && reinterpret_cast<uintptr_t>(buffer.addr) >= kLowestAddress) ||
-      (type == BUFFER_DMABUF && buffer.dmabuf >= 0);
-  return has_memory && buffer.size > 0 &&
-         (buffer.size / kSizeSlack <= size || buffer.size <= kAlwaysBelievableSize);
+bool IsMapped(uintptr_t address) {
+  unsigned char is_resident = 0;
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): it is never dereferenced.
+  return mincore(reinterpret_cast<void*>(address - (address % getpagesize())), 1, &is_resident) ==
+         0;
+}
+
+bool HasUsableMemory(const generic_buffer& buffer) {
+  if (buffer.size > kLargestBuffer) return false;
+  if (NumberOf(buffer.type) == BUFFER_DMABUF) return fcntl(buffer.dmabuf, F_GETFD) >= 0;
+  const auto start = reinterpret_cast<uintptr_t>(buffer.addr);
+  return NumberOf(buffer.type) == BUFFER_MAPPED && IsMapped(start) &&
+         (buffer.size == 0 || (buffer.size <= UINTPTR_MAX - start &&
+                               IsMapped(start + static_cast<uintptr_t>(buffer.size) - 1)));
+}
+
+// An address and the very size of the tensor are no accident, whatever else is wrong.
+bool IsDeliberate(const generic_buffer& buffer, uint64_t size) {
+  return buffer.size == size && (buffer.addr != nullptr || NumberOf(buffer.type) == BUFFER_DMABUF);
 }
 
 // HandOut leaves -1 in the descriptor of all 16 entries. If none is left, the application has
@@ -66,30 +85,38 @@ bool WasCleared(const output_buffers& outputs) {
   return std::ranges::none_of(outputs.bufs, [](const auto& each) { return each.dmabuf < 0; });
 }
 
-bool IsLeftOver(const output_buffers& outputs, std::span<const uint64_t> sizes) {
+// The entry that HandOut left in `outputs`, if its address is still there.
+std::optional<std::pair<size_t, generic_buffer>> FindLeftOver(const output_buffers& outputs) {
   const std::optional<output_buffers> last = TheHandouts().LastGivenTo(&outputs);
-  if (!last || WasCleared(outputs)) return false;
-  for (size_t i = 0; i < sizes.size(); ++i) {
-    if (outputs.bufs[i].addr == last->bufs[i].addr || outputs.bufs[i].size != sizes[i]) return true;
+  if (!last || WasCleared(outputs)) return std::nullopt;
+  for (size_t i = 0; i < last->num_buffers; ++i) {
+    if (outputs.bufs[i].addr == last->bufs[i].addr) return std::pair(i, last->bufs[i]);
   }
-  return false;
+  return std::nullopt;
 }
 
 }  // namespace
 
-Result<OutputOwner> OutputOwnerSetting() {
-  const char* value = getenv("NE_OUTPUT_BUFFERS");
-  const std::string word = Lowercase(Trim(value != nullptr ? value : ""));
-  if (word.empty() || word == "auto") return OutputOwner::kDetect;
-  if (word == "caller") return OutputOwner::kCaller;
-  if (word == "library") return OutputOwner::kLibrary;
-  return Fail(EINVAL, "NE_OUTPUT_BUFFERS is \"{}\", but must be auto, caller or library", word);
-}
+bool HoldsHandout(const output_buffers& outputs) { return FindLeftOver(outputs).has_value(); }
 
-bool DescribesBuffers(const output_buffers& outputs, std::span<const uint64_t> sizes) {
-  return outputs.num_buffers == sizes.size() &&
-         std::ranges::equal(std::span(outputs.bufs, sizes.size()), sizes, IsBelievable) &&
-         !IsLeftOver(outputs, sizes);
+Result<bool> DescribesBuffers(const output_buffers& outputs, std::span<const uint64_t> sizes) {
+  if (outputs.num_buffers != sizes.size()) return false;
+  const std::span entries(outputs.bufs, sizes.size());
+  if (const auto left_over = FindLeftOver(outputs); left_over && left_over->first < sizes.size()) {
+    const auto& [index, given] = *left_over;
+    const generic_buffer& entry = entries[index];
+    if (entry.size == given.size || entry.size < sizes[index] || !HasUsableMemory(entry)) {
+      return false;
+    }
+    return Fail(EINVAL,
+                "output {} has the address that the library left there, but another size; zero "
+                "the structure before you fill it in",
+                index);
+  }
+  for (size_t i = 0; i < sizes.size(); ++i) {
+    if (IsDeliberate(entries[i], sizes[i])) return true;
+  }
+  return std::ranges::all_of(entries, HasUsableMemory);
 }
 
 void HandOut(const output_buffers& allocated, output_buffers& target) {

@@ -1,5 +1,5 @@
 // Who allocates a run's outputs. One argument serves both conventions, and NNStreamer passes it
-// uninitialised when it wants the library to, so the answer is an inference from its contents.
+// uninitialised when it wants the library to allocate.
 #pragma once
 
 #include <typedef.h>
@@ -10,14 +10,13 @@
 
 namespace trinity::host {
 
-enum class OutputOwner { kDetect, kCaller, kLibrary };
+// Whether `outputs` describes the application's own buffers for tensors of these sizes. It does if
+// it has the right count and usable memory, and is not what HandOut left there. The sizes that it
+// gives may still be wrong. Fails with EINVAL if it could be either.
+Result<bool> DescribesBuffers(const output_buffers& outputs, std::span<const uint64_t> sizes);
 
-// Reads NE_OUTPUT_BUFFERS.
-Result<OutputOwner> OutputOwnerSetting();
-
-// Whether the application has filled in `outputs` for tensors of these sizes. Sizes that are wrong
-// but believable count, so that they get an error and not other buffers.
-bool DescribesBuffers(const output_buffers& outputs, std::span<const uint64_t> sizes);
+// Whether `outputs` still holds an address that HandOut left there.
+bool HoldsHandout(const output_buffers& outputs);
 
 // Gives allocated outputs to the application, and remembers them: on the next frame the same
 // stack slot may still describe them, although they have been freed.

@@ -4,6 +4,7 @@
 #include <condition_variable>
 
 #include "base/log.h"
+#include "host/per_process.h"
 
 namespace trinity::host {
 namespace {
@@ -18,14 +19,7 @@ struct ProcessShare {
   std::condition_variable slot_freed;
 };
 
-// Never destroyed: an application's threads may still call us while it exits.
-ProcessShare& TheProcessShare() {
-  static auto* const share = new ProcessShare;
-  return *share;
-}
-
-void PutNode(std::unique_ptr<DeviceNode> node) {
-  ProcessShare& share = TheProcessShare();
+void PutNode(ProcessShare& share, std::unique_ptr<DeviceNode> node) {
   const std::scoped_lock lock(share.mutex);
   if (--share.nodes_in_use == 0) {
     share.idle_nodes.clear();
@@ -43,7 +37,7 @@ void SendControl(const DeviceNode& node, uint32_t control) {
 }  // namespace
 
 Result<SharedNode> OpenNode(uint32_t index) {
-  ProcessShare& share = TheProcessShare();
+  ProcessShare& share = OfThisProcess<ProcessShare>();
   const std::scoped_lock lock(share.mutex);
   std::unique_ptr<DeviceNode> node;
   const auto idle = std::ranges::find(share.idle_nodes, index, &DeviceNode::index);
@@ -54,8 +48,9 @@ Result<SharedNode> OpenNode(uint32_t index) {
     node = std::make_unique<DeviceNode>(TRY(DeviceNode::Open(index)));
   }
   ++share.nodes_in_use;
-  return SharedNode(node.release(),
-                    [](DeviceNode* done) { PutNode(std::unique_ptr<DeviceNode>(done)); });
+  return SharedNode(node.release(), [&share](DeviceNode* done) {
+    PutNode(share, std::unique_ptr<DeviceNode>(done));
+  });
 }
 
 // Only the emulator has these controls, so no made-up firmware can reach a board.
@@ -67,7 +62,7 @@ void PrepareDevice(const DeviceNode& node) {
 }
 
 Cleanup AwaitSlot(const DeviceNode& node) {
-  ProcessShare& share = TheProcessShare();
+  ProcessShare& share = OfThisProcess<ProcessShare>();
   uint32_t& taken = share.slots_taken.at(node.index());
   std::unique_lock lock(share.mutex);
   share.slot_freed.wait(lock, [&] { return taken < kCommandSlots; });
@@ -77,23 +72,6 @@ Cleanup AwaitSlot(const DeviceNode& node) {
     --taken;
     share.slot_freed.notify_all();
   });
-}
-
-// The errno is that of a timeout, but the request's record shows that no time has passed.
-bool FoundNoSlot(const DeviceNode& node, int req_id) {
-  if (!HasPostedDriver(node)) return false;
-  const auto activity = node.Query(ioctls::kEmulActivity);
-  if (!activity) return false;
-  for (uint32_t i = 0; i < activity->num_reqs; ++i) {
-    const trinity_emul_req request = activity->reqs[i];
-    if (request.app_id != getpid() || request.stat.req_id != req_id) continue;
-    return request.stat.status == TRINITY_REQ_STATUS_ERROR && request.stat.sched_time == 0 &&
-           request.stat.infer_time == 0;
-  }
-  // A crowd of other attempts has pushed the record out, unless a fault rule kept it from being
-  // made.
-  const auto faults = node.Query(ioctls::kEmulFaultList);
-  return activity->num_reqs == TRINITY_EMUL_LIST_MAX && faults && faults->num_rules == 0;
 }
 
 int ToRequestId(const DeviceNode& node, uint32_t counter) {

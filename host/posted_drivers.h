@@ -22,9 +22,6 @@ void PrepareDevice(const DeviceNode& node);
 // A ninth request would fail, so this waits while the process has eight on the device.
 Cleanup AwaitSlot(const DeviceNode& node);
 
-// Whether the latest request with this id failed because other processes had taken the slots.
-bool FoundNoSlot(const DeviceNode& node, int req_id);
-
 // Turns a value of GET_NEXT_REQUEST into an id that is positive, and that no other device gives.
 int ToRequestId(const DeviceNode& node, uint32_t counter);
 

@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <csignal>
 
@@ -84,6 +85,25 @@ std::string Explain(int code, const Run& run, std::chrono::milliseconds took) {
   return code == EFAULT ? "; the device has no firmware, which `triv2 control load` restores" : "";
 }
 
+// Sends the request. If a stop is asked for meanwhile, the thread that asks cancels it.
+Result<int> SendUnlessStopped(const Run& run, trinity_ioctl_input& request) {
+  const DeviceNode& node = *run.model->node();
+  std::atomic<bool> is_in_call = false;
+  const std::stop_callback on_stop(run.stop, [&] {
+    int32_t id = run.id;
+    // ENOENT means that the request has yet to arrive, or is on its way back.
+    while (is_in_call) {
+      const auto cancelled = node.Send(ioctls::kEmulCancel, id);
+      if (cancelled || cancelled.error().code != ENOENT) return;
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    }
+  });
+  is_in_call = true;
+  const Cleanup leave([&] { is_in_call = false; });
+  if (run.stop.stop_requested()) return Fail(TRINITY_EMUL_ESTOPPED, "it was not sent");
+  return node.Send(ioctls::kRunInput, request);
+}
+
 Status RunInput(const Run& run, const Segments& segments, const DeviceBuffer& table,
                 trinity_input_mode input_mode, trinity_output_mode output_mode) {
   FillTable(segments, table.bytes());
@@ -96,8 +116,12 @@ Status RunInput(const Run& run, const Segments& segments, const DeviceBuffer& ta
                               .input_mode = input_mode,
                               .output_mode = output_mode};
   const auto start = std::chrono::steady_clock::now();
-  const auto done = run.model->node()->Send(ioctls::kRunInput, request);
+  const auto done = SendUnlessStopped(run, request);
   if (done) return {};
+  if (done.error().code == TRINITY_EMUL_ESTOPPED) {
+    return Fail(ECANCELED, "request {} was stopped before it had finished, so it has no results",
+                run.id);
+  }
   const auto took =
       std::chrono::floor<std::chrono::milliseconds>(std::chrono::steady_clock::now() - start);
   return Fail(done.error().code, "request {}: {}{}", run.id, done.error().reason,
@@ -120,7 +144,7 @@ Status RunOnce(const Run& run, const Segments& segments, const DeviceBuffer& tab
 Status RunWithState(const Run& run, const Segments& segments, const DeviceBuffer& table) {
   const MutableByteView segment = StateIn(segments, *run.model);
   ModelState& state = run.model->state();
-  const std::scoped_lock turn(state.turn);
+  const Cleanup turn = TRY(state.TakeTurn(run.stop));
   state.bytes.resize(segment.size());
   std::ranges::copy(state.bytes, segment.begin());
   TRY(RunOnce(run, segments, table));
@@ -141,9 +165,10 @@ Status Persist(const Run& run, const std::function<Status()>& attempt) {
     Status done = attempt();
     const int code = done ? 0 : done.error().code;
     if (code == EINVAL && run.model->RegisterAgainIfDropped(model_id)) continue;
-    if (code != ECANCELED || std::chrono::steady_clock::now() > deadline ||
-        !FoundNoSlot(node, run.id)) {
-      return done;
+    if (code != TRINITY_EMUL_ENOSLOT) return done;
+    if (std::chrono::steady_clock::now() > deadline) {
+      return Fail(ECANCELED, "request {}: other processes had all command slots until its timeout",
+                  run.id);
     }
     std::this_thread::sleep_for(pause);
   }
@@ -186,6 +211,11 @@ output_buffers CollectOutputs(const Run& run, const Segments& segments) {
 }
 
 }  // namespace
+
+void AskForExactEndings(const DeviceNode& node) {
+  uint32_t on = 1;
+  std::ignore = node.Send(ioctls::kEmulExactEndings, on);  // hardware lacks the command
+}
 
 Result<output_buffers> Execute(const Run& run) try {
   const Cleanup end_watch = run.watch ? Cleanup([&] { run.watch->End(); }) : Cleanup();

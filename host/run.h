@@ -3,6 +3,7 @@
 
 #include <libnpuhost.h>
 
+#include <stop_token>
 #include <thread>
 
 #include "host/operands.h"
@@ -17,12 +18,18 @@ struct Run {
   std::shared_ptr<DeviceModel> model;
   npu_constraint constraint{};
   Operands operands;
+  std::stop_token stop;
   std::shared_ptr<ProfileTicket> profile;  // may be null
   std::shared_ptr<RunWatch> watch;         // null unless there are checks
 };
 
+// Has the emulator say when a run on this node was stopped, which the driver reports as a success,
+// and when it found no command slot, which the driver reports as a timeout.
+void AskForExactEndings(const DeviceNode& node);
+
 // Blocks until the outputs are in place, and describes them. Any that it allocated are the
-// caller's to free. Runs of a model with state take turns.
+// caller's to free. Runs of a model with state take turns. A run that timed out, failed or was
+// stopped gives ECANCELED, and changes no state.
 Result<output_buffers> Execute(const Run& run);
 
 struct Repetition {

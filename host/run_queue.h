@@ -1,6 +1,8 @@
-// A handle's non-blocking runs. RUN_INPUT always blocks, so a thread takes them one at a time,
-// by priority and then in order, and calls back after each. The runs of a model with state stay in
-// order whatever their priorities, since their results depend on it.
+// A handle's non-blocking runs. RUN_INPUT always blocks, so each run that is on the device has a
+// thread that waits for it. One more thread makes the callbacks, one at a time.
+//
+// A run goes to the device at once, where it competes like any other. It waits here only for
+// earlier runs that its result depends on, to stay droppable, or when the device has many already.
 #pragma once
 
 #include <memory>
@@ -30,24 +32,23 @@ class RunQueue {
   // be. Fails with EBUSY if this run is the one dropped, and with ESHUTDOWN after Close.
   Status Push(Run run, Callback callback, std::optional<npu_async_mode> mode, Cleanup submission);
 
-  // Whether a run of this request is waiting, or on the device.
+  // Whether the request has a run whose callback has not begun.
   bool IsUnfinished(int id) const;
 
   // Waits for the request's run and its callback. Fails with EBUSY where that would never end.
   Status Await(int id);
 
   // Waits for the model's runs that have been pushed so far, but not for their callbacks. Fails
-  // with EBUSY where that would never end.
-  Status AwaitRunsOf(const DeviceModel& model);
+  // with EBUSY where that might never end, and with ECANCELED if `stop` is requested.
+  Status AwaitRunsOf(const DeviceModel& model, const std::stop_token& stop);
 
   // Refuses new runs, and waits for the others unless a callback is asking.
   void Close();
 
  private:
   struct State;
-  static void Work(const std::shared_ptr<State>& state);
 
-  // The thread shares it, as a callback may release the handle that owns this queue.
+  // The threads share it, as a callback may release the handle that owns this queue.
   std::shared_ptr<State> state_;
 };
 

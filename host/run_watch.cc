@@ -4,6 +4,7 @@
 #include <list>
 
 #include "base/text.h"
+#include "host/per_process.h"
 
 namespace trinity::host {
 namespace {
@@ -13,11 +14,7 @@ struct WatchedRuns {
   std::list<RunWatch*> runs;
 };
 
-// Never destroyed: an application's threads may still call us while it exits.
-WatchedRuns& TheWatchedRuns() {
-  static auto* const watched = new WatchedRuns;
-  return *watched;
-}
+WatchedRuns& TheWatchedRuns() { return OfThisProcess<WatchedRuns>(); }
 
 // An application need not let us read its mapping of a device buffer.
 size_t FingerprintOf(const Region& region) {

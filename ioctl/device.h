@@ -87,6 +87,8 @@ class Device {
   virtual Status GetSetting(const Caller&, trinity_emul_setting&) = 0;
   virtual trinity_emul_manner GetManner() = 0;
   virtual Status TakeNote(const Caller&, trinity_emul_note&) = 0;
+  virtual Status SetExactEndings(const Caller&, uint32_t& on) = 0;
+  virtual Status CancelRequest(const Caller&, int32_t& req_id, Completion) = 0;
 };
 
 // Releases the file when it goes. An ioctl in progress shares it, as it would in the kernel.

@@ -149,6 +149,8 @@ constexpr std::array kHandlers{
 
     Query<&Device::GetManner>(ioctls::kEmulManner),
     Command<&Device::TakeNote>(ioctls::kEmulNote),
+    Command<&Device::SetExactEndings>(ioctls::kEmulExactEndings),
+    Deferred<&Device::CancelRequest>(ioctls::kEmulCancel),
 };
 static_assert(std::ranges::equal(kHandlers, ioctls::kAll, {}, &Handler::command, &Ioctl::command),
               "each described ioctl has a handler, in the same order");

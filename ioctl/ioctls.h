@@ -71,6 +71,14 @@ using enum Ioctl::Flags;
 template <size_t... kOffsets>
 inline constexpr std::array<size_t, sizeof...(kOffsets)> kDescriptorsAt{kOffsets...};
 
+inline constexpr auto kDescriptorsOfNote = [] {
+  std::array<size_t, TRINITY_EMUL_NOTE_OPERANDS_MAX + 1> offsets{offsetof(trinity_emul_note, fd)};
+  for (size_t i = 0; i < TRINITY_EMUL_NOTE_OPERANDS_MAX; ++i) {
+    offsets[i + 1] = offsetof(trinity_emul_note, operands) + (i * sizeof(trinity_emul_operand));
+  }
+  return offsets;
+}();
+
 inline UserRange ProfileRange(ByteView argument) {
   const auto buff = Load<trinity_ioctl_profile_buff>(argument);
   return {reinterpret_cast<uintptr_t>(buff.profile_buf), buff.profile_size};
@@ -137,8 +145,9 @@ TRINITY_DESCRIBE(kEmulCycleCounter, EMUL_CYCLE_COUNTER, trinity_emul_cycle_count
 TRINITY_DESCRIBE(kEmulTraceEvent, EMUL_TRACE_EVENT, trinity_emul_trace_event, kIn);
 TRINITY_DESCRIBE(kEmulUsage, EMUL_USAGE, trinity_emul_usage, kOut);
 TRINITY_DESCRIBE(kEmulManner, EMUL_MANNER, trinity_emul_manner, kOut);
-TRINITY_DESCRIBE(kEmulNote, EMUL_NOTE, trinity_emul_note, kIn,
-                 kDescriptorsAt<offsetof(trinity_emul_note, fd)>);
+TRINITY_DESCRIBE(kEmulNote, EMUL_NOTE, trinity_emul_note, kIn, kDescriptorsOfNote);
+TRINITY_DESCRIBE(kEmulExactEndings, EMUL_EXACT_ENDINGS, uint32_t, kIn);
+TRINITY_DESCRIBE(kEmulCancel, EMUL_CANCEL, int32_t, kIn);
 
 #undef TRINITY_DESCRIBE
 
@@ -154,6 +163,7 @@ inline constexpr auto kAll = std::to_array<Ioctl>({
     kEmulFaultList,     kEmulFaultClear,    kEmulCounterInfo, kEmulCounterSelect,
     kEmulCounterStatus, kEmulCounterActive, kEmulCounterRead, kEmulCycleCounter,
     kEmulTraceEvent,    kEmulUsage,         kEmulManner,      kEmulNote,
+    kEmulExactEndings,  kEmulCancel,
 });
 
 }  // namespace ioctls

@@ -14,13 +14,21 @@ MutableByteView BytesIn(const generic_buffer& buffer) {
   return {static_cast<std::byte*>(buffer.addr), buffer.size};
 }
 
+tensors_data_info StoredFormats(std::span<const model::TensorInfo> tensors) {
+  tensors_data_info formats{};
+  for (const model::TensorInfo& tensor : tensors) {
+    formats.info[formats.num_info++] = {tensor.layout, DATA_TYPE_MODEL};
+  }
+  return formats;
+}
+
 }  // namespace
 
 Result<Inference> Inference::Prepare(DeviceNode device, ByteView tvn_file,
                                      std::span<const Input> inputs) {
   Inference inference;
-  inference.handle_ = std::make_shared<host::Handle>(
-      std::make_shared<const DeviceNode>(std::move(device)), host::OutputOwner::kCaller);
+  inference.handle_ =
+      std::make_shared<host::Handle>(std::make_shared<const DeviceNode>(std::move(device)));
   inference.model_id_ = TRY(inference.handle_->Register(tvn_file));
   TRY(inference.handle_->SetConstraint(inference.model_id_, {kTimeoutMs, default_priority}));
 
@@ -30,6 +38,9 @@ Result<Inference> Inference::Prepare(DeviceNode device, ByteView tvn_file,
   inference.output_tensors_ = model::TensorsOf(meta, Side::kOutput);
   inference.inputs_ = TRY(inference.Allocate(input_tensors));
   inference.outputs_ = TRY(inference.Allocate(inference.output_tensors_));
+  const tensors_data_info input_formats = StoredFormats(input_tensors);
+  const tensors_data_info output_formats = StoredFormats(inference.output_tensors_);
+  TRY(inference.handle_->SetDataInfo(inference.model_id_, &input_formats, &output_formats));
   for (size_t i = 0; i < inputs.size(); ++i) {
     const auto conversion = TRY(host::Conversion::Create(input_tensors[i], inputs[i].format));
     conversion.ToModel(inputs[i].bytes, BytesIn(inference.inputs_.bufs[i]));

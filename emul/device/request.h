@@ -15,6 +15,7 @@ struct Request {
   Claim claim;
   Run<Region> run;
   std::string why_it_never_runs;  // empty unless it is to wait for its timeout
+  bool has_exact_ending = false;  // EMUL_EXACT_ENDINGS is on for its file
   bool has_bad_mode = false;      // it must fail, but only after it has been recorded
 
   // Both are set for as long as the ioctl has not been answered.

@@ -161,11 +161,16 @@ Status Scheduler::AnswerFor(const Request& request, Queue::Ending ending) const 
     case Queue::Ending::kTimedOutHeldBack:
       return Fail(ETIMEDOUT, "the device is suspended; `triv2 control resume` resumes it");
     case Queue::Ending::kFoundNoSlot:
-      return Fail(ECANCELED, "{}",
+      return Fail(request.has_exact_ending ? TRINITY_EMUL_ENOSLOT : ECANCELED, "{}",
                   driver_.Blame("all eight command slots are taken",
                                 "keep at most eight requests in flight, and try this one again"));
     case Queue::Ending::kTimedOut:
       return Fail(ECANCELED, "{}", ExplainTimeout(request));
+    case Queue::Ending::kRemoved:
+      if (request.answer && request.has_exact_ending && request.is_blocking()) {
+        return Fail(TRINITY_EMUL_ESTOPPED, "the request was stopped");
+      }
+      return request.answer;
     default:
       return request.answer;
   }
@@ -177,10 +182,6 @@ void Scheduler::OnEnded(Ticket ticket, Queue::Ending ending) {
   const Status answer = AnswerFor(request, ending);
   instruments_.NoteEnded(request, ending, answer, requests_.size());
   if (!request.held_back()) Record(request, answer);
-  // The host library knows this failure from a timeout by its having taken no time at all.
-  if (ending == Queue::Ending::kFoundNoSlot && !request.held_back()) {
-    request.record->ended = request.record->queued;
-  }
   if (request.complete) {
     Answer(request, answer);
   } else if (!answer) {

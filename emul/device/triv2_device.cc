@@ -48,6 +48,7 @@ FileId Triv2Device::Open(const Identity& opener) {
 void Triv2Device::Release(FileId file) {
   // No transport tells who closes a file, so its opener counts as the closer.
   const Identity closer = openers_.extract(file).mapped();
+  files_with_exact_endings_.erase(file);
   stats_.NoteClose(closer);
   instruments_.NoteRelease(file);
   common_.models.NoteClose(index_, file, closer, /*is_last=*/openers_.empty());
@@ -200,6 +201,7 @@ Status Triv2Device::RunInput(const Caller& caller, const trinity_ioctl_input& in
   Segments segments = TRY(ResolveSegments(common_.buffers, caller.call, input));
   Request request = ParseRequest(caller, input, common_.settings.timeout_scale);
   request.why_it_never_runs = WhyItNeverRuns(segments, caller);
+  request.has_exact_ending = files_with_exact_endings_.contains(caller.file);
   request.call = &caller.call;
   request.run.terms.file = caller.file;
   request.run.terms.corrupt = caller.fault == RunFault::kCorrupt;
@@ -239,6 +241,21 @@ Status Triv2Device::StopRequest(const Caller& caller, int32_t& req_id, Completio
     return Fail(ENOENT, "no such request is queued or running");
   }
   return AnswerAfterAborts({}, std::move(complete));
+}
+
+Status Triv2Device::CancelRequest(const Caller& caller, int32_t& req_id, Completion complete) {
+  const auto is_it = [&](const Request& request) {
+    return request.run.terms.req_id == req_id && request.run.terms.file == caller.file &&
+           request.who.pid == caller.pid;
+  };
+  if (scheduler_.EndAll(is_it, {}) == 0) return Fail(ENOENT, "this file has no such request");
+  return AnswerAfterAborts({}, std::move(complete));
+}
+
+Status Triv2Device::SetExactEndings(const Caller& caller, uint32_t& on) {
+  files_with_exact_endings_.erase(caller.file);
+  if (on != 0) files_with_exact_endings_.insert(caller.file);
+  return {};
 }
 
 Status Triv2Device::StatCurrentApp(const Caller& caller, trinity_ioctl_stat_app& app) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "emul/device/faults/device_faults.h"
 #include "emul/device/scheduler.h"
@@ -57,6 +58,8 @@ class Triv2Device final : public Device {
   Status GetSetting(const Caller&, trinity_emul_setting&) override;
   trinity_emul_manner GetManner() override;
   Status TakeNote(const Caller&, trinity_emul_note&) override;
+  Status SetExactEndings(const Caller&, uint32_t& on) override;
+  Status CancelRequest(const Caller&, int32_t& req_id, Completion) override;
 
  private:
   // The buffers that hold it; the built-in firmware has none.
@@ -79,6 +82,7 @@ class Triv2Device final : public Device {
   const Driver& driver_ = common_.driver;
   const uint32_t index_;
   std::map<FileId, Identity> openers_;
+  std::set<FileId> files_with_exact_endings_;
   std::optional<Firmware> firmware_;
   bool shutting_down_ = false;
   DeviceClock clock_{common_.timers, common_.settings.clock == ClockKind::kDevice};

@@ -29,6 +29,7 @@ struct NamedPart {
   Stretch stretch;
   bool is_result;
   std::string label;
+  bool is_input = false;
 };
 
 SegmentUses UsesOf(const model::Program& program) {
@@ -75,7 +76,8 @@ std::vector<NamedPart> NamedPartsOf(const npubin_meta& header) {
            {tensor.offset, tensor.offset + model::StoredSize(tensor)},
            is_output,
            fmt::format("{} {} ({}x{}x{}x{} {})", is_output ? "output" : "input", index++, batch,
-                       height, width, channels, model::TypeName(tensor.type))});
+                       height, width, channels, model::TypeName(tensor.type)),
+           !is_output});
     }
   }
   if (const std::optional<uint32_t> segment = model::StateSegment(header)) {
@@ -88,11 +90,11 @@ std::vector<NamedPart> NamedPartsOf(const npubin_meta& header) {
 }
 
 void AddExtent(Survey& survey, uint32_t segment, Stretch stretch, const SegmentUse& use,
-               std::string_view label) {
+               std::string_view label, bool is_input = false) {
   if (stretch.begin >= stretch.end || survey.count == survey.room.size()) return;
   const auto overlaps = [&](const Stretch& write) { return write.Overlaps(stretch); };
   Survey::Extent& extent = survey.room[survey.count++];
-  extent = {segment, std::ranges::any_of(use.writes, overlaps), stretch.begin,
+  extent = {segment, std::ranges::any_of(use.writes, overlaps), is_input, stretch.begin,
             stretch.end - stretch.begin};
   SetField(extent.label, label);
 }
@@ -113,7 +115,7 @@ void SurveyModel(ByteView program, ByteView header, Survey& survey) {
   survey.count = 0;
   for (const NamedPart& part : parts) {
     SegmentUse& use = uses[part.segment];
-    AddExtent(survey, part.segment, part.stretch, use, part.label);
+    AddExtent(survey, part.segment, part.stretch, use, part.label, part.is_input);
     use.reach.begin = std::max(use.reach.begin, part.stretch.end);
   }
   for (const auto& [segment, use] : uses) {

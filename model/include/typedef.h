@@ -13,7 +13,7 @@
 
 /* Model files store the values of data_layout and data_type. */
 typedef enum {
-  DATA_LAYOUT_NONE = 0, /* in a file, TRIV2; from a caller, MODEL */
+  DATA_LAYOUT_NONE = 0, /* in a file, TRIV2; from a caller, NHWC */
   DATA_LAYOUT_NHWC,
   DATA_LAYOUT_NCHW,
   DATA_LAYOUT_TRIV, /* the older chip's */

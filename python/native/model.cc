@@ -65,8 +65,7 @@ TRIV2_EXPORT Reply* triv2_register(uint64_t device_id, const std::byte* tvn, siz
     auto model = std::make_shared<RegisteredModel>();
     model->device = TRY(Find<OpenDevice>(device_id));
     model->handle = std::make_unique<host::Handle>(
-        std::make_shared<const DeviceNode>(TRY(model->device->OpenAgain())),
-        host::OutputOwner::kCaller);
+        std::make_shared<const DeviceNode>(TRY(model->device->OpenAgain())));
     model->id = TRY(model->handle->Register({tvn, size}));
     const npubin_meta meta = TRY(model::ParseHeader({tvn, size}));
     model->inputs = model::TensorsOf(meta, model::Side::kInput);

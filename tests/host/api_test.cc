@@ -1,4 +1,5 @@
 // Devices, buffers, blocking runs, statistics and profiles.
+#include <npu_models.h>
 #include <sys/mman.h>
 
 #include <algorithm>
@@ -9,6 +10,7 @@
 #include "model/layer_table.h"
 #include "model/tvn.h"
 #include "tests/host/npu.h"
+#include "tests/model/sample_models.h"
 
 namespace trinity::test {
 namespace {
@@ -35,11 +37,6 @@ uint32_t ActiveRequests(npudev_h dev) {
   REQUIRE(getNPU_deviceStatus(dev, &status, &count) == 0);
   REQUIRE(status == NPU_READY);
   return count;
-}
-
-bool BecomesIdle(npudev_h dev) {
-  for (int tries = 0; tries < 3000 && ActiveRequests(dev) > 0; ++tries) usleep(10'000);
-  return ActiveRequests(dev) == 0;
 }
 
 struct Profile : npu_profile {
@@ -180,7 +177,7 @@ TEST_CASE("A repeating run stays active until it is stopped, or its model is unr
   CHECK(ActiveRequests(npu.dev) == 1);
   SECTION("stopped") { CHECK(stopNPU_internalInput(npu.dev, id) == 0); }
   SECTION("unregistered") { CHECK(unregisterNPUmodel(npu.dev, npu.model_id) == 0); }
-  CHECK(BecomesIdle(npu.dev));
+  CHECK(ComesToHaveRequests(npu.dev, 0));
   CHECK_REFUSED(stopNPU_internalInput(npu.dev, id), ENOENT, "not a repeating run");
 }
 
@@ -264,6 +261,27 @@ TEST_CASE("The extended metadata follows the header on request") {
   REQUIRE(meta != nullptr);
   CHECK(std::memcmp(meta, file.data(), sizeof *meta + meta->extended_metasize) == 0);
   free(meta);
+}
+
+TEST_CASE("Tensors have the names that the source model gave them") {
+  const Bytes file = ShapesTvn();
+  const auto table = Must(model::DecodeLayerTable(Must(model::ParseTvn(file)).extended));
+  const Npu npu(file);
+  std::array<char, 256> name{};
+  const int length = getNPUmodel_inputTensorName(npu.dev, npu.model_id, 0, nullptr, 0);
+  REQUIRE(length > 0);
+  CHECK(getNPUmodel_inputTensorName(npu.dev, npu.model_id, 0, name.data(), length + 1) == length);
+  CHECK(name.data() == table.edges.at(0).name);
+  CHECK(getNPUmodel_outputTensorName(npu.dev, npu.model_id, 0, name.data(), name.size()) > 0);
+  CHECK(name.data() == table.edges.at(1).name);
+
+  CHECK_REFUSED(getNPUmodel_inputTensorName(npu.dev, npu.model_id, 0, name.data(), length), ERANGE,
+                "the name takes");
+  CHECK_REFUSED(getNPUmodel_outputTensorName(npu.dev, npu.model_id, 1, nullptr, 0), EINVAL,
+                "index");
+  const Npu nameless(CountingModel(1));
+  CHECK_REFUSED(getNPUmodel_inputTensorName(nameless.dev, nameless.model_id, 0, nullptr, 0),
+                ENODATA, "no names");
 }
 
 TEST_CASE("An application's log line obeys the level, and stays one line") {

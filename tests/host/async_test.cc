@@ -1,8 +1,12 @@
 // Non-blocking runs.
+#include <misc/trinity_emul.h>
+#include <sys/wait.h>
+
 #include <algorithm>
 #include <future>
 
 #include "tests/host/npu.h"
+#include "tests/model/sample_models.h"
 #include "tests/support/transports.h"
 
 namespace trinity::test {
@@ -10,7 +14,7 @@ namespace {
 
 using Results = std::vector<std::pair<int, Bytes>>;
 
-// Submits runs while the callback of a first one holds up the queue, so that they all wait.
+// Submits runs while the callback of a first one holds up theirs.
 class HeldQueue {
  public:
   HeldQueue() {
@@ -79,18 +83,18 @@ TEST_CASE("NPUASYNC_WAIT runs every input, in order") {
 }
 
 TEST_CASE("a profile that is asked for too early is not that of the request's earlier run") {
-  HeldQueue queue;
-  Npu& npu = queue.npu;
+  const Npu npu;
   Bytes input = ShapesInput();
   Bytes output(ShapesOutput().size());
   output_buffers outputs = Only(Mapped(output));
   const int id = npu.Request(Only(Mapped(input)), &outputs);
   REQUIRE(submitNPU_request(npu.dev, id) == 0);
   REQUIRE(setNPU_requestMode(npu.dev, id, NPU_INFER_NON_BLOCKING) == 0);
+  ControlDevice(TRINITY_EMUL_SUSPEND);
   REQUIRE(submitNPU_request(npu.dev, id) == 0);
   npu_profile profile{};
   CHECK_REFUSED(getNPU_profile(npu.dev, id, &profile), ENOENT, "has not finished");
-  queue.Release();
+  ControlDevice(TRINITY_EMUL_RESUME);
   REQUIRE(removeNPU_request(npu.dev, id) == 0);
   CHECK(getNPU_profile(npu.dev, id, &profile) == 0);
   putNPU_profile(&profile);
@@ -131,12 +135,87 @@ TEST_CASE("NPUASYNC_DROP_NEW refuses an input while another waits") {
   CHECK(queue.Finish() == Results{{star, ShapesOutput("star")}});
 }
 
-TEST_CASE("A waiting request yields to a higher priority, and cannot be submitted again") {
+TEST_CASE("A handle's runs are on the device at once, where a higher priority goes first") {
+  const Npu npu(SlowModel(200, kMegaMacsPerMs));
+  Bytes input(64);
+  std::vector<int> order;
+  const auto note = [](output_buffers* outputs, int req_id, void* data) {
+    free(outputs->bufs[0].addr);
+    static_cast<std::vector<int>*>(data)->push_back(req_id);
+  };
+  std::vector<int> ids;
+  ControlDevice(TRINITY_EMUL_SUSPEND);
+  for (const npu_priority priority : {NPU_PRIORITY_LOW, NPU_PRIORITY_HIGH}) {
+    const int id = ids.emplace_back(npu.Request(Only(Mapped(input)), nullptr));
+    CHECK(setNPU_requestMode(npu.dev, id, NPU_INFER_NON_BLOCKING) == 0);
+    CHECK(setNPU_requestCallback(npu.dev, id, note, &order) == 0);
+    CHECK(setNPU_requestConstraint(npu.dev, id, {60'000, priority}) == 0);
+    CHECK(submitNPU_request(npu.dev, id) == 0);
+    CHECK(ComesToHaveRequests(npu.dev, ids.size()));
+  }
+  CHECK_REFUSED(submitNPU_request(npu.dev, ids[0]), EBUSY, "still running");
+  ControlDevice(TRINITY_EMUL_RESUME);
+  for (const int id : ids) REQUIRE(removeNPU_request(npu.dev, id) == 0);
+  CHECK(order == std::vector{ids[1], ids[0]});
+}
+
+TEST_CASE("Each callback of a burst comes in order, and can fetch its profile") {
+  struct Context {
+    npudev_h dev;
+    std::vector<int> with_profiles;
+  };
+  Npu npu(CountingModel(1));
+  Context context{npu.dev};
+  const auto fetch = [](output_buffers* outputs, int req_id, void* data) {
+    auto& self = *static_cast<Context*>(data);
+    npu_profile profile{};
+    if (getNPU_profile(self.dev, req_id, &profile) == 0) self.with_profiles.push_back(req_id);
+    putNPU_profile(&profile);
+    free(outputs->bufs[0].addr);
+  };
+  Bytes input(64);
+  const input_buffers inputs = Only(Mapped(input));
+  std::vector<int> ids(200);
+  for (int& id : ids) {
+    id = runNPU_async(npu.dev, npu.model_id, &inputs, fetch, nullptr, &context, NPUASYNC_WAIT);
+  }
+  putNPUdevice(std::exchange(npu.dev, nullptr));
+  CHECK(context.with_profiles == ids);
+}
+
+TEST_CASE("A run whose input is an earlier run's output waits for it") {
+  Npu npu(CountingModel(1));
+  std::array<Bytes, 2> ends{Bytes(64), Bytes(64)};
+  generic_buffer from = Mapped(ends[0]);
+  for (int i = 1; i <= 20; ++i) {
+    const input_buffers inputs = Only(from);
+    from = i < 20 ? npu.OnDevice(ends[0]) : Mapped(ends[1]);
+    output_buffers outputs = Only(from);
+    const auto priority = i == 1 ? NPU_PRIORITY_LOW : NPU_PRIORITY_HIGH;
+    REQUIRE(setNPU_constraint(npu.dev, npu.model_id, {60'000, priority}) == 0);
+    if (i == 1) ControlDevice(TRINITY_EMUL_SUSPEND);
+    CHECK(runNPU_model(npu.dev, npu.model_id, NPU_INFER_NON_BLOCKING, &inputs, &outputs, nullptr,
+                       nullptr) > 0);
+  }
+  ControlDevice(TRINITY_EMUL_RESUME);
+  putNPUdevice(std::exchange(npu.dev, nullptr));
+  CHECK(ends[1] == Bytes(64, std::byte{20}));
+}
+
+TEST_CASE("A forked child is refused its parent's handle, and cannot harm it") {
   HeldQueue queue;
-  const int low = queue.Submit("star", NPU_PRIORITY_LOW);
-  const int high = queue.Submit("ring", NPU_PRIORITY_HIGH);
-  CHECK_REFUSED(submitNPU_request(queue.npu.dev, low), EBUSY, "still running");
-  CHECK(queue.Finish() == Results{{high, ShapesOutput("ring")}, {low, ShapesOutput("star")}});
+  const CapturedLog log;
+  const pid_t child = fork();
+  if (child == 0) {
+    const int result = queue.Async("star", NPUASYNC_WAIT);
+    putNPUdevice(queue.npu.dev);
+    _exit(result == -EINVAL && Npu().Run(ShapesInput()) == ShapesOutput() ? 0 : 1);
+  }
+  int status = -1;
+  REQUIRE(waitpid(child, &status, 0) == child);
+  CHECK(status == 0);
+  CHECK_THAT(log.Text(), Mentions("after fork"));
+  CHECK(queue.npu.Run(ShapesInput()) == ShapesOutput());
 }
 
 TEST_CASE("A waiting run outlives the registration of its model") {

@@ -11,14 +11,15 @@
 #include "model/tvn.h"
 #include "tests/host/npu.h"
 #include "tests/model/sample_models.h"
-#include "tests/support/process.h"
 
 namespace trinity::test {
 namespace {
 
-// One frame through NNStreamer's filter. `outputs` holds whatever its stack did.
+// One frame through NNStreamer's filter. `outputs` holds whatever its stack did. The filter has
+// uint8, where the int8 model's input and the result of this function have values 128 lower.
 Bytes NnstreamerFrame(const Npu& npu, Bytes input, output_buffers& outputs) {
   tensors_data_info bytes{1, {{DATA_LAYOUT_MODEL, DATA_TYPE_UINT8}}};
+  input = MovedBy128(input);
   input_buffers inputs;
   std::memset(&inputs, 0xA5, sizeof inputs);
   inputs.num_buffers = 1;
@@ -32,7 +33,7 @@ Bytes NnstreamerFrame(const Npu& npu, Bytes input, output_buffers& outputs) {
   REQUIRE(submitNPU_request(npu.dev, id) == 0);
   REQUIRE(removeNPU_request(npu.dev, id) == 0);
   REQUIRE(outputs.num_buffers == 1);
-  return Contents(outputs.bufs[0]);
+  return MovedBy128(Contents(outputs.bufs[0]));
 }
 
 // Memory that ONE's pipeline gets from the driver, behind the library's back.
@@ -104,7 +105,7 @@ TEST_CASE("The previous frame's outputs, left in the same stack slot, are not wr
   const Npu& next = GENERATE(false, true) ? second : first;
   CHECK(NnstreamerFrame(next, ShapesInput("ring"), outputs) == ShapesOutput("ring"));
   REQUIRE(outputs.bufs[0].addr != downstream.addr);
-  CHECK(Take(downstream) == ShapesOutput("star"));
+  CHECK(MovedBy128(Take(downstream)) == ShapesOutput("star"));
   free(outputs.bufs[0].addr);
 }
 
@@ -115,35 +116,86 @@ TEST_CASE("A structure that was cleared may describe memory that the library onc
   const generic_buffer reused = Mapped({static_cast<std::byte*>(outputs.bufs[0].addr), 6});
   outputs = Only(reused);
   NnstreamerFrame(npu, ShapesInput("ring"), outputs);
-  CHECK(Take(reused) == ShapesOutput("ring"));
+  CHECK(MovedBy128(Take(reused)) == ShapesOutput("ring"));
 }
 
-// A process warns once, so the test below runs each of these in a process of its own.
-TEST_CASE("Frames of uint8 for an int8 model", "[.]") {
+TEST_CASE("A structure with the library's address and a size of its own is refused") {
   const Npu npu;
-  for (const char* name : {"star", "ring"}) {
-    output_buffers outputs{};
-    CHECK(NnstreamerFrame(npu, ShapesInput(name), outputs) == ShapesOutput(name));
-    free(outputs.bufs[0].addr);
-  }
+  Bytes input = ShapesInput();
+  const input_buffers inputs = Only(Mapped(input));
+  output_buffers outputs{};
+  REQUIRE(runNPU_sync(npu.dev, npu.model_id, &inputs, &outputs) > 0);
+  outputs.bufs[0].size = 8;
+  CHECK_REFUSED(runNPU_sync(npu.dev, npu.model_id, &inputs, &outputs), EINVAL,
+                "zero the structure");
+  free(outputs.bufs[0].addr);
 }
 
-TEST_CASE("Inputs of uint8 and outputs of int8 for a uint8 model", "[.]") {
-  const Npu npu(ShapesTvn({.qasymm8_edges = true}));
-  tensors_data_info inputs{1, {{DATA_LAYOUT_MODEL, DATA_TYPE_UINT8}}};
-  tensors_data_info outputs{1, {{DATA_LAYOUT_MODEL, DATA_TYPE_INT8}}};
-  CHECK(setNPU_dataInfo(npu.dev, npu.model_id, &inputs, &outputs) == 0);
+TEST_CASE("An output buffer is the caller's however roomy it is, and only its start is written") {
+  const Npu npu(ShapesTvn({.triv2_layout = GENERATE(false, true)}));
+  Bytes input = ShapesInput();
+  const input_buffers inputs = Only(Mapped(input));
+  output_buffers outputs{};
+  // The structure has been the library's before.
+  REQUIRE(runNPU_sync(npu.dev, npu.model_id, &inputs, &outputs) > 0);
+  void* const earlier = outputs.bufs[0].addr;
+  Bytes roomy(GENERATE(7, 64, 6 * 16, 64 << 10, 16 << 20), std::byte{0x55});
+  Bytes expected = roomy;
+  std::ranges::copy(ShapesOutput(), expected.begin());
+  outputs.bufs[0].addr = roomy.data();
+  outputs.bufs[0].size = roomy.size();
+  REQUIRE(runNPU_sync(npu.dev, npu.model_id, &inputs, &outputs) > 0);
+  CHECK(std::ranges::equal(roomy, expected));
+  free(earlier);
 }
 
-TEST_CASE("Declaring the wrong sign draws one warning, and changes no result") {
-  const auto [scenario, warning] = GENERATE(table<std::string, std::string>({
-      {"Frames of uint8*", "input 0 is declared as uint8, but the model has int8"},
-      {"Inputs of uint8*", "output 0 is declared as int8, but the model has qasymm8"},
-  }));
-  const Outcome outcome = Run({BuildPath("tests/host_test"), scenario});
-  CHECK(outcome.status == 0);
-  CHECK_THAT(outcome.err, Mentions(warning) && Mentions("--io qasymm8"));
-  CHECK(std::ranges::count(outcome.err, '\n') == 1);
+TEST_CASE("Without a layout, or with the model's and the dense size, buffers are NHWC") {
+  // The model adds 1 to each stored byte. Its input is said to be dense, and its output TRIV2.
+  constexpr uint32_t kChannels = 128;
+  const Bytes sample = CountingModel(1, 2 * kChannels);
+  model::Tvn tvn = Must(model::ParseTvn(sample));
+  std::ranges::copy(std::array{1U, 1U, 2U, kChannels}, tvn.meta.output_seg_dims[0]);
+  tvn.meta.output_seg_layout[0] = DATA_LAYOUT_TRIV2;
+  Npu npu(model::EncodeTvn(tvn));
+  const auto blocks = [](std::initializer_list<int> values) {
+    Bytes bytes;
+    for (const int value : values) bytes.insert(bytes.end(), 64, static_cast<std::byte>(value));
+    return bytes;
+  };
+  const auto layout = GENERATE(DATA_LAYOUT_NONE, DATA_LAYOUT_MODEL, DATA_LAYOUT_TRIV2);
+  tensors_data_info none{};
+  tensors_data_info info{1, {{layout, DATA_TYPE_MODEL}}};
+  REQUIRE(setNPU_dataInfo(npu.dev, npu.model_id, &none,
+                          layout == DATA_LAYOUT_NONE ? &none : &info) == 0);
+  const Bytes expected = layout == DATA_LAYOUT_TRIV2 ? blocks({1, 2, 3, 4}) : blocks({1, 3, 2, 4});
+
+  Bytes input = blocks({0, 1, 2, 3});
+  CHECK(npu.Run(input) == expected);
+  Bytes output(expected.size());
+  const input_buffers inputs = Only(Mapped(input));
+  output_buffers outputs = Only(Mapped(output));
+  REQUIRE(runNPU_sync(npu.dev, npu.model_id, &inputs, &outputs) > 0);
+  CHECK(output == expected);
+}
+
+TEST_CASE("A buffer of the padded size needs its layout declared") {
+  const Bytes sample = CountingModel(1, 128);
+  model::Tvn tvn = Must(model::ParseTvn(sample));
+  std::ranges::copy(std::array{1U, 1U, 2U, 10U}, tvn.meta.output_seg_dims[0]);
+  tvn.meta.output_seg_layout[0] = DATA_LAYOUT_TRIV2;
+  const Npu npu(model::EncodeTvn(tvn));
+  uint32_t size = 0;
+  REQUIRE(getNPUmodel_outputTensorSize(npu.dev, npu.model_id, 0, &size) == 0);
+  CHECK(size == 20);
+  Bytes input(128);
+  Bytes output(128);
+  const input_buffers inputs = Only(Mapped(input));
+  output_buffers outputs = Only(Mapped(output));
+  CHECK_REFUSED(runNPU_sync(npu.dev, npu.model_id, &inputs, &outputs), EINVAL, "DATA_LAYOUT_TRIV2");
+  tensors_data_info stored{1, {{DATA_LAYOUT_MODEL, DATA_TYPE_MODEL}}};
+  REQUIRE(setNPU_dataInfo(npu.dev, npu.model_id, &stored, &stored) == 0);
+  REQUIRE(runNPU_sync(npu.dev, npu.model_id, &inputs, &outputs) > 0);
+  CHECK(output == Bytes(128, std::byte{1}));
 }
 
 TEST_CASE("NNStreamer gets dense outputs from a model whose layout has padding") {
@@ -155,11 +207,7 @@ TEST_CASE("NNStreamer gets dense outputs from a model whose layout has padding")
 
 TEST_CASE("ONE's own output buffer is filled in place by a submit from another thread") {
   const Npu npu(ShapesTvn({.qasymm8_edges = true, .triv2_layout = true}));
-  const auto to_unsigned = [](Bytes bytes) {
-    for (std::byte& each : bytes) each ^= std::byte{0x80};
-    return bytes;
-  };
-  Bytes input = to_unsigned(ShapesInput());
+  Bytes input = MovedBy128(ShapesInput());
   Bytes output(6);
   int id = 0;
   REQUIRE(createNPU_request(npu.dev, npu.model_id, &id) == 0);
@@ -174,7 +222,7 @@ TEST_CASE("ONE's own output buffer is filled in place by a submit from another t
 
   CHECK(std::async(std::launch::async, submitNPU_request, npu.dev, id).get() == 0);
   CHECK(removeNPU_request(npu.dev, id) == 0);
-  CHECK(output == to_unsigned(ShapesOutput()));
+  CHECK(output == MovedBy128(ShapesOutput()));
   CHECK(out->num_buffers == 0);
 }
 

@@ -51,16 +51,41 @@ TEST_CASE("Stored values become real ones, or the nearest that the caller's type
         std::vector{INT64_MAX});
 }
 
-TEST_CASE("An integer type of the model's width means the stored bytes") {
+TEST_CASE("The plain form of the model's type means the stored bytes") {
   CHECK(ToModel<uint8_t>(kQasymm8, DATA_TYPE_UINT8, U8{0, 7, 255}) == U8{0, 7, 255});
-  CHECK(ToModel<int8_t>(kInt8, DATA_TYPE_UINT8, U8{0, 7, 255}) == I8{0, 7, -1});
+  CHECK(ToModel<int8_t>(kInt8, DATA_TYPE_MODEL, U8{0, 7, 255}) == I8{0, 7, -1});
   CHECK(FromModel<int16_t>(kQsymm16, DATA_TYPE_INT16, std::vector<int16_t>{-5}).at(0) == -5);
 }
 
-TEST_CASE("QASYMM8 on an int8 tensor is the same numbers, 128 higher") {
-  for (int value = 0; value < 256; ++value) {
-    REQUIRE(ToModel<int8_t>(kInt8, DATA_TYPE_QASYMM8, U8(1, value)).at(0) == value - 128);
+TEST_CASE("Between int8 and uint8 the values move by 128") {
+  const data_type is_unsigned = GENERATE(DATA_TYPE_QASYMM8, DATA_TYPE_UINT8);
+  CHECK(ToModel<int8_t>(kInt8, is_unsigned, U8{0, 200, 255}) == I8{-128, 72, 127});
+  CHECK(FromModel<uint8_t>(kInt8, is_unsigned, I8{-128, 102, 127}) == U8{0, 230, 255});
+  TensorInfo tensor = kQasymm8;
+  tensor.type = is_unsigned;
+  CHECK(ToModel<uint8_t>(tensor, DATA_TYPE_INT8, I8{-128, 0, 127}) == U8{0, 128, 255});
+  CHECK(FromModel<int8_t>(tensor, DATA_TYPE_INT8, U8{0, 128, 255}) == I8{-128, 0, 127});
+}
+
+TEST_CASE("An integer type may be declared only for values that it can hold") {
+  using enum model::Side;
+  const auto complaint = [](const TensorInfo& tensor, data_type type) {
+    const Status status = host::CheckDeclaredType(tensor, type);
+    return status ? "" : status.error().reason;
+  };
+  const model::Side side = GENERATE(kInput, kOutput);
+  CHECK_THAT(complaint({.side = side, .type = DATA_TYPE_FLOAT32}, DATA_TYPE_UINT8),
+             Mentions("declare float32"));
+  for (const data_type type : {DATA_TYPE_UINT8, DATA_TYPE_UINT16, DATA_TYPE_INT64}) {
+    CHECK_THAT(complaint({.side = side, .type = DATA_TYPE_QSYMM16, .scale = 0.25}, type),
+               Mentions("float32 for the real values, or int16"));
   }
+  CHECK(complaint({.side = side, .type = DATA_TYPE_INT32}, DATA_TYPE_INT64).empty());
+  CHECK(complaint({.side = side, .type = DATA_TYPE_INT8, .scale = 2}, DATA_TYPE_INT16).empty());
+  CHECK_THAT(complaint({.side = side, .type = DATA_TYPE_INT32}, DATA_TYPE_UINT32),
+             Mentions("declare int32"));
+  CHECK(complaint({.side = side, .type = DATA_TYPE_INT64}, DATA_TYPE_INT32).empty() ==
+        (side == kInput));
 }
 
 TEST_CASE("In the TRIV2 layout, (1, 0, 65) of 1x2x2x70 is byte 385 of 512") {

@@ -60,19 +60,13 @@ TEST_CASE("C and C++ programs get mobilenet's expected outputs, also while they 
 
 TEST_CASE("The library obeys its variables, and names a bad one") {
   ON_EMULATOR("device.timeout_scale=200");
-  CHECK(CheckShapes(emulator, {"NE_OUTPUT_BUFFERS=caller"}).status == 0);
-
-  // The program's own buffer is now passed over, and it never frees what it gets in its place.
-  const Outcome overruled =
-      CheckShapes(emulator, {"NE_OUTPUT_BUFFERS=library", "ASAN_OPTIONS=detect_leaks=0"});
-  CHECK_THAT(overruled.out, Mentions("0 of 1 devices"));
-
-  const Outcome refused =
-      CheckShapes(emulator, {"NE_OUTPUT_BUFFERS=mine", "NE_LOG_DIR=" + emulator.dir()});
+  CHECK(CheckShapes(emulator, {"NE_LOG_LEVEL=info"}).status == 0);
+  const Outcome refused = CheckShapes(emulator, {"NE_LOG_LEVEL=loud"});
   CHECK(refused.status == 1);
-  CHECK(refused.err.empty());
-  CHECK_THAT(std::string(AsText(FileBytes(emulator.dir() + "/npu-engine.log"))),
-             Mentions("must be auto, caller or library"));
+  CHECK_THAT(refused.err, Mentions("NE_LOG_LEVEL is \"loud\""));
+
+  CHECK(CheckShapes(emulator, {"NE_LOG_LEVEL=info", "NE_LOG_DIR=" + emulator.dir()}).err.empty());
+  CHECK(access((emulator.dir() + "/npu-engine.log").c_str(), F_OK) == 0);
 }
 
 TEST_CASE("A profile's file goes to the application's NE_PREFIX_PROFILE, not just the device's") {

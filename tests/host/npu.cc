@@ -1,6 +1,8 @@
 #include "tests/host/npu.h"
 
 #include "base/file.h"
+#include "tests/support/raw_client.h"
+#include "tests/support/transports.h"
 
 namespace trinity::test {
 
@@ -14,6 +16,11 @@ Bytes ShapesInput(const std::string& name) {
 
 Bytes ShapesOutput(const std::string& name) {
   return FileBytes(SourcePath("examples/shapes/cases/" + name + "/output0.bin"));
+}
+
+Bytes MovedBy128(Bytes bytes) {
+  for (std::byte& each : bytes) each ^= std::byte{0x80};
+  return bytes;
 }
 
 generic_buffer Mapped(MutableByteView bytes) {
@@ -62,6 +69,16 @@ generic_buffer Npu::OnDevice(ByteView contents) const {
   REQUIRE(allocNPU_genericBuffer(dev, &buffer) == 0);
   std::memcpy(buffer.addr, contents.data(), contents.size());
   return buffer;
+}
+
+void ControlDevice(uint32_t control) { REQUIRE(RawDevice().Control(control) == 0); }
+
+bool ComesToHaveRequests(npudev_h dev, uint32_t count) {
+  return Eventually([&] {
+    npu_status status = NPU_UNKNOWN;
+    uint32_t active = 0;
+    return getNPU_deviceStatus(dev, &status, &active) == 0 && active == count;
+  });
 }
 
 CapturedLog::CapturedLog() : original_(dup(STDERR_FILENO)), capture_(Must(CreateMemfd("log"))) {

@@ -18,6 +18,9 @@ Bytes ShapesTvn(const model::CompileOptions& options = {});
 Bytes ShapesInput(const std::string& name = "star");
 Bytes ShapesOutput(const std::string& name = "star");
 
+// The same real numbers in the other of int8 and uint8.
+Bytes MovedBy128(Bytes bytes);
+
 generic_buffer Mapped(MutableByteView bytes);
 generic_buffers Only(const generic_buffer& buffer);
 Bytes Contents(const generic_buffer& buffer);
@@ -45,6 +48,12 @@ struct Npu {
   uint32_t model_id = 0;
   int req_id = 0;
 };
+
+// Sends a control of <misc/trinity_emul.h> to device 0.
+void ControlDevice(uint32_t control);
+
+// Whether that many requests come to be on the handle's device.
+bool ComesToHaveRequests(npudev_h dev, uint32_t count);
 
 // Catches what the library logs while it exists.
 class CapturedLog {

@@ -96,6 +96,19 @@ TEST_CASE("Buffers that do not fit their tensors are refused, and the model stil
     outputs.bufs[0].size = 5;
     cause = "output 0: its buffer has 5 bytes";
   }
+  SECTION("an output without a size") {
+    outputs.bufs[0].size = 0;
+    cause = "output 0: its buffer has 0 bytes";
+  }
+  SECTION("an output without a type") {
+    Garble(outputs.bufs[0].type);
+    cause = "output 0: a buffer's type";
+  }
+  SECTION("an output of floats that are not declared") {
+    output.resize(6 * sizeof(float));
+    outputs = Only(Mapped(output));
+    cause = "the size for floats";
+  }
   SECTION("too many inputs") {
     inputs.num_buffers = 1000;
     cause = "num_buffers is 1000, but the model has 1 inputs";
@@ -132,6 +145,9 @@ TEST_CASE("Arguments out of range are refused") {
   CHECK_REFUSED(setNPU_constraint(npu.dev, npu.model_id, constraint), EINVAL, "npu_priority");
   tensors_data_info info{1, {{DATA_LAYOUT_NHWC, DATA_TYPE_QSYMM16}}};
   CHECK_REFUSED(setNPU_dataInfo(npu.dev, npu.model_id, &info, &info), EINVAL, "no scale");
+  info.info[0].type = DATA_TYPE_INT32;
+  CHECK_REFUSED(setNPU_dataInfo(npu.dev, npu.model_id, &info, &info), EINVAL,
+                "input 0: it is declared as int32, which cannot hold its values");
   Garble(info.info[0].layout);
   CHECK_REFUSED(setNPU_dataInfo(npu.dev, npu.model_id, &info, &info), EINVAL, "data_layout");
 

@@ -45,7 +45,9 @@ TEST_CASE("the emulator's own commands keep their values", "[abi]") {
                                                            0xCA1488D5, 0xFD2888D6, 0xC01888D7,
                                                            0x40A088D8});
   CHECK(Numbers{TRINITY_IOCTL_EMUL_MANNER, TRINITY_IOCTL_EMUL_NOTE} ==
-        Numbers{0x800388DC, 0x429888DD});
+        Numbers{0x800388DC, 0x4F3888DD});
+  CHECK(Numbers{TRINITY_IOCTL_EMUL_EXACT_ENDINGS, TRINITY_IOCTL_EMUL_CANCEL} ==
+        Numbers{0x400488DE, 0x400488DF});
 }
 
 #define AT(field) offsetof(T, field)

@@ -5,11 +5,16 @@
 #ifndef MISC_TRINITY_EMUL_H
 #define MISC_TRINITY_EMUL_H
 
+#include <errno.h>
 #include <misc/trinity.h>
 
 #define TRINITY_EMUL_SIGNATURE 0x4C554D4532565254ULL /* "TRV2EMUL" */
 #define TRINITY_EMUL_PATH_MAX 4096
 #define TRINITY_EMUL_LIST_MAX 128
+
+/* How RUN_INPUT fails on a file for which EMUL_EXACT_ENDINGS is on. */
+#define TRINITY_EMUL_ESTOPPED ENODATA /* it was stopped; the driver reports success */
+#define TRINITY_EMUL_ENOSLOT EXFULL   /* no command slot was free; the driver says ECANCELED */
 
 enum trinity_emul_transport {
   TRINITY_EMUL_CUSE = 1,
@@ -87,5 +92,7 @@ struct trinity_emul_manner {
 #define TRINITY_IOCTL_EMUL_ACTIVITY _IOR(TRINITY_MAGIC, 205, struct trinity_emul_activity)
 #define TRINITY_IOCTL_EMUL_SETTING _IOWR(TRINITY_MAGIC, 206, struct trinity_emul_setting)
 #define TRINITY_IOCTL_EMUL_MANNER _IOR(TRINITY_MAGIC, 220, struct trinity_emul_manner)
+#define TRINITY_IOCTL_EMUL_EXACT_ENDINGS _IOW(TRINITY_MAGIC, 222, __u32)
+#define TRINITY_IOCTL_EMUL_CANCEL _IOW(TRINITY_MAGIC, 223, __s32)
 
 #endif /* MISC_TRINITY_EMUL_H */

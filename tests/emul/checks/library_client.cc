@@ -2,7 +2,7 @@
 // corrected twin, and the other scenarios are what the posted drivers make hard.
 #include <fcntl.h>
 #include <libnpuhost.h>
-#include <misc/trinity.h>
+#include <misc/trinity_emul.h>
 #include <sys/ioctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -11,7 +11,6 @@
 #include <cstdlib>
 #include <cstring>
 #include <map>
-#include <semaphore>
 #include <string>
 #include <thread>
 #include <vector>
@@ -22,6 +21,11 @@ namespace {
 
 const char* model_path;
 bool fixed;
+
+void Control(uint32_t control) {
+  static const int fd = open("/dev/triv2-0", O_RDWR);
+  MUST(ioctl(fd, TRINITY_IOCTL_EMUL_CONTROL, &control) == 0);
+}
 
 struct App {
   explicit App(uint32_t device = 0) {
@@ -61,18 +65,11 @@ struct App {
     return id;
   }
 
-  // A callback keeps all later runs in the library's queue, until Await.
-  void HoldQueue() {
-    const auto hold = [](output_buffers* /*outputs*/, int /*req_id*/, void* self) {
-      static_cast<App*>(self)->is_held.release();
-      static_cast<App*>(self)->may_go_on.acquire();
-    };
-    MUST(runNPU_model(dev, model, NPU_INFER_NON_BLOCKING, &input, &output, hold, this) > 0);
-    is_held.acquire();
-  }
+  // A suspended device keeps runs in flight until Await, so that each race goes the same way.
+  static void HoldQueue() { Control(TRINITY_EMUL_SUSPEND); }
 
-  void Await(int id) {
-    may_go_on.release();
+  void Await(int id) const {
+    Control(TRINITY_EMUL_RESUME);
     MUST(removeNPU_request(dev, id) == 0);
   }
 
@@ -80,13 +77,11 @@ struct App {
   uint32_t model = 0;
   input_buffers input{};
   output_buffers output{};
-  std::binary_semaphore is_held{0};
-  std::binary_semaphore may_go_on{0};
 };
 
 void CleanWhileQueued() {
   App app;
-  app.HoldQueue();
+  App::HoldQueue();
   const int id = app.Queue(app.output);
   if (!fixed) MUST(cleanNPU_genericBuffers(app.dev, &app.input) == 0);
   app.Await(id);
@@ -115,7 +110,7 @@ void CleanTwice() {
 
 void ChangeWhileQueued() {
   App app;
-  app.HoldQueue();
+  App::HoldQueue();
   const int id = app.Queue(app.output);
   if (fixed) app.Await(id);
   std::memset(app.input.bufs[0].addr, 7, app.input.bufs[0].size);
@@ -125,7 +120,7 @@ void ChangeWhileQueued() {
 void ShareOutput() {
   App app;
   output_buffers second = fixed ? app.Allocate(app.output.bufs[0].size) : app.output;
-  app.HoldQueue();
+  App::HoldQueue();
   app.Queue(app.output);
   app.Await(app.Queue(second));
 }
@@ -189,6 +184,19 @@ void Crowd() {
   if (child != 0) MUST(waitpid(child, &status, 0) == child && status == 0);
 }
 
+// For fault rules under which the first run hangs, and STAT_APPS resets the device.
+void MeetReset() {
+  App app;
+  std::jthread run([&app] { MUST(app.Run(app.output) == -ECANCELED); });
+  npu_status status = NPU_UNKNOWN;
+  for (uint32_t active = 0; active == 0;) MUST(getNPU_deviceStatus(app.dev, &status, &active) == 0);
+  npu_stat_apps apps{};
+  MUST(getNPU_statApps(app.dev, &apps) == 0);
+  putNPU_statApps(&apps);
+  run.join();
+  MUST(app.Run(app.output) > 0);
+}
+
 void Repeat() {
   App app;
   for (int i = 0; i < 10; ++i) {
@@ -216,6 +224,7 @@ int main(int argc, char** argv) {
                                                     {"use-several-handles", UseSeveralHandles},
                                                     {"close-own-descriptor", CloseOwnDescriptor},
                                                     {"crowd", Crowd},
+                                                    {"meet-reset", MeetReset},
                                                     {"repeat", Repeat}};
   scenarios.at(argv[2])();
 }

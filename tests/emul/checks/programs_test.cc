@@ -99,6 +99,17 @@ TEST_CASE("the library's applications pass on the posted drivers, without findin
   }
 }
 
+TEST_CASE("on a posted driver the library does not try again after a reset that took no time") {
+  if (UsesCuse()) return;
+  const std::string driver = GENERATE("v1", "v2");
+  const Outcome outcome =
+      Launch({"--set", "device.driver=" + driver, "--set", "device.clock=device", "--fault",
+              "RUN_INPUT:hang,nth=1", "--fault", "STAT_APPS:reset"},
+             LibraryClient("meet-reset"));
+  INFO(outcome.out << outcome.err);
+  CHECK(outcome.status == 0);
+}
+
 TEST_CASE("the report lists the findings, and the command's own failure decides the status") {
   if (UsesCuse()) return;
   const TempDir folder;
