@@ -5,10 +5,10 @@
 
 namespace trinity {
 
-// Owns a shared, writable mapping of the start of a file.
+// Owns a shared mapping of the start of a file.
 class Mapping {
  public:
-  static Result<Mapping> Create(int fd, size_t size);
+  static Result<Mapping> Create(int fd, size_t size, bool writable = true);
 
   Mapping() = default;
   Mapping(Mapping&& other) noexcept : bytes_(std::exchange(other.bytes_, {})) {}

@@ -9,6 +9,7 @@
 #include <bit>
 #include <csignal>
 
+#include "base/dma_buf.h"
 #include "base/file.h"
 #include "daemon/proc_memory.h"
 
@@ -169,11 +170,13 @@ Result<UniqueFd> ForeignThread::CopyDescriptor(int fd) {
   return FailErrno("cannot take descriptor {} from the caller", fd);
 }
 
-Status CheckIsWritableMemfd(const UniqueFd& copy, int fd) {
+Status CheckIsUsableMemory(const UniqueFd& copy, int fd) {
   if (fcntl(copy.get(), F_GET_SEALS) >= 0 && (fcntl(copy.get(), F_GETFL) & O_ACCMODE) == O_RDWR) {
     return {};
   }
-  return Fail(EINVAL, "descriptor {} is not a writable buffer from HWMEM_ALLOC", fd);
+  if (copy && IsDmaBuf(copy.get())) return {};
+  return Fail(EINVAL, "descriptor {} is neither a writable buffer from HWMEM_ALLOC nor a dma-buf",
+              fd);
 }
 
 }  // namespace trinity

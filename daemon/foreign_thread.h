@@ -71,8 +71,8 @@ class ForeignThread {
   std::shared_ptr<Files> files_ = std::make_shared<Files>();
 };
 
-// EINVAL unless `copy` is shared memory, open for reading and writing. `fd` is the caller's number
-// for it. Unlike fstat, this asks no file system, so it cannot block.
-Status CheckIsWritableMemfd(const UniqueFd& copy, int fd);
+// EINVAL unless `copy` is a memfd that is open for reading and writing, or a dma-buf. `fd` is the
+// caller's number for it. Unlike fstat, this asks no file system, so it cannot block.
+Status CheckIsUsableMemory(const UniqueFd& copy, int fd);
 
 }  // namespace trinity

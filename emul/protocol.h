@@ -24,6 +24,7 @@ enum WorkerFd : int { kRunChannelFd = kFirstInheritedFd, kCacheChannelFd, kMailb
 // A Region on its way. With a size of 0 there is no buffer.
 struct Slice {
   uint32_t descriptor;  // an index into those that are sent on request
+  BufferKind kind;
   uint64_t buffer_id;
   uint64_t buffer_size;
   uint64_t offset;

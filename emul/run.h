@@ -52,11 +52,15 @@ struct Run {
   std::vector<Memory> segments;
 };
 
+// The device's own buffers are memfds. A dma-buf comes from another driver, such as a camera's.
+enum class BufferKind : uint32_t { kMemfd, kDmaBuf, kReadOnlyDmaBuf };
+
 // A reference to a buffer, which keeps its memory alive.
 struct Buffer {
   uint64_t id;
   uint64_t size;
   UniqueFd fd;
+  BufferKind kind = BufferKind::kMemfd;
 };
 
 // A range that has been checked to lie inside its buffer.

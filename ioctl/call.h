@@ -42,8 +42,8 @@ struct Output {
 // Turns an empty memfd into one of the device's buffers.
 using BufferMaker = std::function<Status(int memfd)>;
 
-// It is answered exactly once, by Refuse, Succeed or GiveBuffer. No member
-// blocks. `done` is then told on the event loop what the caller got, and keeps the Call alive.
+// A call is answered exactly once, by Refuse, Succeed or GiveBuffer. No member blocks. After the
+// answer, `done` runs on the event loop with what the caller got. It must keep the Call alive.
 class Call {
  public:
   enum class State { kWaiting, kSignalled, kGone };
@@ -56,14 +56,15 @@ class Call {
   virtual Result<Identity> Identify() = 0;
 
   // Our own copy of a descriptor that the call names. EBADF if that is not open, and EINVAL unless
-  // it is shared memory that the caller may read and write.
-  virtual Result<UniqueFd> TakeMemfd(int fd) = 0;
+  // it is a memfd that the caller may read and write, or a dma-buf.
+  virtual Result<UniqueFd> TakeMemory(int fd) = 0;
 
   // Whether the caller's descriptor is the very open that `ours` is. False if that is not quick to
   // tell.
   virtual bool IsSameOpen(int /*fd*/, int /*ours*/) { return false; }
 
-  // No transport announces every signal or death, so whoever keeps a call waiting asks.
+  // No transport reports every signal or death of a caller, so code that keeps a call waiting must
+  // check this every kCheckPeriod.
   virtual State CheckState() = 0;
 
   // Whether the caller learns the reason for a refusal, and not only its errno.

@@ -103,7 +103,7 @@ class Tracee {
 // The caller picks the number that it returns, with a seccomp filter or a racing thread.
 Status MakeBufferOf(const HandOver& job, int fd) {
   const UniqueFd memfd = TRY(job.caller.CopyDescriptor(fd));
-  TRY(CheckIsWritableMemfd(memfd, fd));
+  TRY(CheckIsUsableMemory(memfd, fd));
   // Under vm.memfd_noexec a memfd is born with this seal. Debian 12's headers predate it.
   constexpr int kSealExec = 0x20;
   struct stat info{};

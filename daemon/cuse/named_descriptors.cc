@@ -11,7 +11,7 @@ TakenDescriptors TakeNamedDescriptors(ForeignThread& thread, const Ioctl& ioctl,
     const auto is_it = [&](const TakenDescriptor& each) { return each.name.number == fd; };
     if (std::ranges::any_of(taken.named, is_it)) return;
     Result<UniqueFd> copy = thread.CopyDescriptor(fd);
-    if (copy && !CheckIsWritableMemfd(*copy, fd)) {
+    if (copy && !CheckIsUsableMemory(*copy, fd)) {
       taken.foreign.push_back(*std::exchange(copy, Failure(Error{EINVAL})));
     }
     const int error = copy ? 0 : copy.error().code;

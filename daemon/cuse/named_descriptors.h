@@ -17,7 +17,8 @@ struct TakenDescriptors {
   std::vector<UniqueFd> foreign;
 };
 
-// Copies each writable memfd that the argument names, or that a segment table of it does.
+// Copies each writable memfd or dma-buf that the argument names, or that a segment table of it
+// does.
 TakenDescriptors TakeNamedDescriptors(ForeignThread& thread, const Ioctl& ioctl, ByteView argument);
 
 }  // namespace trinity::cuse

@@ -38,11 +38,11 @@ class DirectCall final : public Call {
 
   Result<Identity> Identify() override { return identity_; }
 
-  Result<UniqueFd> TakeMemfd(int fd) override {
+  Result<UniqueFd> TakeMemory(int fd) override {
     UniqueFd copy(fcntl(fd, F_DUPFD_CLOEXEC, 0));
     if (!copy && errno == EBADF) return Fail(EBADF, "descriptor {} is not open", fd);
     if (!copy) return FailErrno("cannot copy descriptor {}", fd);
-    TRY(CheckIsWritableMemfd(copy, fd));
+    TRY(CheckIsUsableMemory(copy, fd));
     return copy;
   }
 

@@ -2,10 +2,12 @@
 
 #include <fcntl.h>
 #include <linux/dma-buf.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 
 #include <filesystem>
 
+#include "base/dma_buf.h"
 #include "base/file.h"
 
 namespace trinity::launcher {
@@ -51,12 +53,31 @@ void AnswerSync(Trap trap, const Result<Bytes>& argument) {
   trap.Refuse(valid.error().code);
 }
 
+// qemu-user does not know the command, so we give it to the kernel. That may wait for a device.
+void SyncForGuest(Trap trap, UserRange range, SideThreads& threads) {
+  const auto copy = std::make_shared<UniqueFd>(
+      trap.thread().CopyDescriptor(trap.int_argument(0)).value_or(UniqueFd()));
+  const auto sync = [=, side = trap.ForSideThread()]() mutable {
+    Result<Bytes> argument = side.thread().Read(range);
+    if (argument && ioctl(copy->get(), DMA_BUF_IOCTL_SYNC, argument->data()) == 0) {
+      side.Succeed();
+    } else {
+      side.Refuse(argument ? errno : argument.error().code);
+    }
+  };
+  threads.Start(sync, [] {});
+}
+
 }  // namespace
 
 void ServeDmaBufSync(Trap trap, const emul::Emulator& emulator, SideThreads& threads) {
-  const std::optional<Inode> inode = InodeIfMemfd(trap, trap.int_argument(0));
-  if (!inode || !emulator.HasBuffer(*inode)) return trap.PassThrough();
+  const int fd = trap.int_argument(0);
   const UserRange range{trap.HostAddress(trap.argument(2)), sizeof(dma_buf_sync)};
+  const std::optional<Inode> inode = InodeIfMemfd(trap, fd);
+  if (!inode && trap.was_carried() && IsDmaBuf(fd, std::to_string(trap.thread().tid()))) {
+    return SyncForGuest(std::move(trap), range, threads);
+  }
+  if (!inode || !emulator.HasBuffer(*inode)) return trap.PassThrough();
   if (trap.thread().IsAtHand(range, /*for_writing=*/false)) {
     return AnswerSync(trap, trap.thread().Read(range));
   }

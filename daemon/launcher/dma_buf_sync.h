@@ -8,7 +8,7 @@
 
 namespace trinity::launcher {
 
-// Passes the call through unless its descriptor is one of the emulator's buffers.
+// Leaves the call to the kernel unless its descriptor is one of the emulator's buffers.
 void ServeDmaBufSync(Trap trap, const emul::Emulator& emulator, SideThreads& threads);
 
 }  // namespace trinity::launcher

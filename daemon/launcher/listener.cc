@@ -45,7 +45,7 @@ Status Trap::Write(uint64_t address, ByteView bytes) const {
 void Trap::PassThrough() const {
   // A carried ioctl is a pwrite64 to the kernel, which would write to the file. So we give the
   // kernel's answer to an unknown ioctl ourselves.
-  if (guest_mask_) {
+  if (was_carried()) {
     Refuse(thread_.DescribeDescriptor(int_argument(0)) ? ENOTTY : EBADF);
     return;
   }

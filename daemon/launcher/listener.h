@@ -34,6 +34,8 @@ class Trap {
   bool is_32_bit() const { return is_32_bit_; }
   long number() const { return number_; }
   bool is_ioctl() const;
+  // Whether it was unpacked from a parcel, so that the kernel cannot carry it out.
+  bool was_carried() const { return guest_mask_.has_value(); }
   uint64_t argument(int index) const { return arguments_[index]; }
   int int_argument(int index) const { return static_cast<int>(arguments_[index]); }
   ForeignThread& thread() { return thread_; }

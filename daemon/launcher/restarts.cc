@@ -10,7 +10,7 @@ namespace {
 Bytes SegmentTableOf(TrappedIoctl& call, ByteView argument) {
   const auto command = static_cast<uint32_t>(call.trap().argument(1));
   if (command != TRINITY_IOCTL_RUN_INPUT || argument.empty()) return {};
-  const Result<UniqueFd> file = call.TakeMemfd(Load<trinity_ioctl_input>(argument).dbuf_fd);
+  const Result<UniqueFd> file = call.TakeMemory(Load<trinity_ioctl_input>(argument).dbuf_fd);
   Bytes table(TRIV2_SEGMENT_OFFSETS_AT);
   if (!file || pread(file->get(), table.data(), table.size(), 0) < 0) return {};
   return table;

@@ -5,14 +5,16 @@
 
 #include <algorithm>
 
+#include "base/dma_buf.h"
 #include "base/file.h"
 
 namespace trinity::launcher {
 namespace {
 
-// Containers refuse pidfd_getfd, but the caller has our uid, so /proc serves too. The link's own
-// mode is the descriptor's, which reopening must not widen. Only a regular file is safe to open.
-Result<UniqueFd> Reopen(const Trap& trap, int fd) {
+// For containers, which refuse pidfd_getfd. The caller has our uid, so we can open its file through
+// /proc. The link's mode shows the descriptor's access, which a new open must not widen. Only a
+// regular file is safe to open.
+Result<UniqueFd> Reopen(Trap& trap, int fd) {
   const std::string path = trap.DescriptorPath(fd);
   struct stat link{};
   struct stat file{};
@@ -22,6 +24,13 @@ Result<UniqueFd> Reopen(const Trap& trap, int fd) {
   }
   const bool writable = (link.st_mode & S_IRUSR) != 0 && (link.st_mode & S_IWUSR) != 0;
   if (!writable || stat(path.c_str(), &file) != 0 || !S_ISREG(file.st_mode) || file.st_nlink != 0) {
+    if (IsDmaBuf(fd, std::to_string(trap.thread().tid()))) {
+      return Fail(
+          EPERM,
+          "descriptor {} is a dma-buf, which only pidfd_getfd can take, and that is refused "
+          "here; give the container CAP_SYS_PTRACE",
+          fd);
+    }
     return UniqueFd();
   }
   UniqueFd copy(open(path.c_str(), O_RDWR | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
@@ -42,11 +51,11 @@ void TellNobody(const Result<int>& /*result*/) {}
 
 }  // namespace
 
-Result<UniqueFd> TrappedIoctl::TakeMemfd(int fd) {
+Result<UniqueFd> TrappedIoctl::TakeMemory(int fd) {
   UniqueFd copy = TRY(trap_.thread().CopyDescriptor(fd).or_else([&](const Error& error) {
     return error.code == EBADF ? Result<UniqueFd>(Failure(error)) : Reopen(trap_, fd);
   }));
-  TRY(CheckIsWritableMemfd(copy, fd));
+  TRY(CheckIsUsableMemory(copy, fd));
   return copy;
 }
 

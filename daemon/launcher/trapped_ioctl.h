@@ -14,7 +14,7 @@ class TrappedIoctl final : public Call, public std::enable_shared_from_this<Trap
   TrappedIoctl(Trap trap, SideThreads& threads) : trap_(std::move(trap)), threads_(threads) {}
 
   Result<Identity> Identify() override { return trap_.thread().Identify(); }
-  Result<UniqueFd> TakeMemfd(int fd) override;
+  Result<UniqueFd> TakeMemory(int fd) override;
   bool IsSameOpen(int fd, int ours) override { return trap_.thread().IsSameOpen(fd, ours); }
   State CheckState() override;
 

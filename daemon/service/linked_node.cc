@@ -25,7 +25,7 @@ Result<UniqueFd> Duplicate(int fd) {
 
 Failure CannotTake(int fd, int error) {
   if (error == EBADF) return Fail(EBADF, "descriptor {} is not open", fd);
-  if (error == EINVAL) return Failure(CheckIsWritableMemfd({}, fd).error());
+  if (error == EINVAL) return Failure(CheckIsUsableMemory({}, fd).error());
   errno = error;
   return FailErrno("cannot take descriptor {} from the caller", fd);
 }
@@ -55,7 +55,7 @@ class LinkedNode::LinkedCall final : public Call {
 
   Result<Identity> Identify() override { return who_; }
 
-  Result<UniqueFd> TakeMemfd(int fd) override {
+  Result<UniqueFd> TakeMemory(int fd) override {
     const auto found = descriptors_.find(fd);
     if (found == descriptors_.end()) return CannotTake(fd, EBADF);
     return found->second.and_then([](const UniqueFd& copy) { return Duplicate(copy.get()); });

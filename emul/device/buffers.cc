@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
+#include "base/dma_buf.h"
 #include "base/text.h"
 
 namespace trinity::emul {
@@ -29,6 +30,10 @@ Status Buffers::CheckRoom(uint32_t device, uid_t uid, uint64_t size) {
     return Fail(ENOMEM, "{} of the device's {} are in use; free some, or raise main.resv_mem_size",
                 FormatBytes(used), FormatBytes(limit_));
   }
+  return CheckBufferCount(uid);
+}
+
+Status Buffers::CheckBufferCount(uid_t uid) {
   if (buffers_of_user_[uid] >= kMaxBuffersPerUser) {
     return Fail(ENOMEM, "this user has {} buffers, which is the limit", kMaxBuffersPerUser);
   }
@@ -80,7 +85,7 @@ Status Buffers::Adopt(int memfd, uint64_t size, Cleanup reservation) {
 }
 
 Result<uint64_t> Buffers::Import(uint32_t device, const Caller& caller, int fd) {
-  const UniqueFd memfd = TRY(caller.call.TakeMemfd(fd));
+  const UniqueFd memfd = TRY(caller.call.TakeMemory(fd));
   if (entries_.contains(TRY(InodeOf(memfd.get())))) return 0;
   // Huge pages are refused because touching them can fault.
   struct stat info{};
@@ -98,17 +103,60 @@ Result<uint64_t> Buffers::Import(uint32_t device, const Caller& caller, int fd) 
 }
 
 Result<std::shared_ptr<const Buffer>> Buffers::Take(Call& call, int fd) {
+  std::shared_ptr<const Buffer> buffer = TRY(TakeSegment(call, fd));
+  if (buffer->kind == BufferKind::kMemfd) return buffer;
+  return Fail(
+      EINVAL,
+      "descriptor {} is another driver's dma-buf, which can be only a segment; use a buffer "
+      "from HWMEM_ALLOC here",
+      fd);
+}
+
+Result<std::shared_ptr<const Buffer>> Buffers::HoldDmaBuf(uid_t uid, UniqueFd copy, int fd) {
+  const std::pair key(uid, TRY(InodeOf(copy.get())));
+  if (const auto held = dma_bufs_.find(key); held != dma_bufs_.end()) return held->second.lock();
+  const int access = fcntl(copy.get(), F_GETFL) & O_ACCMODE;
+  const off_t size = lseek(copy.get(), 0, SEEK_END);
+  if (size <= 0 || (access != O_RDONLY && access != O_RDWR)) {
+    return Fail(EINVAL, "descriptor {} is a dma-buf that cannot be read; export it with O_RDWR",
+                fd);
+  }
+  TRY(CheckBufferCount(uid));
+  ++buffers_of_user_[uid];
+  struct Held {
+    Buffer buffer;
+    Cleanup forget;
+  };
+  const BufferKind kind = access == O_RDWR ? BufferKind::kDmaBuf : BufferKind::kReadOnlyDmaBuf;
+  const auto held = std::make_shared<Held>(
+      Held{{next_id_++, static_cast<uint64_t>(size), std::move(copy), kind}, Cleanup([this, key] {
+             --buffers_of_user_[key.first];
+             dma_bufs_.erase(key);
+           })});
+  std::shared_ptr<const Buffer> buffer(held, &held->buffer);
+  dma_bufs_[key] = buffer;
+  return buffer;
+}
+
+Result<std::shared_ptr<const Buffer>> Buffers::TakeSegment(Call& call, int fd) {
   const auto recent = recent_.find(fd);
   if (recent != recent_.end() && call.IsSameOpen(fd, recent->second->fd.get())) {
     return recent->second;
   }
-  UniqueFd memfd = TRY(call.TakeMemfd(fd));
-  const auto found = entries_.find(TRY(InodeOf(memfd.get())));
-  if (found == entries_.end()) return Fail(EINVAL, "descriptor {} is not from HWMEM_ALLOC", fd);
+  UniqueFd copy = TRY(call.TakeMemory(fd));
+  const auto found = entries_.find(TRY(InodeOf(copy.get())));
+  if (found == entries_.end()) {
+    if (IsDmaBuf(copy.get())) return HoldDmaBuf(TRY(call.Identify()).uid, std::move(copy), fd);
+    return Fail(EINVAL,
+                "descriptor {} is not from HWMEM_ALLOC, and is no dma-buf either, so a board would "
+                "refuse it too; to imitate a camera's buffer, make a dma-buf of this memfd with "
+                "/dev/udmabuf, or take one from /dev/dma_heap/system or HWMEM_ALLOC",
+                fd);
+  }
   Entry& entry = found->second;
   std::shared_ptr<const Buffer> buffer = entry.reference.lock();
   if (!buffer) {
-    buffer = std::make_shared<Buffer>(Buffer{entry.id, entry.size, std::move(memfd)});
+    buffer = std::make_shared<Buffer>(Buffer{entry.id, entry.size, std::move(copy)});
     entry.reference = buffer;
   }
   if (!recent_timer_) recent_timer_ = timers_.After(kRecentTime, [this] { ForgetRecent(); });

@@ -3,6 +3,9 @@
 // A buffer is a sealed memfd that its application owns. We hold a descriptor only while a model or
 // a request needs one, so closing it frees it, as on a board. An in-process device can do without
 // inotify, and then counts a buffer until its DEALLOC.
+//
+// A segment may also be a dma-buf of another driver. We know one only while a request holds it. It
+// counts as one of its user's buffers, but takes none of the device's memory.
 #pragma once
 
 #include <array>
@@ -44,8 +47,11 @@ class Buffers {
   // Makes a buffer of a memfd that the caller has sized. Returns the bytes that this added.
   Result<uint64_t> Import(uint32_t device, const Caller& caller, int fd);
 
-  // Fails with EBADF or EINVAL.
+  // One of our own buffers. Fails with EBADF or EINVAL.
   Result<std::shared_ptr<const Buffer>> Take(Call& call, int fd);
+
+  // The same, or a dma-buf, which can also fail with ENOMEM.
+  Result<std::shared_ptr<const Buffer>> TakeSegment(Call& call, int fd);
 
   // Returns false if the buffer had been marked already.
   bool MarkDeallocated(const Buffer& buffer);
@@ -66,6 +72,8 @@ class Buffers {
     bool deallocated = false;
   };
 
+  Result<std::shared_ptr<const Buffer>> HoldDmaBuf(uid_t uid, UniqueFd copy, int fd);
+  Status CheckBufferCount(uid_t uid);
   void ForgetRecent();
   Status CheckRoom(uint32_t device, uid_t uid, uint64_t size);
   bool FitsEqualShare(uint32_t device, uid_t uid, uint64_t size) const;
@@ -80,6 +88,8 @@ class Buffers {
   std::map<uid_t, uint32_t> buffers_of_user_;
   CloseWatcher& watcher_;
   std::map<Inode, Entry> entries_;
+  // By user too, since older kernels can give two dma-bufs the same inode number.
+  std::map<std::pair<uid_t, Inode>, std::weak_ptr<const Buffer>> dma_bufs_;
   // What was taken in the last moments, by the caller's number for it. A loop of runs names the
   // same buffers each time, and recognising one is much quicker than taking it.
   std::map<int, std::shared_ptr<const Buffer>> recent_;

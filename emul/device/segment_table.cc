@@ -32,7 +32,7 @@ Status Overwrite(const Buffer& table, uint32_t first_index, std::span<const int3
 Result<Region> ResolveEntry(Buffers& buffers, Call& call, int32_t fd, uint32_t offset) {
   if (fd < kLowestMarker) return Fail(EINVAL, "{} is neither a descriptor nor a marker", fd);
   if (fd < 0) return Region{};
-  std::shared_ptr<const Buffer> buffer = TRY(buffers.Take(call, fd));
+  std::shared_ptr<const Buffer> buffer = TRY(buffers.TakeSegment(call, fd));
   const uint64_t size = buffer->size;
   if (offset >= size) return Fail(EINVAL, "offset {} leaves its buffer of {} bytes", offset, size);
   return Region{std::move(buffer), offset, size - offset};

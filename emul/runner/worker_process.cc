@@ -18,7 +18,12 @@ Slice ToSlice(const Region& region, std::vector<int>& descriptors) {
   const Buffer& buffer = *region.buffer;
   const size_t index = std::ranges::find(descriptors, buffer.fd.get()) - descriptors.begin();
   if (index == descriptors.size()) descriptors.push_back(buffer.fd.get());
-  return {static_cast<uint32_t>(index), buffer.id, buffer.size, region.offset, region.size};
+  return {static_cast<uint32_t>(index),
+          buffer.kind,
+          buffer.id,
+          buffer.size,
+          region.offset,
+          region.size};
 }
 
 Outcome SenselessReply() {

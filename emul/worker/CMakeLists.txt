@@ -8,7 +8,7 @@ trinity_library(backends
 
 trinity_library(confinement SOURCES confinement.cc USES trinity_settings PkgConfig::SECCOMP)
 
-trinity_helper_program(triv2-worker corrupt.cc main.cc mapping_cache.cc surveyor.cc)
+trinity_helper_program(triv2-worker corrupt.cc main.cc mapping_cache.cc run_memory.cc surveyor.cc)
 target_link_libraries(triv2-worker PRIVATE trinity_backends trinity_confinement trinity_replay)
 
 add_library(triv2-sim MODULE mrpsim_entry.cc)

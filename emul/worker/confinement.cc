@@ -1,6 +1,7 @@
 #include "emul/worker/confinement.h"
 
 #include <fcntl.h>
+#include <linux/dma-buf.h>
 #include <linux/landlock.h>
 #include <sched.h>
 #include <seccomp.h>
@@ -104,6 +105,7 @@ Status AllowOnlyOurBackends(bool uses_recordings) {
   // UBSan finds out whether an object can be read by writing it to a pipe.
   filter.Add(SCMP_ACT_ALLOW, std::array{"pipe", "pipe2"});
 #endif
+  filter.Add(SCMP_ACT_ALLOW, std::array{"ioctl"}, scmp_arg_cmp{1, SCMP_CMP_EQ, DMA_BUF_IOCTL_SYNC});
   if (uses_recordings) filter.Add(SCMP_ACT_ALLOW, kRecording);
   filter.Add(SCMP_ACT_ALLOW, kSignalling,
              scmp_arg_cmp{0, SCMP_CMP_EQ, static_cast<scmp_datum_t>(getpid())});

@@ -11,6 +11,7 @@
 #include "emul/worker/corrupt.h"
 #include "emul/worker/mapping_cache.h"
 #include "emul/worker/replay/replay.h"
+#include "emul/worker/run_memory.h"
 #include "emul/worker/surveyor.h"
 #include "profile/rec_file.h"
 
@@ -54,6 +55,26 @@ std::unique_ptr<Backend> MakeBackend(const Settings& settings, uint32_t device, 
   const bool failed = !status && status.error().code != EPIPE;
   if (failed) log::Error("{}", status.error().reason);
   _exit(failed ? 1 : 0);
+}
+
+// A write to such a segment would otherwise end the worker, and with no reason given.
+Status CheckReadOnlySegments(const MappedRun& run, std::span<const Slice> segments) {
+  const auto is_read_only = [](const Slice& each) {
+    return each.kind == BufferKind::kReadOnlyDmaBuf;
+  };
+  if (std::ranges::none_of(segments, is_read_only)) return {};
+  const auto survey = std::make_unique<Survey>();
+  SurveyModel(run.program, run.metadata, *survey);
+  for (const Survey::Extent& extent : survey->extents()) {
+    if (extent.is_written != 0 && extent.segment < segments.size() &&
+        is_read_only(segments[extent.segment])) {
+      return Fail(
+          EACCES,
+          "segment {} is a read-only dma-buf, but the model writes {}; export it with O_RDWR",
+          extent.segment, FieldText(extent.label));
+    }
+  }
+  return {};
 }
 
 class RunServer {
@@ -108,39 +129,26 @@ class RunServer {
     return descriptors;
   }
 
-  // `buffers` is empty until a slice of this run has needed them.
-  Result<std::shared_ptr<Mapping>> Map(const Slice& slice, std::vector<UniqueFd>& buffers) {
-    const auto file_id = static_cast<uint64_t>(mailbox().terms.file);
-    if (auto mapping = cache_.Find(slice, file_id)) return mapping;
-    if (buffers.empty()) {
+  Result<Reply> MapAndExecute() {
+    const Mailbox& box = mailbox();
+    RunMemory memory(cache_, static_cast<uint64_t>(box.terms.file), [this] {
       auto received = AskForBuffers();
       // Descriptors that are still in the channel would be mistaken for those of the next run.
       if (!received) Exit(Failure(received.error()));
-      buffers = std::move(*received);
-    }
-    return cache_.Add(slice, buffers[slice.descriptor].get(), file_id);
-  }
-
-  Result<Reply> MapAndExecute() {
-    const Mailbox& box = mailbox();
-    std::vector<UniqueFd> buffers;
-    std::vector<std::shared_ptr<Mapping>> in_use;
-    const auto map = [&](const Slice& slice) -> Result<MutableByteView> {
-      if (slice.size == 0) return MutableByteView();
-      in_use.push_back(TRY(Map(slice, buffers)));
-      return in_use.back()->bytes().subspan(slice.offset, slice.size);
-    };
+      return std::move(*received);
+    });
     MappedRun run{box.terms};
-    run.program = TRY(map(box.program));
-    run.metadata = TRY(map(box.metadata));
+    run.program = TRY(memory.Map(box.program));
+    run.metadata = TRY(memory.Map(box.metadata));
     if (run.terms.is_survey) {
       SurveyModel(run.program, run.metadata, mailbox().survey);
       return Reply{Reply::Ending::kSurveyed};
     }
-    run.extended_metadata = TRY(map(box.extended_metadata));
+    run.extended_metadata = TRY(memory.Map(box.extended_metadata));
     for (uint32_t i = 0; i < box.num_segments; ++i) {
-      run.segments.push_back(TRY(map(box.segments[i])));
+      run.segments.push_back(TRY(memory.Map(box.segments[i])));
     }
+    TRY(CheckReadOnlySegments(run, std::span(box.segments).first(box.num_segments)));
 
     const Backend::Ending ending = TRY(backend_->Execute(run, box.pause));
     if (const auto* paused = std::get_if<Checkpoint>(&ending)) {

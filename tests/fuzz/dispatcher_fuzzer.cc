@@ -43,7 +43,7 @@ class FakeCall : public Call {
   Result<Identity> Identify() override { return who_; }
   State CheckState() override { return callers_.state; }
 
-  Result<UniqueFd> TakeMemfd(int fd) override {
+  Result<UniqueFd> TakeMemory(int fd) override {
     UniqueFd copy(fcntl(callers_.Find(fd), F_DUPFD_CLOEXEC, 0));
     if (!copy) return Fail(EBADF, "descriptor {} is not open", fd);
     return copy;

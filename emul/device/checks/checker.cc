@@ -112,7 +112,7 @@ void Checker::Examine(DispatchedCall& call) {
 }
 
 Checker::Named Checker::Look(const Caller& caller, int fd) {
-  auto buffer = common_.buffers.Take(caller.call, fd);
+  auto buffer = common_.buffers.TakeSegment(caller.call, fd);
   if (!buffer) return {.story = ledger_.FindFreed(caller.pid, fd)};
   return {*buffer, ledger_.FindBuffer((*buffer)->id)};
 }

@@ -59,7 +59,7 @@ class Checker final : public Interceptor {
   Common& common_;
   const Clock::time_point started_ = common_.timers.Now();
   Findings findings_;
-  Fingerprints fingerprints_;
+  Fingerprints fingerprints_{/*reads_dma_bufs=*/common_.transport != TRINITY_EMUL_CUSE};
   Surveys surveys_;
   Ledger ledger_{common_.buffers, common_.models, findings_};
   Flights flights_{common_.timers, fingerprints_, ledger_, findings_};

@@ -8,6 +8,7 @@
 
 #include <bit>
 
+#include "base/dma_buf.h"
 #include "base/program.h"
 
 namespace trinity::emul {
@@ -26,10 +27,21 @@ uint64_t Hash(ByteView bytes) {
   return of_front ^ std::rotl(of_back, 1);
 }
 
+std::optional<uint64_t> HashDmaBuf(const Region& region) {
+  const int fd = region.buffer->fd.get();
+  const Result<Mapping> mapping = Mapping::Create(fd, region.buffer->size, /*writable=*/false);
+  const Result<Cleanup> access = BeginCpuAccess(fd, /*writes=*/false);
+  if (!mapping || !access) return std::nullopt;
+  return Hash(mapping->bytes().subspan(region.offset, region.size));
+}
+
 }  // namespace
 
 std::optional<uint64_t> Fingerprints::Of(const Region& region) {
   if (region.size == 0) return 0;
+  if (region.buffer->kind != BufferKind::kMemfd) {
+    return reads_dma_bufs_ ? HashDmaBuf(region) : std::nullopt;
+  }
   Mapping& mapping = mappings_[region.buffer->id];
   if (mapping.bytes().empty()) {
     mapping = Mapping::Create(region.buffer->fd.get(), region.buffer->size).value_or(Mapping());
