@@ -65,7 +65,8 @@ Result<std::vector<UniqueFd>> Channel::Take(MutableByteView& room, bool& lost_de
     }
   }
   if ((header.msg_flags & MSG_TRUNC) != 0) return Fail(EPROTO, "a message is too long");
-  // There is room for as many as a message can hold, so it is our table that was full.
+  // The buffer fits the most descriptors that a message can hold. So if some were dropped, our
+  // descriptor table was full.
   lost_descriptors = (header.msg_flags & MSG_CTRUNC) != 0;
   room = room.first(count);
   return descriptors;

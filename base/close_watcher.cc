@@ -14,7 +14,8 @@ namespace trinity {
 Status CloseWatcher::Start() {
   inotify_ = UniqueFd(inotify_init1(IN_CLOEXEC | IN_NONBLOCK));
   if (inotify_) return {};
-  // EMFILE stands for two limits, and only one of them lets us open other files.
+  // EMFILE means too many descriptors or too many inotify instances. If a file can still be opened,
+  // it is the second.
   if (errno == EMFILE && UniqueFd(open("/", O_PATH | O_CLOEXEC))) {
     return Fail(EMFILE,
                 "this user has no inotify instance left; end some programs, or raise "
@@ -32,7 +33,8 @@ Result<Cleanup> CloseWatcher::WatchEveryClose(int fd, EventLoop::Callback callba
 }
 
 Result<Cleanup> CloseWatcher::Watch(int fd, uint32_t events, Subscriber subscriber) {
-  // Not in Start: the loop serves first what it was given last, and closes must go before calls.
+  // The loop serves the latest watch first. Watching here, rather than in Start, puts closes ahead
+  // of the calls of the transport.
   if (!readable_) readable_ = loop_.Watch(inotify_.get(), [this](int) { Drain(); });
   const int id = inotify_add_watch(inotify_.get(), DescriptorPath(fd).c_str(), events);
   if (id < 0 && errno == ENOSPC) {
@@ -72,7 +74,8 @@ void CloseWatcher::Notify(int watch) {
   subscriber.callback();
 }
 
-// Events were lost. A watch goes with its file, so those that the kernel no longer lists are due.
+// The queue overflowed and events were lost. The kernel drops a watch when its file ends, so a
+// watch that it no longer lists has had its last close.
 void CloseWatcher::RecoverFromOverflow() {
   std::ifstream info(fmt::format("/proc/self/fdinfo/{}", inotify_.get()));
   if (!info) return;

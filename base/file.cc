@@ -33,7 +33,7 @@ Status WriteInPlace(const std::string& path, const ByteSource& source) {
 }
 
 Status WriteAndRename(const std::string& path, const ByteSource& source) {
-  // Not a pid, which writers in different containers may share.
+  // The name is random because writers in different containers may have the same pid.
   const std::string partial = std::filesystem::path(path).replace_filename(
       fmt::format("{:08x}{:08x}.partial", arc4random(), arc4random()));
   const UniqueFd fd(open(partial.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));

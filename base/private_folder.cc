@@ -30,7 +30,8 @@ Result<PrivateFolder> PrivateFolder::Create(const std::string& parent, std::stri
   folder.removal_ = Cleanup([path = folder.path_] { RemoveFolder(path); });
   folder.lock_ = OpenFolder(folder.path_.c_str());
   if (!folder.lock_) return FailErrno("cannot open {}", folder.path_);
-  // On a file system without locks it gets no mark, and so is never taken for abandoned.
+  // The sticky bit marks a folder whose owner has locked it. Where locks do not work it stays
+  // clear, so that RemoveAbandoned leaves the folder alone.
   const mode_t mark = flock(folder.lock_.get(), LOCK_EX | LOCK_NB) == 0 ? S_ISVTX : 0;
   if (fchmod(folder.lock_.get(), mode | mark) != 0) {
     return FailErrno("cannot set the mode of {}", folder.path_);

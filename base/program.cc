@@ -19,10 +19,11 @@ namespace {
 
 constexpr const char* kOutOfMemory = "out of memory (see `ulimit -v`)";
 
-// Not a string, since memory may be what is lacking.
+// A fixed array, so that it can be set and printed when memory has run out.
 char program_name[32];
 
-// Otherwise the next file that we open would take the number, and our output with it.
+// If a standard stream is closed, the next file that we open would take its number, and our output
+// would be written into that file.
 void OccupyClosedStreams() {
   for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
     // Input and output go on failing with EBADF. Whoever closes standard error wants silence.
@@ -31,14 +32,15 @@ void OccupyClosedStreams() {
   }
 }
 
-// The write then fails with EPIPE or EFBIG. Unlike SIG_IGN, a handler ends with an exec.
+// With a handler, a write fails with EPIPE or EFBIG instead of killing us. SIG_IGN would do that
+// too, but the programs that we start would inherit it.
 void SurviveWriteSignals() {
   for (const int number : {SIGPIPE, SIGXFSZ}) {
     if (signal(number, [](int) {}) == SIG_IGN) signal(number, SIG_IGN);
   }
 }
 
-// pthread_create gives EAGAIN for both.
+// pthread_create gives EAGAIN both for a lack of memory and for too many processes.
 const char* WhyNoThread() {
   constexpr size_t kUsualStackBytes = size_t{8} << 20;
   void* stack = mmap(nullptr, kUsualStackBytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -59,7 +61,7 @@ const char* WhyNoThread() {
     if (const std::exception_ptr exception = std::current_exception()) {
       std::rethrow_exception(exception);
     }
-    // There was not even room for the exception.
+    // We get here without an exception if there was no memory to allocate one.
     if (errno == ENOMEM) ExitWith(kOutOfMemory);
   } catch (const std::bad_alloc&) {
     ExitWith(kOutOfMemory);

@@ -19,7 +19,8 @@ Result<pid_t> Spawn(const std::string& path, const std::vector<std::string>& com
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   const Cleanup destroy_actions([&] { posix_spawn_file_actions_destroy(&actions); });
-  // Copies above the targets, so that placing one cannot overwrite another.
+  // Each descriptor is first copied above all the target numbers, so that moving one into place
+  // cannot overwrite another.
   std::vector<UniqueFd> copies;
   for (int target = kFirstInheritedFd; const int fd : inherited) {
     if (!copies.emplace_back(fcntl(fd, F_DUPFD_CLOEXEC, first_unused))) {
@@ -37,7 +38,8 @@ Result<pid_t> Spawn(const std::string& path, const std::vector<std::string>& com
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   const Cleanup destroy_attributes([&] { posix_spawnattr_destroy(&attributes); });
-  // Outside the terminal's group, it could be stopped for writing a message.
+  // The program is outside the terminal's foreground group, so SIGTTOU could stop it when it writes
+  // a message.
   sigset_t blocked;
   sigemptyset(&blocked);
   sigaddset(&blocked, SIGTTOU);

@@ -29,7 +29,7 @@ Status Transfer(decltype(&process_vm_readv) call, pid_t tid, uint64_t address, B
   return {};
 }
 
-// Docker 20.10 refuses those calls, but allows what they do.
+// Docker 20.10 refuses process_vm_readv and process_vm_writev, but allows /proc/TID/mem.
 bool WasRefused(const Status& status) {
   return !status && (status.error().code == EPERM || status.error().code == ENOSYS);
 }
@@ -51,7 +51,8 @@ Result<std::string_view> ForeignThread::DescribeDescriptor(int fd) const {
   return files_->descriptor.Read(tid_, "fdinfo", fd);
 }
 
-// From Linux 6.13, its uid and name can be had in a quarter of the time that its status takes.
+// Whether the thread still has this identity. From Linux 6.13 a pidfd gives its uid, which is about
+// four times quicker than reading its status.
 bool ForeignThread::IsStill(const Identity& known) const {
   struct PidfdInfo {
     uint64_t mask, cgroup;

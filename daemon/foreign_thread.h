@@ -20,13 +20,13 @@ class ForeignThread {
   // open, and forgets the identity, which may have changed.
   void MoveOnTo(pid_t tid);
 
-  // Looked up once.
+  // It is looked up once for each call.
   Result<Identity> Identify();
 
   Call::State CheckState() const;
   uint64_t BlockedSignals() const;
 
-  // Whether it is on a processor or waiting for one, as of the last moment that can be had.
+  // Whether the thread is on a processor or waiting for one, rather than asleep.
   bool IsRunnable() const;
 
   // The text of /proc/TID/fdinfo/FD, until the next call. ENOENT if `fd` is not open.
@@ -64,7 +64,8 @@ class ForeignThread {
     ProcFile syscall;
     ProcFile name;
     std::optional<Identity> last_identity;
-    // A loop of calls uses the same page of its stack each time.
+    // The page that IsAtHand last found private and in memory. A loop of calls uses the same page
+    // of its stack each time, so that finding is trusted for one kernel tick.
     uint64_t private_page = 0;
     KernelTick private_page_seen;
   };

@@ -6,7 +6,7 @@
 
 namespace trinity {
 
-// A long list of groups or locks can take it past the first guess.
+// A long list of groups or locks can make the text larger than the first buffer.
 Result<std::string_view> ProcFile::ReadFromStart() {
   for (room_.resize(std::max<size_t>(room_.size(), 2048));; room_.resize(2 * room_.size())) {
     const ssize_t count = pread(fd_.get(), room_.data(), room_.size(), 0);

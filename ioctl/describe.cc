@@ -7,7 +7,7 @@
 namespace trinity {
 namespace {
 
-// By value: a reference to a member of a packed struct would be misaligned.
+// Fields are passed by value, since a reference to a member of a packed struct would be misaligned.
 template <class... Args>
 std::string Format(fmt::format_string<Args...> format, Args... args) {
   return fmt::format(format, std::move(args)...);

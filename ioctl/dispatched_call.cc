@@ -34,7 +34,8 @@ void DispatchedCall::PrepareForTrace() {
 }
 
 void DispatchedCall::Proceed() {
-  // Each time, since an interceptor may have held the call for a while.
+  // This is checked each time that the call proceeds, since an interceptor may have held it for a
+  // while.
   if (const Status ready = device_.CheckCommand(ioctl_); !ready) return Refuse(ready.error());
   const std::shared_ptr<DispatchedCall> self = shared_from_this();
   const std::span interceptors = device_.interceptors();
@@ -95,7 +96,8 @@ void DispatchedCall::FinishWithBuffer(Result<BufferMaker> maker) {
   });
 }
 
-// The reason is in the log before the caller can print an error of its own, or exit.
+// Logs first and answers second, so that the reason appears before the caller prints an error of
+// its own or exits.
 void DispatchedCall::Refuse(const Error& error) {
   Log(Failure(error));
   AnnounceAnswer(Failure(error));

@@ -12,7 +12,7 @@ namespace trinity {
 
 #if defined(__aarch64__) || defined(__arm__)
 
-// The linker keeps a note, and so does strip.
+// It is an ELF note because neither the linker nor strip removes those.
 asm(".pushsection .note.triv2, \"a\", %note\n"
     ".balign 4\n"
     ".long 2f - 1f, 0, 1\n"
@@ -30,7 +30,7 @@ int Carry(int fd, unsigned long command, void* argument) {
   return -1;
 }
 
-// Only under qemu-user, with a launcher, and without the preloaded library.
+// Ioctls need carrying only under qemu-user, with a launcher, and without the preloaded library.
 bool MustCarry() {
   static const bool must = TEMP_FAILURE_RETRY(ioctl(-1, kLauncherProbe)) != 0 &&
                            TEMP_FAILURE_RETRY(Carry(-1, kLauncherProbe, nullptr)) == 0;

@@ -30,8 +30,9 @@ class Tracee {
     return Request(PTRACE_INTERRUPT, 0, 0);
   }
 
-  // Not by id: an exec in another of the caller's threads takes over the main thread's id, and a
-  // wait for that id is then never woken. This thread of ours has no other tracee, and no child.
+  // This waits for any tracee rather than for an id. An exec in another of the caller's threads
+  // takes over the main thread's id, and a wait for that id is then never woken. This thread of
+  // ours has no other tracee, and no child.
   Result<int> WaitForStop() const {
     int status = 0;
     if (TEMP_FAILURE_RETRY(waitpid(-1, &status, __WALL | __WNOTHREAD)) < 0 || !WIFSTOPPED(status)) {
@@ -100,7 +101,8 @@ class Tracee {
   pid_t tid_;
 };
 
-// The caller picks the number that it returns, with a seccomp filter or a racing thread.
+// The descriptor must be checked, because a seccomp filter or another thread of the caller can make
+// that number name any file.
 Status MakeBufferOf(const HandOver& job, int fd) {
   const UniqueFd memfd = TRY(job.caller.CopyDescriptor(fd));
   TRY(CheckIsUsableMemory(memfd, fd));

@@ -70,7 +70,8 @@ int Main(const std::vector<std::string>& command) {
   sigprocmask(SIG_BLOCK, &signals, nullptr);
   signal(SIGCHLD, SIG_DFL);
   RaiseDescriptorLimit();
-  // So that what we start inherits no capability, unless we are root. It then drops them itself.
+  // This keeps the devices' process from inheriting a capability. If we are root it still gets
+  // them, and drops them itself.
   prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0);
 
   auto set_up = Channel::CreatePair();

@@ -82,7 +82,8 @@ void Deliver(PendingCall& call, const Outputs& outputs,
              const std::function<void(const Status&)>& report) {
   Bytes piece;
   Status written = WriteDirectly(call, outputs, piece);
-  // Where we may not write, the kernel still can.
+  // If we may not write to the caller's memory, the kernel can still copy outputs that fit its
+  // limit.
   if (!written && written.error().code == EPERM &&
       FitsBeside(outputs.argument.size(), call.payload)) {
     piece.resize(outputs.payload_size);

@@ -24,7 +24,7 @@ constexpr int kDeviceGone = ECONNABORTED;
 
 }  // namespace
 
-// If this fails the device has gone, and ServeAnswers sees to the callers.
+// A send fails only if the device has gone. ServeAnswers then refuses the waiting calls.
 void Relay::Tell(const Note& note, ByteView rest, std::span<const int> descriptors) const {
   if (!device_.SendWhenAble(MessageOf(note, rest), descriptors)) Cut();
 }
@@ -179,7 +179,8 @@ void Relay::OnBufferWanted(uint64_t id, const CallPtr& call) {
   };
   const auto hand_over = [this, id, call, finish] {
     ForeignThread thread(call->tid);
-    // No size that can be allocated reaches the top byte of its field.
+    // The memfd's name is the top byte of the request's size, which is zero for any size that can
+    // be allocated.
     const uint64_t zero_address = call->address + offsetof(trinity_ioctl_hwmem, dbuf_fd) - 1;
     finish(HandOverBuffer({thread, zero_address, [&](int code) { return call->Refuse(code); },
                            [&](int memfd) { return AskDeviceToMake(id, *call, memfd); }}));

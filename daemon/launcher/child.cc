@@ -14,7 +14,7 @@
 namespace trinity::launcher {
 namespace {
 
-// Comes with the listener, unless `error` is set.
+// The child's first message. It carries the listener, unless `error` is set.
 struct Greeting {
   int error;
   bool interruptible;
@@ -30,7 +30,7 @@ struct Greeting {
     SetField(greeting.reason, filter.error().reason);
     parent.Send(BytesOf(greeting));
   }
-  // Without us every trapped call would fail, so it is no use living on.
+  // Every trapped call would fail without the launcher, so the command ends if that dies.
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   std::byte word{};
   if (parent.Receive(MutableBytesOf(word))) proceed();

@@ -9,8 +9,8 @@
 
 namespace trinity::launcher {
 
-// A forked process that has the filter, and waits for the word to go on. It exits if that never
-// comes.
+// A forked process that has the filter, and waits for Proceed. It exits if this object is destroyed
+// first.
 struct Child {
   pid_t pid;
   Filter filter;

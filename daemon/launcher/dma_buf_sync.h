@@ -1,5 +1,6 @@
 // DMA_BUF_IOCTL_SYNC, with which correct code brackets its access to a buffer. Ours are memfds,
-// which the kernel would refuse it on. They are always coherent, so only its checks remain to do.
+// which the kernel would refuse it on. They are always coherent, so we only check the argument as
+// the kernel would.
 #pragma once
 
 #include "base/side_threads.h"

@@ -85,12 +85,12 @@ UniqueFd Install(const sock_fprog& program, unsigned flags) {
         static_cast<int>(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &program)));
   };
   UniqueFd listener = install();
-  // Only where the kernel insists, since it disables setuid programs.
+  // no_new_privs disables setuid programs, so it is set only if the kernel requires it.
   if (listener || errno != EACCES || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0) return listener;
   return install();
 }
 
-// The kernel checks the flags before it looks for the call.
+// The kernel checks the flags before it looks for the call, so ENOENT means that it knows them.
 bool CanReturnDescriptors(int listener) {
   seccomp_notif_addfd request{.flags = SECCOMP_ADDFD_FLAG_SEND,
                               .srcfd = static_cast<uint32_t>(listener)};

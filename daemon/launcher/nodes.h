@@ -1,4 +1,4 @@
-// How the command comes by its nodes. docs/launcher.md compares the kinds.
+// How the command gets its nodes. docs/launcher.md compares the kinds.
 #pragma once
 
 #include <array>
@@ -26,7 +26,7 @@ class Nodes {
  public:
   virtual ~Nodes() = default;
 
-  // What a descriptor of the trapped thread is an open of; null if it is something else.
+  // The open file behind a descriptor of the trapped thread; null if the descriptor is no node.
   virtual Result<std::shared_ptr<OpenFile>> FindOpenFile(Trap& trap, int fd) = 0;
 
   // Answers a trapped call that is no ioctl.

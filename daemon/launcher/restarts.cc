@@ -48,7 +48,7 @@ void Restarts::Serve(const std::shared_ptr<TrappedIoctl>& call, FileId file, Byt
   if (!forgetting_) ForgetSoon();
 }
 
-// A kept answer can hold a buffer.
+// Answers that nobody will collect are dropped, since one can hold a buffer.
 void Restarts::ForgetSoon() {
   forgetting_ = loop_.After(Call::kCheckPeriod, [this] {
     std::erase_if(unanswered_, [](const auto& item) {

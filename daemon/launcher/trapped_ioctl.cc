@@ -116,7 +116,7 @@ void TrappedIoctl::Deliver(const Done& done) {
       });
 }
 
-// A buffer that has been handed over is itself the answer.
+// Handing over a buffer also answers the call, so that case needs no further answer.
 void TrappedIoctl::Conclude(const Result<int>& result, const Done& done) {
   if (!result && !trap_.IsWaiting()) return done(trap_.interruptible() ? 0 : result);
   done(result);

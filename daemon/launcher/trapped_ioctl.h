@@ -31,7 +31,7 @@ class TrappedIoctl final : public Call, public std::enable_shared_from_this<Trap
   // A signal took the thread away, and it has come back with the same call.
   void Resume(Trap trap);
 
-  // It will not come back.
+  // The thread has made another call instead, so it will not repeat this one.
   void Abandon() { abandoned_ = true; }
 
  private:

@@ -190,7 +190,7 @@ Result<std::shared_ptr<OpenFile>> TrappedNodes::FindOpenFile(Trap& trap, int fd)
 void TrappedNodes::OnPathCall(Trap& trap, SideThreads& threads) {
   const PathCall& call =
       *std::ranges::find(PathCallsOf(trap.is_32_bit()), trap.number(), &PathCall::number);
-  // Nearly every call is seen at once to be for some other file.
+  // Most calls name some other file, which the last part of the path shows without a side thread.
   const std::optional<std::string> glimpse = ReadPath(trap, call, /*may_wait=*/false);
   const bool names_other_file = glimpse && !glimpse->empty() && !NodeNumber(LastName(*glimpse));
   if (names_other_file) return trap.PassThrough();

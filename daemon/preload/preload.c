@@ -58,8 +58,8 @@ static void take_own_name(void) {
   if (own != NULL && *own != '\0') trinity_syscall(kPrctl, kSetName, (long)own, 0, 0);
 }
 
-/* A child that is a host program could not load us, and would say so. An Arm child gets us from its
- * own qemu. We are the last of the list. */
+/* Removes this library, which is the last entry, from LD_PRELOAD. A child that is a host program
+ * would fail to load it and print an error. An Arm child gets it from its own qemu. */
 static void leave_preload_list(void) {
   char* last = getenv("LD_PRELOAD");
   for (char* at = last; at != NULL && *at != '\0'; ++at) {

@@ -47,7 +47,8 @@ class LinkedNode::LinkedCall final : public Call {
         ioctl_(FindIoctlOfEitherSize(note.command)),
         address_(note.address),
         who_(ToIdentity(note.who)) {
-    // A call whose argument could not be read may overtake the one that these are for.
+    // A call whose argument could not be read names no descriptors, and may arrive ahead of the
+    // call that they were sent for.
     if (note.value == 0) descriptors_.swap(node.named_descriptors_);
   }
 
@@ -61,7 +62,7 @@ class LinkedNode::LinkedCall final : public Call {
     return found->second.and_then([](const UniqueFd& copy) { return Duplicate(copy.get()); });
   }
 
-  // The answer comes in time for the next question.
+  // Returns the last state that trinity-cuse reported, and asks for a newer one for the next check.
   State CheckState() override {
     Tell({.kind = kCheck});
     return state_;
@@ -117,7 +118,7 @@ class LinkedNode::LinkedCall final : public Call {
     }
   }
 
-  // Whoever still keeps it waiting finds its caller gone.
+  // For when the node goes away. Code that still holds the call then sees its caller as gone.
   void Orphan() {
     node_ = nullptr;
     state_ = State::kGone;

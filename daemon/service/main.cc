@@ -39,7 +39,7 @@ Cleanup LinkFirstNode() {
 
 using Nodes = std::vector<std::unique_ptr<LinkedNode>>;
 
-// A caller that is being given a buffer still needs us.
+// A hand-over that is under way needs our answers in order to finish.
 void FinishCalls(EventLoop& loop, const Nodes& nodes) {
   const auto deadline = Clock::now() + kShutdownPatience;
   while (!std::ranges::all_of(nodes, &LinkedNode::idle) && Clock::now() < deadline) {
@@ -56,7 +56,7 @@ std::vector<UniqueFd> AskForNodes(uint32_t count) {
 }
 
 Status Serve(const SettingsFlags& flags) {
-  // Started by root, we still have its power over files for these two.
+  // If root started us, we still have its access to files for the next two steps.
   const Settings settings = TRY(LoadSettings(flags));
   TRY(emul::OpenWorkerProgram());
   TRY(DropCapabilities());
