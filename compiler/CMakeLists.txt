@@ -18,6 +18,7 @@ target_compile_definitions(trinity_tflite_schema INTERFACE FLATBUFFERS_LOCALE_IN
 trinity_library(compiler
   SOURCES compiler.cc cut.cc describe_layers.cc edges.cc emitter.cc graph.cc lowering.cc operator.cc
     program_builder.cc readers.cc refusals.cc support.cc tensor.cc tensor_names.cc view.cc
+    circle/reader.cc circle/rescales.cc operators/real.cc operators/standardization.cc
     operators/binary.cc operators/byte_functions.cc operators/conversion.cc operators/convolution.cc
     operators/detection.cc operators/filter.cc operators/matrix.cc operators/movement.cc
     operators/normalization.cc operators/padding.cc operators/pool.cc operators/quantization.cc

@@ -34,6 +34,7 @@ struct Attempt {
 
   CompileResult<Translation> Run(const Graph& source, const CompileOptions& options) {
     graph = std::make_shared<Graph>(source);
+    for (const std::string& warning : source.warnings) warnings.push_back({warning});
     const CompileResult<void> chosen = ChooseEdges(*graph, options, warnings);
     if (!chosen) return tl::unexpected(chosen.error());
     TRY(CheckEdgeCounts(*graph, options));
@@ -55,7 +56,7 @@ struct Attempt {
 };
 
 CompileError ExplainRefusal(const Attempt& failed, const Graph& source, CompileOptions options) {
-  CompileError error(Error{ENOTSUP, failed.refusals.Text()});
+  CompileError error(Error{ENOTSUP, failed.refusals.Text(source.quantizing_advice)});
   error.notes = failed.warnings;
   options.outputs = OutputsBefore(*failed.graph, failed.refusals.layers());
   // Advice is given only if it has been seen to work.

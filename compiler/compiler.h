@@ -71,7 +71,7 @@ struct Translation {
 
 // Whether `bytes` starts as a .tflite file does.
 bool IsTflite(ByteView bytes);
-// Also true of other formats about which the compiler has something to say.
+// Whether it starts as a .tflite or a .circle file does.
 bool IsSourceModel(ByteView bytes);
 
 // Reads the graph of `signature`, or the file's first if that is empty. An operator that the

@@ -46,6 +46,14 @@ struct Plan {
   bool takes_border = false;  // whether the definition heeds Node::border
 };
 
+// What a node with quantized operands computes.
+enum class Arithmetic : uint8_t {
+  kStored,  // what TensorFlow Lite's integer kernel does, which may ignore a scale
+  // The operator's function of the real numbers that its operands stand for, to within a step of
+  // the output. A node that only moves or picks numbers still takes them as they are stored.
+  kReal,
+};
+
 struct Node {
   OperatorKind kind = OperatorKind::kUnknown;
   Options options;
@@ -56,6 +64,7 @@ struct Node {
   // nodes. There is none if a pass added the node.
   std::optional<uint32_t> layer;
   bool runs_once = false;  // it is from the subgraph that gives variables their first values
+  Arithmetic arithmetic = Arithmetic::kStored;
 
   // The passes fill these in.
   Border border;  // that counts as lying around input 0
@@ -87,6 +96,11 @@ struct Graph {
   std::string_view signature;                // the one that was asked for, if any
   std::vector<std::pair<std::string_view, int32_t>> named_by_signature;  // outputs of this one
   std::vector<std::pair<std::string_view, ByteView>> metadata;  // the file's named attachments
+  std::vector<std::string> warnings;                            // about the file; safe to print
+  // How the tools that make such a file quantize a model, for one that is refused for lack of that.
+  std::string_view quantizing_advice =
+      "Convert it with full-integer quantization: give TFLiteConverter a representative_dataset, "
+      "and set target_spec.supported_ops to [TFLITE_BUILTINS_INT8].";
   uint64_t file_bytes = 0;
   std::vector<std::shared_ptr<const Bytes>> kept;  // what tensors point to, apart from the file
 

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "compiler/operators/definitions.h"
+#include "compiler/operators/real.h"
 
 namespace trinity::model {
 namespace {
@@ -121,7 +122,9 @@ Result<Plan> PlanNode(const Graph& graph, const Node& node) {
   for (size_t i = definition->most_inputs; i < node.inputs.size(); ++i) {
     if (op.Has(i)) return Fail(kNotKnown, "it has more than {} inputs", definition->most_inputs);
   }
-  Plan plan = TRY(definition->plan(op));
+  std::optional<Plan> real;
+  if (node.arithmetic == Arithmetic::kReal) real = TRY(PlanOnRealNumbers(op));
+  Plan plan = real ? *std::move(real) : TRY(definition->plan(op));
   if (plan.shapes.size() != node.outputs.size()) {
     return Unfit("it has {} outputs, not {}", node.outputs.size(), plan.shapes.size());
   }

@@ -126,6 +126,10 @@ enum class OperatorKind : uint8_t {
   kConcatenation,  // AxisOptions
   kPack,           // AxisOptions
 
+  // operators/standardization.cc. These two are ONE's.
+  kInstanceNorm,  // NormOptions; it takes the input, gamma and beta
+  kRmsNorm,       // NormOptions; it takes the input and gamma
+
   // operators/unary.cc
   kRelu,
   kRelu6,

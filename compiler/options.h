@@ -109,6 +109,11 @@ struct MirrorPadOptions {
   bool repeats_edge = false;
 };
 
+struct NormOptions {
+  float epsilon = 0;  // added to the variance or the mean square, in real units
+  Activation activation = Activation::kNone;
+};
+
 struct PoolOptions {
   RowsAndColumns window;
   Padding padding = Padding::kValid;
@@ -162,7 +167,8 @@ using Options =
     std::variant<NoOptions, UnknownOptions, ArithmeticOptions, AxisOptions, BatchMatMulOptions,
                  BlockOptions, ConvolutionOptions, CumsumOptions, DetectionOptions,
                  FullyConnectedOptions, GatherOptions, GeluOptions, LeakyReluOptions, LstmOptions,
-                 MirrorPadOptions, PoolOptions, ReductionOptions, ReshapeOptions, ResizeOptions,
-                 SoftmaxOptions, SqueezeOptions, StridedSliceOptions, SvdfOptions, VariableOptions>;
+                 MirrorPadOptions, NormOptions, PoolOptions, ReductionOptions, ReshapeOptions,
+                 ResizeOptions, SoftmaxOptions, SqueezeOptions, StridedSliceOptions, SvdfOptions,
+                 VariableOptions>;
 
 }  // namespace trinity::model

@@ -20,7 +20,7 @@ void Refusals::AddNode(const Node& node, const Error& error) {
   reasons_.try_emplace(*node.layer, error.reason);
 }
 
-std::string Refusals::Text() const {
+std::string Refusals::Text(std::string_view quantizing_advice) const {
   constexpr size_t kMostLines = 10;
   std::string text = "the model cannot run on this device:";
   for (const Line& line : std::span(lines_).first(std::min(lines_.size(), kMostLines))) {
@@ -31,11 +31,7 @@ std::string Refusals::Text() const {
   if (lines_.size() > kMostLines) {
     text += fmt::format("\n  and {} more", lines_.size() - kMostLines);
   }
-  if (needs_quantizing_) {
-    text +=
-        "\nConvert it with full-integer quantization: give TFLiteConverter a "
-        "representative_dataset, and set target_spec.supported_ops to [TFLITE_BUILTINS_INT8].";
-  }
+  if (needs_quantizing_) text += fmt::format("\n{}", quantizing_advice);
   if (needs_changing_) {
     text +=
         "\nExport the model without these parts and do their work in the application, or build "

@@ -20,7 +20,7 @@ class Refusals {
   const std::string& ReasonOf(uint32_t layer) const { return reasons_.at(layer); }
 
   // The faults, and their remedies. Operators of one kind with one fault share a line.
-  std::string Text() const;
+  std::string Text(std::string_view quantizing_advice) const;
 
  private:
   struct Line {

@@ -30,15 +30,18 @@ Definitions ResizeDefinitions();
 Definitions SelectionDefinitions();
 Definitions ShapeDefinitions();
 Definitions SliceDefinitions();
+Definitions StandardizationDefinitions();
 Definitions UnaryDefinitions();
 Definitions VariableDefinitions();
 
 inline constexpr std::array kDefinitionGroups{
-    BinaryDefinitions, ConversionDefinitions, ConvolutionDefinitions,   DetectionDefinitions,
-    MatrixDefinitions, MovementDefinitions,   NormalizationDefinitions, PaddingDefinitions,
-    PoolDefinitions,   RecurrentDefinitions,  ReductionDefinitions,     RepetitionDefinitions,
-    ResizeDefinitions, SelectionDefinitions,  ShapeDefinitions,         SliceDefinitions,
-    UnaryDefinitions,  VariableDefinitions,
+    BinaryDefinitions,        ConversionDefinitions,      ConvolutionDefinitions,
+    DetectionDefinitions,     MatrixDefinitions,          MovementDefinitions,
+    NormalizationDefinitions, PaddingDefinitions,         PoolDefinitions,
+    RecurrentDefinitions,     ReductionDefinitions,       RepetitionDefinitions,
+    ResizeDefinitions,        SelectionDefinitions,       ShapeDefinitions,
+    SliceDefinitions,         StandardizationDefinitions, UnaryDefinitions,
+    VariableDefinitions,
 };
 
 }  // namespace trinity::model

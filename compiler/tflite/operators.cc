@@ -165,6 +165,11 @@ Result<Options> Meaning(const schema::Gather& table) {
   return GatherOptions{table.axis(), table.batch_axes()};
 }
 
+Result<Options> Meaning(const schema::InstanceNorm& table) {
+  return NormOptions{table.epsilon(), TRY(ActivationOf(table.activation()))};
+}
+
+Result<Options> Meaning(const schema::RmsNorm& table) { return NormOptions{table.epsilon()}; }
 Result<Options> Meaning(const schema::Gelu& table) { return GeluOptions{table.approximate()}; }
 Result<Options> Meaning(const schema::LeakyRelu& table) { return LeakyReluOptions{table.slope()}; }
 Result<Options> Meaning(const schema::Softmax& table) { return SoftmaxOptions{table.beta()}; }
@@ -262,6 +267,7 @@ constexpr auto kKnownOperators = std::to_array<KnownOperator>({
     {Builtin::GREATER, OperatorKind::kGreater},
     {Builtin::GREATER_EQUAL, OperatorKind::kGreaterEqual},
     {Builtin::HARD_SWISH, OperatorKind::kHardSwish},
+    {Builtin::INSTANCE_NORM, OperatorKind::kInstanceNorm, ReadTable<schema::InstanceNorm>},
     {Builtin::L2_NORMALIZATION, OperatorKind::kL2Normalization, ReadTable<schema::L2Normalization>},
     {Builtin::LEAKY_RELU, OperatorKind::kLeakyRelu, ReadTable<schema::LeakyRelu>},
     {Builtin::LESS, OperatorKind::kLess},
@@ -304,6 +310,7 @@ constexpr auto kKnownOperators = std::to_array<KnownOperator>({
     {Builtin::RESIZE_NEAREST_NEIGHBOR, OperatorKind::kResizeNearest,
      ReadTable<schema::ResizeNearest>},
     {Builtin::REVERSE_V2, OperatorKind::kReverse},
+    {Builtin::RMS_NORM, OperatorKind::kRmsNorm, ReadTable<schema::RmsNorm>},
     {Builtin::ROUND, OperatorKind::kRound},
     {Builtin::RSQRT, OperatorKind::kRsqrt},
     {Builtin::SELECT, OperatorKind::kSelect},
@@ -363,8 +370,8 @@ Builtin BuiltinOf(const schema::OperatorCode& code) {
   return Builtin{std::max<int32_t>(code.short_code(), code.code())};
 }
 
-Node ReadOperator(const schema::OperatorCode& code, const schema::Operator& source) {
-  const Builtin builtin = BuiltinOf(code);
+Node ReadOperator(Builtin builtin, const schema::OperatorCode& code,
+                  const schema::Operator& source) {
   if (builtin == Builtin::CUSTOM) return ReadCustomOperator(NameIn(code.custom_name()), source);
   const auto* known = std::ranges::find(kKnownOperators, builtin, &KnownOperator::code);
   if (known != kKnownOperators.end()) return NodeOf(known->kind, known->read_options(source));

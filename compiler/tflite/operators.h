@@ -11,6 +11,7 @@ schema::Builtin BuiltinOf(const schema::OperatorCode& code);
 
 // A node with its kind and options, but no operands yet. It is of kind kUnknown if the compiler
 // lacks the operator, or would not heed one of its options.
-Node ReadOperator(const schema::OperatorCode& code, const schema::Operator& source);
+Node ReadOperator(schema::Builtin builtin, const schema::OperatorCode& code,
+                  const schema::Operator& source);
 
 }  // namespace trinity::model::tflite

@@ -13,13 +13,13 @@
 namespace trinity::model::tflite {
 namespace {
 
-constexpr uint32_t kSchemaVersion = 3;
 constexpr size_t kMaxOperators = 65536;
 // Tables may share their lists and names, so a small file could otherwise stand for a huge graph.
 constexpr size_t kMaxReferences = size_t{1} << 20;
 
-Failure Damaged(const std::string& what) {
-  return Fail(EINVAL, "the .tflite file is damaged: {}; download or convert it again", what);
+Failure DamagedFile(const Dialect& dialect, const std::string& what) {
+  return Fail(EINVAL, "the {} file is damaged: {}; download or convert it again", dialect.extension,
+              what);
 }
 
 flatbuffers::Verifier VerifierOf(ByteView file) {
@@ -45,12 +45,13 @@ Status CheckOriginal(const Node& node) {
 
 class GraphReader {
  public:
-  explicit GraphReader(ByteView file) : file_(file), model_(*schema::GetModel(file.data())) {}
+  GraphReader(ByteView file, const Dialect& dialect)
+      : file_(file), dialect_(dialect), model_(*schema::GetModel(file.data())) {}
 
   CompileResult<Graph> Read(std::string_view signature) && {
-    if (model_.version() != kSchemaVersion) {
-      return Unfit("the .tflite file has schema version {}, not {}; convert it again",
-                   model_.version(), kSchemaVersion);
+    if (model_.version() != dialect_.version) {
+      return Unfit("the {} file has schema version {}, not {}; convert it again",
+                   dialect_.extension, model_.version(), dialect_.version);
     }
     const Result<uint32_t> index = ChooseSubgraph(signature);
     if (!index) return FailWith(index.error(), {"choose one that it has", Setting::kSignature});
@@ -66,6 +67,8 @@ class GraphReader {
     const schema::Subgraph* source;
     int32_t first_tensor;
   };
+
+  Failure Damaged(const std::string& what) const { return DamagedFile(dialect_, what); }
 
   Result<uint32_t> ChooseSubgraph(std::string_view signature) {
     for (size_t i = 0; i < Count(model_.signatures()); ++i) {
@@ -92,7 +95,8 @@ class GraphReader {
     for (uint32_t i = 0; i < Count(main.source->operators()); ++i) {
       const schema::Operator& source = *main.source->operators()->Get(i);
       graph_.AddLayer(TRY(ReadNode(main, source)));
-      if (BuiltinOf(*model_.codes()->Get(source.code_index())) == schema::Builtin::CALL_ONCE) {
+      if (dialect_.builtin_of(*model_.codes()->Get(source.code_index())) ==
+          schema::Builtin::CALL_ONCE) {
         graph_.nodes.pop_back();
         TRY(ReadFirstRun(source.options_as_CallOnce(), i));
       }
@@ -179,6 +183,9 @@ class GraphReader {
       tensor.scale_axis = quantization->axis();
       if (quantization->other_scheme() != 0) tensor.oddity = "quantized by a custom scheme";
     }
+    if (const char* oddity = dialect_.oddity_of != nullptr ? dialect_.oddity_of(source) : nullptr) {
+      tensor.oddity = oddity;
+    }
     if (source.sparsity() != nullptr) tensor.oddity = "sparse";
     if (tensor.shape.size() > kMaxRank) tensor.oddity = "of a rank above 8";
     const Dims signature = DimsIn(source.shape_signature());
@@ -234,7 +241,8 @@ class GraphReader {
         options != nullptr && !options->VerifyTableStart(verifier)) {
       return Damaged("a table of options lies past its end");
     }
-    Node node = ReadOperator(*model_.codes()->Get(source.code_index()), source);
+    const schema::OperatorCode& code = *model_.codes()->Get(source.code_index());
+    Node node = ReadOperator(dialect_.builtin_of(code), code, source);
     TRY(CheckOriginal(node));
     node.inputs = TRY(ReadReferences(scope, source.inputs(), true));
     node.outputs = TRY(ReadReferences(scope, source.outputs(), false));
@@ -243,6 +251,7 @@ class GraphReader {
   }
 
   ByteView file_;
+  const Dialect& dialect_;
   const schema::Model& model_;
   Graph graph_;
   std::set<uint32_t> called_;
@@ -257,11 +266,17 @@ bool HasMark(ByteView file) {
 }
 
 CompileResult<Graph> Read(ByteView file, std::string_view signature) {
-  if (file.size() > kMaxTfliteBytes) return Fail(EFBIG, "the .tflite file exceeds 2 GiB");
-  if (flatbuffers::Verifier verifier = VerifierOf(file); !schema::VerifyModelBuffer(verifier)) {
-    return Damaged("it is cut short, or its tables are bad");
+  return Read(file, signature, {".tflite", 3, BuiltinOf});
+}
+
+CompileResult<Graph> Read(ByteView file, std::string_view signature, const Dialect& dialect) {
+  if (file.size() > kMaxTfliteBytes) {
+    return Fail(EFBIG, "the {} file exceeds 2 GiB", dialect.extension);
   }
-  return GraphReader(file).Read(signature);
+  if (!VerifierOf(file).VerifyBuffer<schema::Model>(nullptr)) {
+    return DamagedFile(dialect, "it is cut short, or its tables are bad");
+  }
+  return GraphReader(file, dialect).Read(signature);
 }
 
 }  // namespace trinity::model::tflite

@@ -181,7 +181,6 @@ TEST_CASE("A file from another compiler is told what it is") {
   const auto [name, what] = GENERATE(table<std::string, std::string>({
       {"for_edgetpu.tflite", "Edge TPU"},
       {"for_ethos_u.tflite", "Vela"},
-      {"float.circle", "ONE"},
   }));
   const auto path = TestDataPath("foreign/" + name);
   if (!path) return;
