@@ -8,7 +8,7 @@ set(NPU_API_VERSION ${NPU_API_MAJOR}.${NPU_API_MINOR}.${NPU_API_EXTRA})
 
 # The library as C++, which `triv2` links too.
 trinity_library(host
-  SOURCES checks.cc conversion.cc device_buffer.cc device_model.cc element_types.cc handle.cc
+  SOURCES checks.cc conversion.cc device_buffer.cc device_model.cc dma_bufs.cc element_types.cc handle.cc
           handle_requests.cc operands.cc output_ownership.cc posted_drivers.cc profiles.cc run.cc
           run_queue.cc run_watch.cc
   USES trinity_ioctl_client trinity_log trinity_model)

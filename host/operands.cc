@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "host/c_values.h"
+#include "host/dma_bufs.h"
 #include "host/output_ownership.h"
 
 namespace trinity::host {
@@ -79,6 +80,10 @@ Result<Operand> Bind(const DeviceModel& model, const BufferPool& pool, const Ten
                      const tensor_data_info& format, const generic_buffer& buffer) {
   if (tensor.side == Side::kOutput && NumberOf(buffer.type) == BUFFER_FILE) {
     return Fail(EINVAL, "it cannot be a BUFFER_FILE");
+  }
+  if (tensor.side == Side::kOutput && NumberOf(buffer.type) == BUFFER_DMABUF &&
+      IsReadOnlyDmaBuf(buffer.dmabuf)) {
+    return Fail(EINVAL, "it cannot be a read-only dma-buf; export it with O_RDWR");
   }
   const Conversion conversion = TRY(ConversionForSize(model, tensor, format, buffer.size));
   return Operand{conversion, TRY(pool.Resolve(buffer))};

@@ -10,6 +10,7 @@
 #include "base/cleanup.h"
 #include "base/log.h"
 #include "host/c_values.h"
+#include "host/dma_bufs.h"
 #include "host/posted_drivers.h"
 #include "host/run_watch.h"
 
@@ -201,10 +202,11 @@ output_buffers AllocateOutputs(const std::vector<Operand>& outputs, const Segmen
   return described;
 }
 
-output_buffers CollectOutputs(const Run& run, const Segments& segments) {
+Result<output_buffers> CollectOutputs(const Run& run, const Segments& segments) {
   if (!run.operands.given_outputs) return AllocateOutputs(run.operands.outputs, segments);
   for (const Operand& output : run.operands.outputs) {
     if (ServesAsSegment(*run.model, output)) continue;
+    const Cleanup access = TRY(BeginAccess(output.region, /*writes=*/true));
     output.conversion.FromModel(StoredBytes(segments, output), output.region.bytes);
   }
   return *run.operands.given_outputs;
@@ -224,6 +226,7 @@ Result<output_buffers> Execute(const Run& run) try {
   const Segments segments = TRY(PlaceSegments(run, workspace));
   for (const Operand& input : run.operands.inputs) {
     if (ServesAsSegment(*run.model, input)) continue;
+    const Cleanup access = TRY(BeginAccess(input.region, /*writes=*/false));
     input.conversion.ToModel(input.region.bytes, StoredBytes(segments, input));
   }
   const auto attempt = [&] {
@@ -232,7 +235,7 @@ Result<output_buffers> Execute(const Run& run) try {
   };
   TRY(HasPostedDriver(*run.model->node()) ? Persist(run, attempt) : attempt());
   if (run.profile) run.profile->may_be_stale = false;
-  const output_buffers outputs = CollectOutputs(run, segments);
+  const output_buffers outputs = TRY(CollectOutputs(run, segments));
   run.model->ReturnWorkspace(std::move(workspace));
   return outputs;
 } catch (const std::bad_alloc&) {

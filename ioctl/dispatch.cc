@@ -54,7 +54,7 @@ void ServeInTime(const CallPtr& call, Args&&... args) {
   if (!accepted) call->Finish(accepted);
 }
 
-// A value that is the same for every caller, so finding out who asks is spared.
+// A member whose value is the same for every caller, so the caller is not looked up.
 template <auto kMember, class T>
 consteval Handler Query(const TypedIoctl<T>& ioctl) {
   static_assert(std::is_same_v<decltype(kMember), T (Device::*)()>);
@@ -75,14 +75,14 @@ consteval Handler Command(const TypedIoctl<T>& ioctl,
   return {ioctl.command, serve, describe};
 }
 
-// One that may answer later.
+// A member that may answer later.
 template <auto kMember, class T>
 consteval Handler Deferred(const TypedIoctl<T>& ioctl) {
   const auto serve = [](const CallPtr& call) { ServeInTime<kMember>(call, *call->argument<T>()); };
   return {ioctl.command, serve, DescribeAs<T>};
 }
 
-// One that answers with a Payload.
+// A member that answers with a Payload.
 template <auto kMember, class T>
 consteval Handler Copy(const TypedIoctl<T>& ioctl) {
   const auto serve = [](const CallPtr& call) {

@@ -65,6 +65,7 @@ TEST_CASE("a descriptor that is closed gives EBADF, and one that is no buffer EI
   for (const int fd : {read_only.get(), file.get(), memfd.get(), pipe_ends[0], device.fd()}) {
     CHECK(Deallocate(device, fd) == EINVAL);
   }
+  CHECK_THAT(emulator.Log(), Mentions("make a dma-buf of this memfd with /dev/udmabuf"));
   const UniqueFd copy(dup(buffer.fd.get()));
   CHECK(Deallocate(device, copy.get()) == 0);
 }

@@ -1,4 +1,4 @@
-trinity_test(dma_buf MANUAL SOURCES device_test.cc USES trinity_sample_models)
+trinity_test(dma_buf MANUAL SOURCES device_test.cc library_test.cc USES trinity_test_npu)
 add_dependencies(dma_buf_test trinity-cuse triv2)
 
 # Only QEMU's kernel has udmabuf. One boot serves all the transports.

@@ -1,6 +1,8 @@
 // What each program links, and what a worker may do.
 #include <fcntl.h>
+#include <linux/dma-buf.h>
 #include <linux/landlock.h>
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/socket.h>
@@ -88,6 +90,11 @@ TEST_CASE("a worker of our own back ends opens no file or socket, and starts no 
   CHECK(InWorker({}, [] { return open("/etc/passwd", O_RDONLY); }) == EPERM);
   CHECK(InWorker({}, [] { return socket(AF_UNIX, SOCK_STREAM, 0); }) == EPERM);
   CHECK(InWorker({}, [] { return execl("/bin/true", "true", nullptr); }) == EPERM);
+}
+
+TEST_CASE("such a worker may synchronize a dma-buf, and make no other ioctl") {
+  CHECK(InWorker({}, [] { return ioctl(-1, DMA_BUF_IOCTL_SYNC, nullptr); }) == EBADF);
+  CHECK(InWorker({}, [] { return ioctl(-1, TIOCSTI, nullptr); }) == EPERM);
 }
 
 TEST_CASE("one that records opens files only in its folder, where the kernel has Landlock") {
