@@ -26,8 +26,9 @@ trinity_library(compiler
     operators/selection.cc operators/shape.cc operators/slice.cc operators/unary.cc
     operators/variable.cc operators/weighted_sum.cc operators/window.cc passes/bind_variables.cc
     passes/choose_edges.cc passes/drop_unneeded.cc passes/evaluate.cc passes/fuse.cc
-    passes/strip_float_edges.cc passes/work_out_shapes.cc
+    passes/strip_float_edges.cc passes/widen_int4.cc passes/work_out_shapes.cc
     tflite/detection_options.cc tflite/metadata.cc tflite/operators.cc tflite/reader.cc
+    tflite/signatures.cc
   USES trinity_model)
 # Constants are folded by the reference kernels.
 target_link_libraries(trinity_compiler PRIVATE trinity_sim trinity_tflite_schema PkgConfig::MINIZIP)

@@ -39,6 +39,7 @@ struct Attempt {
     if (!chosen) return tl::unexpected(chosen.error());
     TRY(CheckEdgeCounts(*graph, options));
     BindVariables(*graph);
+    TRY(WidenInt4(*graph));
     DropUnneeded(*graph);
     if (options.keep_layers) WatchAllLayers(*graph);
     WorkOutShapes(*graph, refusals);
@@ -56,7 +57,8 @@ struct Attempt {
 };
 
 CompileError ExplainRefusal(const Attempt& failed, const Graph& source, CompileOptions options) {
-  CompileError error(Error{ENOTSUP, failed.refusals.Text(source.quantizing_advice)});
+  const std::string advice = DescribePartialQuantization(source).append(source.quantizing_advice);
+  CompileError error(Error{ENOTSUP, failed.refusals.Text(advice)});
   error.notes = failed.warnings;
   options.outputs = OutputsBefore(*failed.graph, failed.refusals.layers());
   // Advice is given only if it has been seen to work.

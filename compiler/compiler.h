@@ -22,7 +22,7 @@ struct CompileOptions {
   std::string name;  // for the header
   // Makes int8, uint8 and float32 edges QASYMM8, and int16 ones QSYMM16, as on hardware models.
   // A float32 edge gives way to the quantized tensor behind it. Otherwise edges keep the source
-  // model's types.
+  // model's bytes, and only quantized uint8 and int16 get those two types.
   bool qasymm8_edges = false;
   // Stores inputs and outputs in the TRIV2 layout of a device of `tops` (2 or 8), and not dense.
   bool triv2_layout = false;

@@ -57,7 +57,9 @@ std::vector<LayerTable::Edge> EdgesOf(const Graph& graph) {
   for (const auto* side : {&graph.inputs, &graph.outputs}) {
     for (const int32_t index : *side) {
       const Tensor& tensor = graph.tensors[index];
-      edges.push_back({std::string(tensor.name.substr(0, tensor.name.find('\0'))),
+      const std::string_view name =
+          tensor.signature_name.empty() ? tensor.name : tensor.signature_name;
+      edges.push_back({std::string(name.substr(0, name.find('\0'))),
                        {tensor.shape.begin(), tensor.shape.end()},
                        tensor.type == ElementType::kBool});
       LayerTable::Meaning& meaning = edges.back().meaning;

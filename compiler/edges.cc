@@ -35,10 +35,18 @@ Result<Value> ConvertSign(Emitter& emitter, const Value& value, const Form& form
   return result;
 }
 
+// The chip's own two types, which are all that onert loads, wherever they have the same bytes.
+data_type EdgeTypeOf(const Form& form, const CompileOptions& options) {
+  if (form.scale > 0 || options.qasymm8_edges) {
+    if (form.type == ElementType::kUint8) return DATA_TYPE_QASYMM8;
+    if (form.type == ElementType::kInt16 && form.zero_point == 0) return DATA_TYPE_QSYMM16;
+  }
+  return DataTypeOf(form.type);
+}
+
 TensorInfo InfoOf(const Form& form, Side side, const CompileOptions& options) {
-  const data_type hardware_type = form.has_8_bits() ? DATA_TYPE_QASYMM8 : DATA_TYPE_QSYMM16;
   TensorInfo info{.side = side,
-                  .type = options.qasymm8_edges ? hardware_type : DataTypeOf(form.type),
+                  .type = EdgeTypeOf(form, options),
                   .layout = options.triv2_layout ? DATA_LAYOUT_TRIV2 : DATA_LAYOUT_NHWC,
                   .zero_point = form.zero_point,
                   .scale = form.scale,

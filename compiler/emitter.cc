@@ -63,6 +63,11 @@ Status Emitter::Lower(const Node& node) {
   Status lowered = node.plan.emit(*this);
   builder_.SetLayer(std::nullopt);
   node_ = nullptr;
+  // Tables are held until the file is written, and a tiny model can ask for a large one many times.
+  constexpr uint64_t kMostTableBytes = 256 << 20;
+  if (table_bytes_ > kMostTableBytes + graph_.file_bytes) {
+    return Fail(EFBIG, "the model needs more than 256 MiB of tables");
+  }
   return lowered;
 }
 
@@ -103,6 +108,7 @@ Result<Value> Emitter::NewValue(const Form& form) {
 
 Value Emitter::NewConstant(ByteView bytes, ElementType type) {
   const Form form{{std::ssize(bytes) / SizeOf(type)}, type};
+  table_bytes_ += bytes.size();
   auto write = [copy = Bytes(bytes.begin(), bytes.end())](const ByteSink& sink) {
     return sink(copy);
   };

@@ -71,6 +71,7 @@ class Emitter {
   ProgramBuilder& builder_;
   std::unordered_map<int32_t, Value> values_;
   const Node* node_ = nullptr;
+  uint64_t table_bytes_ = 0;  // that NewConstant has copied
 };
 
 }  // namespace trinity::model

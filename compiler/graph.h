@@ -40,8 +40,8 @@ struct Plan {
   std::function<Status(Emitter&)> emit;
   Kind kind = Kind::kGeneral;
 
-  std::optional<Bytes> contents;   // of the one output, if they are known without `emit`
-  std::optional<Tensor> variable;  // what input 0, a variable, is from here on
+  std::function<Bytes()> contents;  // makes the one output, if that is known without `emit`
+  std::optional<Tensor> variable;   // what input 0, a variable, is from here on
   std::optional<Border> adds_border;
   bool takes_border = false;  // whether the definition heeds Node::border
 };

@@ -98,6 +98,13 @@ Result<Form> Operator::Output(size_t output) const {
   return TRY(graph.tensors[node.outputs[output]].Describe("an output")).WithShape({});
 }
 
+Result<ElementType> Operator::OutputType(size_t output) const {
+  if (output >= node.outputs.size()) return Unfit("output {} is missing", output);
+  Tensor tensor = graph.tensors[node.outputs[output]];
+  if (tensor.scale_count() > 1) tensor.scales = tensor.zero_points = {};
+  return TRY(tensor.Describe("an output")).type;
+}
+
 Result<Form> Operator::OutputLike(const Form& input, size_t output) const {
   Form form = TRY(Output(output));
   TRY(RequireSameType(input, form));
@@ -129,7 +136,7 @@ Result<Plan> PlanNode(const Graph& graph, const Node& node) {
     return Unfit("it has {} outputs, not {}", node.outputs.size(), plan.shapes.size());
   }
   for (size_t i = 0; i < plan.shapes.size(); ++i) {
-    TRY(CheckShape(plan.shapes[i], TRY(op.Output(i)).type));
+    TRY(CheckShape(plan.shapes[i], TRY(op.OutputType(i))));
   }
   return plan;
 }
@@ -178,7 +185,8 @@ Status RequireQuantized(const Form& form, std::string_view role) {
   if (form.has_8_bits() || form.type == ElementType::kInt16) {
     return Fail(kNotQuantized, "{} has no scale", role);
   }
-  return Fail(kNotQuantized, "{} is {}, not int8, uint8 or int16", role, NameOf(form.type));
+  return Fail(form.is_float() ? kNotQuantized : ENOTSUP, "{} is {}, not int8, uint8 or int16", role,
+              NameOf(form.type));
 }
 
 Status RequireQuantizedOutput(const Form& output) {

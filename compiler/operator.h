@@ -39,7 +39,9 @@ struct Operator {
 
   // An output's type and quantization. It has no shape, since the definition works that out.
   Result<Form> Output(size_t output = 0) const;
-  // The same, for an output that must have the type of `input`, and a scale if that has one.
+  // Its type alone, for an output that may have a scale for each channel.
+  Result<ElementType> OutputType(size_t output = 0) const;
+  // As Output, for one that must have the type of `input`, and a scale if that has one.
   Result<Form> OutputLike(const Form& input, size_t output = 0) const;
 };
 

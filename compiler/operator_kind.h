@@ -63,6 +63,7 @@ enum class OperatorKind : uint8_t {
   kSoftmax,  // SoftmaxOptions
   kLogSoftmax,
   kL2Normalization,
+  kLocalResponse,  // LocalResponseOptions
 
   // operators/padding.cc
   kPad,

@@ -98,6 +98,15 @@ struct LeakyReluOptions {
   float slope = 0;
 };
 
+// x * (bias + alpha * sum)^-beta, where the sum is that of the squares in a window of channels.
+struct LocalResponseOptions {
+  int64_t before = 0;  // the window of channel c runs from c - before
+  int64_t beyond = 1;  // up to, and without, c + beyond
+  float bias = 1;
+  float alpha = 1;
+  float beta = 0.5F;
+};
+
 struct LstmOptions {
   Activation activation = Activation::kTanh;
   float cell_clip = 0;  // 0 is none, here and below
@@ -166,9 +175,9 @@ struct VariableOptions {
 using Options =
     std::variant<NoOptions, UnknownOptions, ArithmeticOptions, AxisOptions, BatchMatMulOptions,
                  BlockOptions, ConvolutionOptions, CumsumOptions, DetectionOptions,
-                 FullyConnectedOptions, GatherOptions, GeluOptions, LeakyReluOptions, LstmOptions,
-                 MirrorPadOptions, NormOptions, PoolOptions, ReductionOptions, ReshapeOptions,
-                 ResizeOptions, SoftmaxOptions, SqueezeOptions, StridedSliceOptions, SvdfOptions,
-                 VariableOptions>;
+                 FullyConnectedOptions, GatherOptions, GeluOptions, LeakyReluOptions,
+                 LocalResponseOptions, LstmOptions, MirrorPadOptions, NormOptions, PoolOptions,
+                 ReductionOptions, ReshapeOptions, ResizeOptions, SoftmaxOptions, SqueezeOptions,
+                 StridedSliceOptions, SvdfOptions, VariableOptions>;
 
 }  // namespace trinity::model

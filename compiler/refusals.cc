@@ -4,6 +4,33 @@
 
 namespace trinity::model {
 
+std::string DescribePartialQuantization(const Graph& graph) {
+  const auto type_of = [&](const Node& node, size_t input) {
+    if (input >= node.inputs.size() || node.inputs[input] < 0) return ElementType::kUnknown;
+    return graph.tensors[node.inputs[input]].type;
+  };
+  for (const Node& node : graph.nodes) {
+    using enum OperatorKind;
+    if (node.kind == kDequantize && type_of(node, 0) == ElementType::kFloat16) {
+      return "The model has float16 quantization, which only stores its weights in fewer bits; "
+             "leave target_spec.supported_types unset. ";
+    }
+    const bool has_weights = node.kind == kConv2d || node.kind == kDepthwiseConv2d ||
+                             node.kind == kFullyConnected || node.kind == kBatchMatMul ||
+                             node.kind == kTransposeConv || node.kind == kLstm ||
+                             node.kind == kSvdf;
+    const ElementType weights = type_of(node, 1);
+    if (has_weights &&
+        type_of(node, node.kind == kTransposeConv ? 2 : 0) == ElementType::kFloat32 &&
+        (weights == ElementType::kInt8 || weights == ElementType::kUint8 ||
+         weights == ElementType::kInt4)) {
+      return "The model has dynamic-range quantization, which leaves all but its weights as "
+             "floats. ";
+    }
+  }
+  return "";
+}
+
 Refusals::Line& Refusals::LineFor(const std::string& operator_name, const Error& error) {
   (error.code == kNotQuantized ? needs_quantizing_ : needs_changing_) = true;
   const auto [entry, is_new] =

@@ -10,6 +10,9 @@
 
 namespace trinity::model {
 
+// A sentence that names the way in which a model is quantized only in part, or nothing.
+std::string DescribePartialQuantization(const Graph& graph);
+
 class Refusals {
  public:
   void AddNode(const Node& node, const Error& error);

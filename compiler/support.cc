@@ -21,6 +21,22 @@ void JudgeInstructions(const Graph& graph, const Node& node, Support& support) {
   }
 }
 
+// The chip has some layers only together with the conversions around them.
+void JudgeFused(Survey& survey) {
+  Graph fused = survey.planned;
+  std::erase_if(fused.nodes,
+                [&](const Node& node) { return node.layer && !survey.Of(node).is_supported; });
+  const std::vector<Node> unfused = fused.nodes;
+  Fuse(fused);
+  for (size_t i = 0; i < unfused.size(); ++i) {
+    const Node& node = fused.nodes[i];
+    if (!node.layer || node.kind == unfused[i].kind) continue;
+    Support support;
+    JudgeInstructions(fused, node, support);
+    if (support.is_on_chip) survey.layers[*node.layer] = support;
+  }
+}
+
 }  // namespace
 
 CompileResult<Survey> SurveyGraph(const Graph& graph, const CompileOptions& options) {
@@ -31,6 +47,7 @@ CompileResult<Survey> SurveyGraph(const Graph& graph, const CompileOptions& opti
       ChooseEdges(survey.planned, {.input_shapes = options.input_shapes}, warnings);
   if (!chosen) return tl::unexpected(chosen.error());
   BindVariables(survey.planned);
+  TRY(WidenInt4(survey.planned));
   Refusals refusals;
   WorkOutShapes(survey.planned, refusals, AfterRefusal::kTrustStoredShapes);
   for (const uint32_t layer : refusals.layers()) {
@@ -41,6 +58,7 @@ CompileResult<Survey> SurveyGraph(const Graph& graph, const CompileOptions& opti
       JudgeInstructions(survey.planned, node, survey.layers[*node.layer]);
     }
   }
+  JudgeFused(survey);
   return survey;
 }
 

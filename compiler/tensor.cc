@@ -76,7 +76,11 @@ int64_t Tensor::integer(size_t index) const {
 
 Result<Form> Tensor::Describe(std::string_view role) const {
   if (oddity != nullptr) return Unfit("{} is {}", role, oddity);
-  if (SizeOf(type) == 0) return Fail(kNotQuantized, "{} is {}", role, NameOf(type));
+  if (SizeOf(type) == 0) {
+    using enum ElementType;
+    const bool is_real = type == kFloat16 || type == kBfloat16 || type == kFloat64;
+    return Fail(is_real ? kNotQuantized : ENOTSUP, "{} is {}", role, NameOf(type));
+  }
   Form form{shape, type};
   const bool narrow = form.has_8_bits() || type == ElementType::kInt16;
   if (narrow && scale_count() > 1) return Unfit("{} has a scale for each channel", role);

@@ -108,6 +108,7 @@ struct Tensor {
 
   int32_t number = 0;  // what messages call it: its index in the graph as that was read
   std::string_view name;
+  std::string_view signature_name;  // of an input or output, if the file has a signature
   Source source = Source::kNone;
   ElementType type = ElementType::kFloat32;
   Dims shape;

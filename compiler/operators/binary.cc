@@ -1,5 +1,4 @@
 // Operators on two tensors, element by element, with numpy's broadcasting.
-#include <cfloat>
 #include <cmath>
 
 #include "compiler/operators/definitions.h"
@@ -130,13 +129,9 @@ Result<std::optional<QuantizedBinary>> ByShifting(Pairing kind, const Pair& pair
   return operation;
 }
 
-// Without an activation the reference still keeps floats finite.
 Result<Plan> PlainArithmetic(Opcode opcode, Pairing kind, const Pair& pair, Limits limits) {
   if (!IsPlainNumber(pair.first)) return LacksType(pair.first);
-  if (pair.first.is_float()) {
-    limits = {std::max(limits.low, -FLT_MAX), std::min(limits.high, FLT_MAX)};
-  }
-  return PlainPair(opcode, kind, pair, limits);
+  return PlainPair(opcode, kind, pair, pair.first.is_float() ? Finite(limits) : limits);
 }
 
 template <Pairing kKind>
@@ -186,7 +181,7 @@ Result<Plan> PlanDivide(const Operator& op) {
   if (!pair.first.is_quantized() || !pair.first.has_8_bits()) {
     return PlainArithmetic(Opcode::kDivide, Pairing::kDivide, pair, limits);
   }
-  QuantizedBinary operation = Unscaled(Pairing::kDivide, pair, limits);
+  QuantizedBinary operation = Unscaled(Pairing::kUncheckedDivide, pair, limits);
   operation.scale = ScaleNear(pair.first.scale / (pair.second.scale * pair.output.scale));
   return QuantizedPair(Opcode::kDivide, operation, pair);
 }

@@ -72,10 +72,15 @@ Result<Plan> PlanCast(const Operator& op) {
   if (output.type == ElementType::kBool) {
     return PairedWith(Opcode::kCast, Pairing::kNotEqual, input, 0);
   }
-  return Converted(
-      Opcode::kCast,
-      Convert{Convert::Kind::kCast, input.elements(), input.number_type(), output.number_type()},
-      input);
+  // From floats, the reference saturates in these three types, and keeps the low bits in the
+  // others.
+  using enum ElementType;
+  const bool saturates =
+      input.is_float() && (output.type == kUint8 || output.type == kInt16 || output.type == kInt32);
+  const auto kind = saturates ? Convert::Kind::kSaturatingCast : Convert::Kind::kCast;
+  return Converted(Opcode::kCast,
+                   Convert{kind, input.elements(), input.number_type(), output.number_type()},
+                   input);
 }
 
 }  // namespace

@@ -4,17 +4,27 @@
 namespace trinity::model {
 namespace {
 
+// Input 0 as stored numbers, so it may be weights with a scale for each channel.
+Result<Form> StoredInput(const Operator& op) {
+  const Tensor& input = *TRY(op.Operand(0));
+  if (input.scale_count() <= 1 || !input.is_constant()) return op.MovedInput();
+  const Form stored{input.shape, input.type};
+  if (SizeOf(stored.type) == 0) return LacksType(stored);
+  TRY(RequireSameType(stored, {{}, TRY(op.OutputType())}));
+  return stored;
+}
+
 // The second input counts if it is a list, and otherwise the option.
 Result<Dims> ReadNewShape(const Operator& op) {
   if (op.Has(1) && TRY(op.Input(1)).rank() == 1) return op.Integers(1);
   if (std::optional<Dims> shape = op.options<ReshapeOptions>().shape) return *std::move(shape);
-  TRY(op.Output());
+  TRY(op.OutputType());
   // Models for microcontrollers may have neither, and then the stored shape is the instruction.
   return op.graph.tensors[op.node.outputs[0]].shape;
 }
 
 Result<Plan> PlanReshape(const Operator& op) {
-  const Form input = TRY(op.MovedInput());
+  const Form input = TRY(StoredInput(op));
   const Dims wanted = TRY(ReadNewShape(op));
   Dims shape = wanted;
   const auto open = std::ranges::find(shape, -1);
@@ -35,7 +45,7 @@ Result<Plan> PlanReshape(const Operator& op) {
 }
 
 Result<Plan> PlanSqueeze(const Operator& op) {
-  const Form input = TRY(op.MovedInput());
+  const Form input = TRY(StoredInput(op));
   const Dims axes = op.options<SqueezeOptions>().axes;
   std::vector<bool> listed(input.rank(), axes.empty());
   for (const int64_t axis : axes) {
@@ -51,14 +61,14 @@ Result<Plan> PlanSqueeze(const Operator& op) {
 }
 
 Result<Plan> PlanExpandDims(const Operator& op) {
-  Dims shape = TRY(op.MovedInput()).shape;
+  Dims shape = TRY(StoredInput(op)).shape;
   const size_t axis = TRY(AxisOf(TRY(op.Integer(1)), std::ssize(shape) + 1));
   shape.insert(shape.begin() + static_cast<ptrdiff_t>(axis), 1);
   return Reshaped(shape);
 }
 
 Result<Plan> PlanTranspose(const Operator& op) {
-  const Form input = TRY(op.MovedInput());
+  const Form input = TRY(StoredInput(op));
   Dims order = TRY(op.Integers(1));
   TRY(RequireRank(input, std::ssize(order)));
   for (int64_t& axis : order) axis = static_cast<int64_t>(TRY(AxisOf(axis, input.rank())));

@@ -68,12 +68,39 @@ Result<Plan> PlanUnitLength(const Operator& op) {
   return PlanRows(op, Opcode::kL2Normalize, Normalize::Kind::kUnitLength, 1.0F / 128, 128);
 }
 
+Result<LocalResponse::Numbers> RealNumbersOf(const Form& form) {
+  if (form.is_float()) return LocalResponse::Numbers{};
+  if (!form.is_quantized()) return LacksType(form);
+  if (form.scale == 0) return Unfit("a tensor has the scale 0");
+  return LocalResponse::Numbers{form.wide_coding(), form.scale};
+}
+
+// The converter leaves it in floats. Fuse gives it the quantized tensors on either side.
+Result<Plan> PlanLocalResponse(const Operator& op) {
+  const Form input = TRY(op.Input(0));
+  const auto options = op.options<LocalResponseOptions>();
+  TRY(RequireRank(input, 4));
+  if (options.before < 0 || options.beyond < 0) return Unfit("its radius is negative");
+  const LocalResponse operation{.rows = Narrow(Elements(std::span(input.shape).first(3))),
+                                .depth = Narrow(input.shape[3]),
+                                .before = Narrow(options.before),
+                                .beyond = Narrow(options.beyond),
+                                .bias = options.bias,
+                                .alpha = options.alpha,
+                                .beta = options.beta,
+                                .input = TRY(RealNumbersOf(input)),
+                                .output = TRY(RealNumbersOf(TRY(op.OutputLike(input))))};
+  return OneInstruction(Plan::Kind::kAtRunTime, LocalResponse::kOpcode, operation, input.shape);
+}
+
 }  // namespace
 
 Definitions NormalizationDefinitions() {
   using enum OperatorKind;
   static constexpr std::array kDefinitions{
       Definition{kSoftmax, "SOFTMAX", PlanSoftmax, 1, Holds<SoftmaxOptions>},
+      Definition{kLocalResponse, "LOCAL_RESPONSE_NORMALIZATION", PlanLocalResponse, 1,
+                 Holds<LocalResponseOptions>},
       Definition{kLogSoftmax, "LOG_SOFTMAX", PlanLogSoftmax},
       Definition{kL2Normalization, "L2_NORMALIZATION", PlanUnitLength},
   };

@@ -1,6 +1,8 @@
 // Arithmetic on numbers as they are stored: floats, integers without a scale, and truth values.
 #pragma once
 
+#include <cfloat>
+
 #include "compiler/operator.h"
 #include "compiler/operators/quantization.h"
 
@@ -27,6 +29,22 @@ inline Plan PairedWith(Opcode opcode, Pairing kind, const Form& input, double nu
                      limits);
   };
   return {{input.shape}, std::move(emit), Plan::Kind::kPointwise};
+}
+
+// Without an activation, the reference's arithmetic and pools still keep floats finite.
+inline Limits Finite(Limits limits) {
+  return {std::max(limits.low, -FLT_MAX), std::min(limits.high, FLT_MAX)};
+}
+
+// The reference starts its search for the highest float at the lowest finite one, and passes over
+// NaN. This gives a copy of `floats` in which that number replaces NaN and all below it. The search
+// for the lowest float is the mirror image.
+inline Result<Value> ForExtremeSearch(Emitter& out, Opcode opcode, const Value& floats,
+                                      bool highest) {
+  Value copy = TRY(out.NewValue(floats));
+  TRY(EmitPlain(out, opcode, highest ? Pairing::kMaximum : Pairing::kMinimum, floats,
+                out.NewScalar(floats, highest ? -FLT_MAX : FLT_MAX), copy));
+  return copy;
 }
 
 // Whether the type is one that plain arithmetic is defined for.

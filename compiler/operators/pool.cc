@@ -15,8 +15,7 @@ int64_t ReachOf(const Slide& slide) {
 }
 
 // [row tap][column tap][batch][row][column][channel], with `filler` for taps outside the picture.
-Result<Value> WindowsOf(Emitter& out, const WidePool& pool, float filler) {
-  const Value input = out.Input(0);
+Result<Value> WindowsOf(Emitter& out, const Value& input, const WidePool& pool, float filler) {
   const Value padded = TRY(out.NewValue(
       input.WithShape({pool.batch, ReachOf(pool.rows), ReachOf(pool.columns), pool.channels})));
   const View whole = View::Dense(padded.shape);
@@ -47,7 +46,9 @@ Value TapCounts(Emitter& out, const Slide& slide, Dims shape) {
 Status EmitFloatPool(Emitter& out, Opcode opcode, const WidePool& pool, Limits limits) {
   const bool averages = pool.kind == Pool::Kind::kAverage;
   const Value output = out.Output();
-  const Value windows = TRY(WindowsOf(out, pool, averages ? 0 : -FLT_MAX));
+  Value input = out.Input(0);
+  if (!averages) input = TRY(ForExtremeSearch(out, opcode, input, true));
+  const Value windows = TRY(WindowsOf(out, input, pool, averages ? 0 : -FLT_MAX));
   const Value reduced = TRY(out.NewValue(output));
   const WideReduce reduce{.kind = averages ? WideReduce::Kind::kSum : WideReduce::Kind::kMaximum,
                           .count = pool.rows.taps * pool.columns.taps,
@@ -85,7 +86,8 @@ Result<Plan> PlanPool(const Operator& op) {
     if (std::max(shape[1], shape[2]) > kMaxTabulatedSide) {
       return Unfit("it gives more than {} rows or columns of floats", kMaxTabulatedSide);
     }
-    return Plan{{shape}, [=](Emitter& out) { return EmitFloatPool(out, kOpcode, pool, limits); }};
+    return Plan{{shape},
+                [=](Emitter& out) { return EmitFloatPool(out, kOpcode, pool, Finite(limits)); }};
   }
   // The reference pools the stored numbers as they are.
   pool.output = Limited(output, limits);

@@ -72,8 +72,12 @@ Plan Reduced(Opcode opcode, const Reduction& reduction, WideReduce::Kind kind,
                        .scale = wide.scale,
                        .output = output.has_8_bits() ? output.encoding() : Encoding{}};
   }
-  auto emit = [opcode, operation, view = reduction.transposed](Emitter& out) -> Status {
+  auto emit = [opcode, kind, operation, view = reduction.transposed](Emitter& out) -> Status {
+    using enum WideReduce::Kind;
     Value input = out.Input(0);
+    if (input.is_float() && (kind == kMaximum || kind == kMinimum)) {
+      input = TRY(ForExtremeSearch(out, opcode, input, kind == kMaximum));
+    }
     if (view) input = TRY(out.Gather(Opcode::kTranspose, input, *view));
     return out.Emit(opcode, operation, {.input = input, .output = out.Output()});
   };

@@ -7,18 +7,28 @@
 namespace trinity::model {
 namespace {
 
-template <class Numbers>
-Result<Plan> Known(const Operator& op, Dims shape, const Numbers& numbers) {
+// `make` gives the numbers. It is called only if the budget for constants has room for them.
+template <class Make>
+Result<Plan> KnownLater(const Operator& op, Dims shape, Make make) {
   const Form output = TRY(op.Output());
   if (!IsPlainNumber(output)) return LacksType(output);
-  Plan plan{.shapes = {std::move(shape)}, .contents = Bytes(numbers.size() * SizeOf(output.type))};
-  WithNumberType(output.number_type(), [&]<class T>(T) {
-    for (size_t i = 0; i < numbers.size(); ++i) {
-      const auto stored = static_cast<T>(numbers[i]);
-      std::memcpy(&(*plan.contents)[i * sizeof stored], &stored, sizeof stored);
-    }
-  });
-  return plan;
+  auto contents = [output, make = std::move(make)] {
+    const auto numbers = make();
+    Bytes bytes(numbers.size() * SizeOf(output.type));
+    WithNumberType(output.number_type(), [&]<class T>(T) {
+      for (size_t i = 0; i < numbers.size(); ++i) {
+        const auto stored = static_cast<T>(numbers[i]);
+        std::memcpy(&bytes[i * sizeof stored], &stored, sizeof stored);
+      }
+    });
+    return bytes;
+  };
+  return Plan{.shapes = {std::move(shape)}, .contents = std::move(contents)};
+}
+
+// For a few numbers.
+Result<Plan> Known(const Operator& op, Dims shape, const Dims& numbers) {
+  return KnownLater(op, std::move(shape), [numbers] { return numbers; });
 }
 
 Result<Plan> PlanShape(const Operator& op) {
@@ -34,6 +44,7 @@ Result<Plan> PlanRank(const Operator& op) {
 Result<Plan> PlanBroadcastShapes(const Operator& op) {
   const Dims first = TRY(op.Integers(0));
   const Dims shape = TRY(BroadcastShape(first, TRY(op.Integers(1))));
+  if (shape.size() > kMaxRank) return Unfit("a tensor has a rank above {}", kMaxRank);
   return Known(op, {std::ssize(shape)}, shape);
 }
 
@@ -48,9 +59,11 @@ Result<Plan> RangeOf(const Operator& op, T first, T limit, T step) {
     return Unfit("it does not get from {} to {} in up to {} steps of {}", first, limit, kMostSteps,
                  step);
   }
-  std::vector<T> numbers(static_cast<size_t>(count));
-  for (T& number : numbers) number = std::exchange(first, first + step);
-  return Known(op, {std::ssize(numbers)}, numbers);
+  return KnownLater(op, {static_cast<int64_t>(count)}, [=] {
+    std::vector<T> numbers(static_cast<size_t>(count));
+    for (T next = first; T & number : numbers) number = std::exchange(next, next + step);
+    return numbers;
+  });
 }
 
 Result<Plan> PlanRange(const Operator& op) {
@@ -84,12 +97,14 @@ Result<Plan> PlanSegmentProduct(const Operator& op) {
       std::ranges::any_of(segments, [&](int64_t segment) { return segment >= count; })) {
     return Unfit("its segments do not suit its input");
   }
-  Dims products(count, 1);
-  for (size_t i = 0; i < factors.size(); ++i) {
-    if (segments[i] < 0) continue;
-    products[segments[i]] = static_cast<int32_t>(products[segments[i]] * factors[i]);
-  }
-  return Known(op, {count}, products);
+  return KnownLater(op, {count}, [=] {
+    Dims products(count, 1);
+    for (size_t i = 0; i < factors.size(); ++i) {
+      if (segments[i] < 0) continue;
+      products[segments[i]] = static_cast<int32_t>(products[segments[i]] * factors[i]);
+    }
+    return products;
+  });
 }
 
 }  // namespace

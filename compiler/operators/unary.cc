@@ -54,7 +54,8 @@ struct Mapping {
   Result<Plan> Sloped(float slope, Limits limits) const {
     if (input.is_quantized()) return SlopedSteps(slope, limits);
     if (!input.is_float()) return LacksType(input);
-    if (slope == 1) return PairedWith(opcode, Pairing::kMaximum, input, limits.low, limits);
+    // Multiplying by 1 lets NaN through, as the reference does.
+    if (slope == 1) return PairedWith(opcode, Pairing::kMultiply, input, 1, limits);
     return PairedWith(opcode, Pairing::kPrelu, input, slope);
   }
 
@@ -89,6 +90,13 @@ Result<Plan> PlanRelu(const Operator& op) {
 template <int kLow, int kHigh>
 Result<Plan> PlanLimitedRelu(const Operator& op) {
   return TRY(ReadMapping(op, Opcode::kRelu)).Sloped(1, {kLow, kHigh});
+}
+
+// Alone of its family, it takes NaN to 0 in the reference.
+Result<Plan> PlanRelu6(const Operator& op) {
+  const Mapping map = TRY(ReadMapping(op, Opcode::kRelu));
+  if (!map.input.is_float()) return map.Sloped(1, {0, 6});
+  return PairedWith(map.opcode, Pairing::kMaximum, map.input, 0, {0, 6});
 }
 
 Result<Plan> PlanLeakyRelu(const Operator& op) {
@@ -210,7 +218,7 @@ Definitions UnaryDefinitions() {
   using enum OperatorKind;
   static constexpr std::array kDefinitions{
       Definition{kRelu, "RELU", PlanRelu},
-      Definition{kRelu6, "RELU6", PlanLimitedRelu<0, 6>},
+      Definition{kRelu6, "RELU6", PlanRelu6},
       Definition{kRelu0To1, "RELU_0_TO_1", PlanLimitedRelu<0, 1>},
       Definition{kReluMinus1To1, "RELU_N1_TO_1", PlanLimitedRelu<-1, 1>},
       Definition{kLeakyRelu, "LEAKY_RELU", PlanLeakyRelu, 1, Holds<LeakyReluOptions>},

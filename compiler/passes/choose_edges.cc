@@ -15,15 +15,22 @@ std::string OpenShapeText(const Tensor& tensor) {
   return text.empty() ? "scalar" : text;
 }
 
-void WarnOfFreeSizes(const Graph& graph, std::vector<Diagnostic>& warnings) {
+// The file holds a size for each open axis too, but where that is 1 it is only a placeholder.
+Status TakeStoredShapes(const Graph& graph, std::vector<Diagnostic>& warnings) {
   for (size_t i = 0; i < std::min<size_t>(graph.inputs.size(), MAX_TENSORS); ++i) {
     const Tensor& input = graph.tensors[graph.inputs[i]];
-    // A free batch is the converter's default, and one item is what nearly everyone means.
-    if (input.free_axes <= 1) continue;
-    warnings.push_back({fmt::format("input {} has the open shape {}, and is taken as {}", i,
-                                    OpenShapeText(input), ShapeText(input.shape)),
-                        Remedy{"give its size", Setting::kInputShapes}});
+    // An open batch is the converter's default, and one item is what nearly everyone means. The
+    // only axis of a list is no batch.
+    const uint32_t open = input.shape.size() > 1 ? input.free_axes & ~1U : input.free_axes;
+    if (open == 0) continue;
+    const std::string fact = fmt::format("input {} has the open shape {}", i, OpenShapeText(input));
+    for (size_t axis = 0; axis < std::min(input.shape.size(), kMaxRank); ++axis) {
+      if ((open >> axis & 1) != 0 && input.shape[axis] <= 1) return Fail(EINVAL, "{}", fact);
+    }
+    warnings.push_back({fmt::format("{}, and is taken as {}", fact, ShapeText(input.shape)),
+                        Remedy{"give another size", Setting::kInputShapes}});
   }
+  return {};
 }
 
 Status SetInputShapes(Graph& graph, const std::vector<Dims>& shapes,
@@ -70,7 +77,9 @@ CompileResult<void> ChooseEdges(Graph& graph, const CompileOptions& options,
                         Remedy{"choose one", Setting::kSignature}});
   }
   if (options.input_shapes.empty()) {
-    WarnOfFreeSizes(graph, warnings);
+    if (const Status taken = TakeStoredShapes(graph, warnings); !taken) {
+      return FailWith(taken.error(), {"give its size", Setting::kInputShapes});
+    }
   } else if (const Status set = SetInputShapes(graph, options.input_shapes, warnings); !set) {
     return FailWith(set.error(), {"give a shape once for each input", Setting::kInputShapes});
   }

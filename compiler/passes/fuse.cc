@@ -10,16 +10,20 @@ namespace {
 
 using Producers = std::vector<const Node*>;
 
+void ReplaceIfPlanned(const Graph& graph, Node fused, Node& node) {
+  if (Result<Plan> plan = PlanNode(graph, fused)) {
+    fused.plan = *std::move(plan);
+    node = std::move(fused);
+  }
+}
+
 void TakeBorder(const Graph& graph, const Producers& producers, Node& node) {
   const Node* pad = producers[node.inputs[0]];
   if (pad == nullptr || !pad->plan.adds_border) return;
   Node fused = node;
   fused.inputs[0] = pad->inputs[0];
   fused.border = *pad->plan.adds_border;
-  if (Result<Plan> plan = PlanNode(graph, fused)) {
-    fused.plan = *std::move(plan);
-    node = std::move(fused);
-  }
+  ReplaceIfPlanned(graph, std::move(fused), node);
 }
 
 // The one input of a pointwise node that is more than a constant scalar.
@@ -107,13 +111,27 @@ void SkipFloats(const Graph& graph, const Producers& producers, Node& quantize) 
   quantize.inputs = {chain->start};
 }
 
+// A local response normalization converts its own numbers, and then has an opcode on the chip.
+void TakeConversions(const Graph& graph, const Producers& producers, Node& quantize) {
+  const Node* inner = producers[quantize.inputs[0]];
+  if (inner == nullptr || inner->kind != OperatorKind::kLocalResponse || !inner->plan.emit) return;
+  const Node* dequantize = producers[inner->inputs[0]];
+  if (dequantize == nullptr || dequantize->kind != OperatorKind::kDequantize) return;
+  Node fused = *inner;
+  fused.inputs = dequantize->inputs;
+  fused.outputs = quantize.outputs;
+  ReplaceIfPlanned(graph, std::move(fused), quantize);
+}
+
 }  // namespace
 
 void Fuse(Graph& graph) {
   const Producers producers = graph.Producers();
   for (Node& node : graph.nodes) {
     if (node.plan.takes_border) TakeBorder(graph, producers, node);
-    if (node.kind == OperatorKind::kQuantize) SkipFloats(graph, producers, node);
+    if (node.kind != OperatorKind::kQuantize || !node.plan.emit) continue;
+    SkipFloats(graph, producers, node);
+    TakeConversions(graph, producers, node);
   }
 }
 

@@ -15,6 +15,9 @@ CompileResult<void> ChooseEdges(Graph& graph, const CompileOptions& options,
 // Lets all handles of one resource variable be one tensor, and drops the nodes that made them.
 void BindVariables(Graph& graph);
 
+// Gives constants of int4, and their rearrangements, the type int8.
+Status WidenInt4(Graph& graph);
+
 // Drops the nodes that no output and no watched tensor depends on. It runs again at the end.
 void DropUnneeded(Graph& graph);
 
@@ -32,7 +35,8 @@ void WorkOutShapes(Graph& graph, Refusals& refusals,
 // For QASYMM8 edges: a float32 input or output gives way to the quantized tensor behind it.
 Status StripFloatEdges(Graph& graph);
 
-// Lets convolutions add their own borders, and turns float functions of 8 bits into tables.
+// Lets convolutions add their own borders, turns float functions of 8 bits into tables, and lets
+// a local response normalization take in the conversions around it.
 void Fuse(Graph& graph);
 
 }  // namespace trinity::model

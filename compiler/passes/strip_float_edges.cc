@@ -33,6 +33,7 @@ Status StripFloatEdges(Graph& graph) {
     std::optional<Tensor> twin = QuantizedTwin(graph, input);
     if (!twin) continue;
     twin->name = graph.tensors[input].name;
+    twin->signature_name = graph.tensors[input].signature_name;
     twin->meaning = graph.tensors[input].meaning;
     twin->source = Tensor::Source::kInput;
     graph.tensors[input].source = Tensor::Source::kComputed;
@@ -49,6 +50,7 @@ Status StripFloatEdges(Graph& graph) {
     Tensor twin = graph.tensors[*source];
     twin.source = Tensor::Source::kComputed;
     twin.name = graph.tensors[output].name;
+    twin.signature_name = graph.tensors[output].signature_name;
     twin.meaning = graph.tensors[output].meaning;
     twin.shape = graph.tensors[output].shape;
     output = graph.Add(twin);

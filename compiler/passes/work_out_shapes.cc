@@ -13,12 +13,13 @@ class ShapePass {
       : graph_(graph),
         refusals_(refusals),
         trusts_stored_shapes_(after_refusal == AfterRefusal::kTrustStoredShapes),
-        budget_bytes_(kBudgetBytes + graph.file_bytes / 2) {}
+        budget_bytes_(kBudgetBytes + kBudgetPerFileByte * graph.file_bytes) {}
 
   void Run() {
     std::vector<Node> remaining;
     for (Node& node : graph_.nodes) {
       const Result<bool> folded = Visit(node);
+      node.plan.contents = nullptr;  // it has been used, or never will be
       if (!folded) Refuse(node, folded.error());
       if (!folded.value_or(false)) remaining.push_back(std::move(node));
     }
@@ -30,7 +31,9 @@ class ShapePass {
 
   // A small file may not ask for much folding. What is past this is left to the run.
   static constexpr uint64_t kBudgetBytes = 16 << 20;
-  // Nor should a FILL or a TILE make the weights much larger.
+  // Enough to rearrange all its weights, also those that were stored in 4 bits.
+  static constexpr uint64_t kBudgetPerFileByte = 4;
+  // A FILL or a TILE should not make the weights much larger.
   static constexpr int64_t kMostGrowthBytes = 64 << 10;
 
   bool AnyInput(const Node& node, const auto& holds) const {
@@ -69,7 +72,8 @@ class ShapePass {
       output.shape = node.plan.shapes[i];
     }
     if (node.plan.variable) graph_.tensors[node.inputs[0]] = *node.plan.variable;
-    const bool folded = !node.plan.emit && !node.plan.contents ? true : TRY(Fold(node));
+    const bool has_work = node.plan.emit || node.plan.contents;
+    const bool folded = !has_work || TRY(Fold(node));
     if (node.runs_once && !folded) return Unfit("it gives a variable no constant first value");
     return folded;
   }
@@ -91,11 +95,12 @@ class ShapePass {
   Result<bool> Fold(Node& node) {
     Plan& plan = node.plan;
     if (plan.contents) {
-      if (plan.contents->size() > budget_bytes_ + kMaxRank * sizeof(int64_t)) {
+      const auto bytes = static_cast<uint64_t>(BytesIn(node.outputs));
+      if (bytes > budget_bytes_ + kMaxRank * sizeof(int64_t)) {
         return Unfit("the model computes too many constants; store them in the file");
       }
-      budget_bytes_ -= std::min<uint64_t>(budget_bytes_, plan.contents->size());
-      MakeConstant(node.outputs[0], graph_.Keep(*std::move(plan.contents)));
+      budget_bytes_ -= std::min(budget_bytes_, bytes);
+      MakeConstant(node.outputs[0], graph_.Keep(plan.contents()));
       return true;
     }
     const bool has_state =

@@ -157,6 +157,12 @@ Result<Options> Meaning(const Table& table) {
   return ResizeOptions{table.align_corners(), table.half_pixel_centers()};
 }
 
+// The reference's window ends one channel short of the radius.
+Result<Options> Meaning(const schema::LocalResponse& table) {
+  return LocalResponseOptions{table.radius(), table.radius(), table.bias(), table.alpha(),
+                              table.beta()};
+}
+
 Result<Options> Meaning(const schema::Cumsum& table) {
   return CumsumOptions{table.exclusive(), table.backwards()};
 }
@@ -180,6 +186,9 @@ Result<Options> Meaning(const schema::Reducer& table) {
 
 // Fails if the operator's table of options has more than the first `known` fields.
 Status RefuseUnknownFields(const schema::Operator& source, size_t known) {
+  if (source.more_options_type() != schema::MoreOptions::NONE) {
+    return Unfit("it has a second table of options");
+  }
   const auto* table = static_cast<const flatbuffers::Table*>(source.options());
   // No table of any release comes near this.
   constexpr size_t kMostFields = 126;
@@ -272,6 +281,8 @@ constexpr auto kKnownOperators = std::to_array<KnownOperator>({
     {Builtin::LEAKY_RELU, OperatorKind::kLeakyRelu, ReadTable<schema::LeakyRelu>},
     {Builtin::LESS, OperatorKind::kLess},
     {Builtin::LESS_EQUAL, OperatorKind::kLessEqual},
+    {Builtin::LOCAL_RESPONSE_NORMALIZATION, OperatorKind::kLocalResponse,
+     ReadTable<schema::LocalResponse>},
     {Builtin::LOG, OperatorKind::kLog},
     {Builtin::LOGICAL_AND, OperatorKind::kLogicalAnd},
     {Builtin::LOGICAL_NOT, OperatorKind::kLogicalNot},
@@ -354,7 +365,14 @@ Node NodeOf(OperatorKind kind, Result<Options> options) {
   return {.kind = kind, .options = *std::move(options)};
 }
 
+constexpr const char* kNoLoops =
+    "a program has no loops; unroll the loop, as unroll=True does for a recurrent layer of Keras";
+
 Node ReadCustomOperator(std::string_view name, const schema::Operator& source) {
+  // The converter leaves these for the results of a loop's steps.
+  if (name.starts_with("FlexTensorList")) {
+    return UnknownNode({"custom " + Printable(name.substr(0, 80)), kNoLoops});
+  }
   if (name != "TFLite_Detection_PostProcess") {
     return UnknownNode({"custom " + Printable(name.substr(0, 80))});
   }
@@ -376,6 +394,10 @@ Node ReadOperator(Builtin builtin, const schema::OperatorCode& code,
   const auto* known = std::ranges::find(kKnownOperators, builtin, &KnownOperator::code);
   if (known != kKnownOperators.end()) return NodeOf(known->kind, known->read_options(source));
   const std::string name = schema::EnumNameBuiltin(builtin);
+  if (builtin == Builtin::WHILE) return UnknownNode({name, kNoLoops});
+  if (builtin == Builtin::IF) {
+    return UnknownNode({name, "a program has no branches; compute both, and choose with tf.where"});
+  }
   if (!name.empty()) return UnknownNode({name});
   return UnknownNode({fmt::format("built-in code {}", static_cast<int>(builtin))});
 }

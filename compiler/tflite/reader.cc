@@ -8,6 +8,7 @@
 #include "compiler/tflite/fields.h"
 #include "compiler/tflite/metadata.h"
 #include "compiler/tflite/operators.h"
+#include "compiler/tflite/signatures.h"
 #include "compiler/wording.h"
 
 namespace trinity::model::tflite {
@@ -36,11 +37,32 @@ Status CheckOriginal(const Node& node) {
   static constexpr std::array kForeign{
       Foreign{"custom edgetpu-custom-op", "Google's Edge TPU", "edgetpu_compiler"},
       Foreign{"custom ethos-u", "Arm's Ethos-U", "Vela"},
+      Foreign{"custom NeutronGraph", "NXP's Neutron", "neutron-converter"},
   };
   const auto* foreign = std::ranges::find(kForeign, node.name(), &Foreign::operator_name);
   if (foreign == kForeign.end()) return {};
   return Unfit("the model is already compiled for {}; bring the original .tflite from before {}",
                foreign->target, foreign->compiler);
+}
+
+// A file has no bytes to mark an empty constant with, such as the shape of a scalar.
+void MarkEmptyConstants(Graph& graph) {
+  std::vector<bool> is_given(graph.tensors.size());
+  for (const int32_t input : graph.inputs) is_given[input] = true;
+  for (const Node& node : graph.nodes) {
+    for (const int32_t output : node.outputs) is_given[output] = true;
+  }
+  for (size_t i = 0; i < is_given.size(); ++i) {
+    Tensor& tensor = graph.tensors[i];
+    if (!is_given[i] && tensor.source == Tensor::Source::kNone && Elements(tensor.shape) == 0) {
+      tensor.source = Tensor::Source::kConstant;
+    }
+  }
+}
+
+bool AreCodedAlike(const Tensor& first, const Tensor& second) {
+  return first.type == second.type && first.scale_count() == second.scale_count() &&
+         first.scale(0) == second.scale(0) && first.zero_point(0) == second.zero_point(0);
 }
 
 class GraphReader {
@@ -56,6 +78,8 @@ class GraphReader {
     const Result<uint32_t> index = ChooseSubgraph(signature);
     if (!index) return FailWith(index.error(), {"choose one that it has", Setting::kSignature});
     TRY(ReadMain(*index));
+    TRY(RefuseSharedWrites(model_, *index, graph_));
+    MarkEmptyConstants(graph_);
     ReadMetadata();
     ReadMeanings(file_, *index, graph_);
     return std::move(graph_);
@@ -65,7 +89,7 @@ class GraphReader {
   // A subgraph, and where its tensors are among the graph's.
   struct Scope {
     const schema::Subgraph* source;
-    int32_t first_tensor;
+    std::vector<int32_t> tensors;
   };
 
   Failure Damaged(const std::string& what) const { return DamagedFile(dialect_, what); }
@@ -91,7 +115,7 @@ class GraphReader {
     graph_.source_tensors = graph_.tensors.size();
     graph_.inputs = TRY(ReadReferences(main, main.source->inputs(), false));
     graph_.outputs = TRY(ReadReferences(main, main.source->outputs(), false));
-    TRY(ReadOutputNames(index));
+    TRY(ReadSignatureNames(index));
     for (uint32_t i = 0; i < Count(main.source->operators()); ++i) {
       const schema::Operator& source = *main.source->operators()->Get(i);
       graph_.AddLayer(TRY(ReadNode(main, source)));
@@ -99,6 +123,8 @@ class GraphReader {
           schema::Builtin::CALL_ONCE) {
         graph_.nodes.pop_back();
         TRY(ReadFirstRun(source.options_as_CallOnce(), i));
+      } else {
+        TRY(ExpandComposite(source, 0));
       }
     }
     return {};
@@ -114,23 +140,31 @@ class GraphReader {
     }
   }
 
-  Status ReadOutputNames(uint32_t subgraph) {
+  Status ReadSignatureNames(uint32_t subgraph) {
     for (size_t i = 0; i < Count(model_.signatures()); ++i) {
       const schema::Signature& signature = *model_.signatures()->Get(i);
       if (signature.subgraph() != subgraph) continue;
-      TRY(CountReferences(Count(signature.outputs())));
+      TRY(CountReferences(Count(signature.inputs()) + Count(signature.outputs())));
+      for (size_t k = 0; k < Count(signature.inputs()); ++k) NameEdge(*signature.inputs()->Get(k));
       for (size_t k = 0; k < Count(signature.outputs()); ++k) {
         const schema::NamedIndex& output = *signature.outputs()->Get(k);
         if (output.index() >= graph_.source_tensors) continue;
+        NameEdge(output);
         graph_.named_by_signature.emplace_back(NameIn(output.name()), output.index());
       }
     }
     return {};
   }
 
+  void NameEdge(const schema::NamedIndex& edge) {
+    if (edge.index() >= graph_.source_tensors) return;
+    std::string_view& name = graph_.tensors[edge.index()].signature_name;
+    if (name.empty()) name = NameIn(edge.name());
+  }
+
   Result<Scope> Enter(uint32_t index) {
     if (index >= Count(model_.subgraphs())) return Damaged(fmt::format("it lacks graph {}", index));
-    const Scope scope{model_.subgraphs()->Get(index), static_cast<int32_t>(graph_.tensors.size())};
+    Scope scope{model_.subgraphs()->Get(index)};
     operators_ += Count(scope.source->operators());
     if (operators_ > kMaxOperators) {
       return Unfit("the model has {} operators, and the limit is {}; split it", operators_,
@@ -139,7 +173,8 @@ class GraphReader {
     TRY(CountReferences(Count(scope.source->tensors())));
     for (size_t i = 0; i < Count(scope.source->tensors()); ++i) {
       const auto number = static_cast<int32_t>(graph_.tensors.size());
-      graph_.Add(TRY(ReadTensor(*scope.source->tensors()->Get(i), number)));
+      scope.tensors.push_back(
+          graph_.Add(TRY(ReadTensor(*scope.source->tensors()->Get(i), number))));
     }
     return scope;
   }
@@ -155,6 +190,50 @@ class GraphReader {
           graph_.nodes.emplace_back(TRY(ReadNode(scope, *scope.source->operators()->Get(i))));
       node.layer = layer;
       node.runs_once = true;
+    }
+    return {};
+  }
+
+  // If the latest node, which was read from `source`, is a STABLEHLO_COMPOSITE, puts the nodes of
+  // its decomposition in its place.
+  Status ExpandComposite(const schema::Operator& source, int depth) {
+    constexpr int kMostDepth = 16;
+    const schema::Composite* composite = source.more_options_as_Composite();
+    if (composite == nullptr || BuiltinOf(*model_.codes()->Get(source.code_index())) !=
+                                    schema::Builtin::STABLEHLO_COMPOSITE) {
+      return {};
+    }
+    if (depth == kMostDepth) {
+      return Unfit("its composites are nested more than {} deep", kMostDepth);
+    }
+    const Node call = graph_.nodes.back();
+    Scope scope = TRY(Enter(composite->decomposition()));
+    const std::vector<int32_t> inputs = TRY(ReadReferences(scope, scope.source->inputs(), false));
+    const std::vector<int32_t> outputs = TRY(ReadReferences(scope, scope.source->outputs(), false));
+    const auto agree = [&](int32_t outer, int32_t inner) {
+      return outer >= 0 && AreCodedAlike(graph_.tensors[outer], graph_.tensors[inner]);
+    };
+    if (!std::ranges::equal(call.inputs, inputs, agree) ||
+        !std::ranges::equal(call.outputs, outputs, agree)) {
+      graph_.nodes.back().options =
+          UnknownOptions{call.name(), "its decomposition differs from it in its types or scales"};
+      return {};
+    }
+    graph_.nodes.pop_back();
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      scope.tensors[scope.source->inputs()->Get(i)] = call.inputs[i];
+    }
+    for (uint32_t i = 0; i < Count(scope.source->operators()); ++i) {
+      const schema::Operator& inner = *scope.source->operators()->Get(i);
+      graph_.nodes.emplace_back(TRY(ReadNode(scope, inner))).layer = call.layer;
+      TRY(ExpandComposite(inner, depth + 1));
+    }
+    // A cast to the same type takes no instruction. The result may be an input or a constant.
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      graph_.nodes.push_back({.kind = OperatorKind::kCast,
+                              .inputs = {scope.tensors[scope.source->outputs()->Get(i)]},
+                              .outputs = {call.outputs[i]},
+                              .layer = call.layer});
     }
     return {};
   }
@@ -226,7 +305,7 @@ class GraphReader {
       if (index < 0 || std::cmp_greater_equal(index, Count(scope.source->tensors()))) {
         return Damaged(fmt::format("it lacks tensor {}", index));
       }
-      indices[i] = scope.first_tensor + index;
+      indices[i] = scope.tensors[index];
     }
     return indices;
   }

@@ -89,12 +89,11 @@ struct ZooModel {
   Words flags;
 };
 
-TEST_CASE("Each model of the zoo gives the reference's outputs and layers, also after many runs") {
-  const auto zoo = TestDataPath("zoo");
-  if (!zoo) return;
+// Returns how many models there were.
+int CheckModelsIn(const std::string& parent) {
   int models = 0;
-  for (const std::string& folder : Listed(*zoo, "")) {
-    if (!std::filesystem::is_directory(folder) || folder.ends_with("/unit_norm")) continue;
+  for (const std::string& folder : Listed(parent, "")) {
+    if (!std::filesystem::is_directory(folder)) continue;
     const ZooModel model(folder);
     for (const std::string& each : Listed(folder, "case")) {
       const Words inputs = Listed(each, "input");
@@ -105,40 +104,71 @@ TEST_CASE("Each model of the zoo gives the reference's outputs and layers, also 
     }
     ++models;
   }
-  CHECK(models >= 37);
+  return models;
 }
 
-// The reference misreads an int8 SUM, and its sum here is -1 whatever the input. These outputs are
-// those of TensorFlow Lite 2.19.1's default kernels.
-TEST_CASE("The zoo's model with a SUM of int8 gives a vector of unit length") {
-  const auto [name, expected] = GENERATE(table<std::string, std::vector<int8_t>>({
-      {"case0", {127, 19, -47, 5, 72, -43, 13, 58}},
-      {"case1", {9, -49, 34, -97, 34, 67, -46, -36}},
+TEST_CASE("Each model of the zoo gives the reference's outputs and layers, also after many runs") {
+  if (const auto zoo = TestDataPath("zoo")) CHECK(CheckModelsIn(*zoo) >= 38);
+}
+
+TEST_CASE("Rarer forms from the converter give the reference's outputs and layers") {
+  if (const auto models = TestDataPath("faults/models")) CHECK(CheckModelsIn(*models) >= 7);
+}
+
+TEST_CASE("A refusal gives the remedy that helps, and no other") {
+  const auto [name, flags, said, unsaid] = GENERATE(table<std::string, Words, Words, std::string>({
+      {"dynamic_range", {}, {"dynamic-range quantization", "representative_dataset"}, "float16"},
+      {"float16",
+       {},
+       {"float16 quantization", "supported_types", "representative_dataset"},
+       "dynamic-range"},
+      {"while_loop", {}, {"WHILE (operator 1)", "unroll=True"}, "no such operator"},
+      {"rfft", {}, {"RFFT2D (operator 7)", "in the application"}, "representative_dataset"},
+      {"signatures_share_state",
+       {"--signature", "prime"},
+       {"writes the variable \"Variable\"", "the signature \"step\" reads"},
+       "warning"},
+      {"signatures_share_state", {}, {"the signature \"step\" reads"}, "warning"},
   }));
-  const auto folder = TestDataPath("zoo/unit_norm");
-  if (!folder) return;
+  const auto path = TestDataPath("faults/messages/" + name + ".tflite");
+  if (!path) return;
   const TempDir out;
-  MustRun({"infer", *folder + "/model.tflite", *folder + "/" + name + "/input0.bin", "--output-dir",
-           out.path()});
-  CHECK(std::ranges::equal(FileBytes(out / "output0.bin"), std::as_bytes(std::span(expected))));
+  const Outcome outcome = Triv2(Joined({"compile", *path, "-o", out / "m.tvn"}, flags));
+  CHECK(outcome.status == 1);
+  for (const std::string& part : said) CHECK_THAT(outcome.err, Mentions(part));
+  CHECK_THAT(outcome.err, !Mentions(unsaid));
 }
 
-TEST_CASE("An open size or a second signature gets a warning that names the flag") {
-  const auto [name, flag, value, shape] =
-      GENERATE(table<std::string, std::string, std::string, std::string>({
-          {"anysize_resize_x2", "--input-shape", "1x5x6x3", "1x10x12x"},
-          {"two_signatures", "--signature", "decode", "1x4x4x3"},
-      }));
-  const auto path = TestDataPath("zoo/" + name + "/model.tflite");
+TEST_CASE("A signature whose variable no other signature reads compiles") {
+  const auto path = TestDataPath("faults/messages/signatures_share_state.tflite");
+  if (!path) return;
+  CHECK_THAT(MustRun({"inspect", *path, "--signature", "step"}).out, Mentions("state"));
+}
+
+TEST_CASE("An open height or width is refused until it is given") {
+  const auto path = TestDataPath("zoo/anysize_resize_x2/model.tflite");
+  if (!path) return;
+  const TempDir out;
+  const Outcome refused = Triv2({"compile", *path, "-o", out / "m.tvn"});
+  CHECK(refused.status == 1);
+  CHECK_THAT(refused.err, Mentions("x?x?x3; give its size with --input-shape"));
+  const Outcome given = MustRun({"inspect", *path, "--input-shape", "1x5x6x3"});
+  CHECK(given.err.empty());
+  CHECK_THAT(given.out, Mentions("1x10x12x"));
+}
+
+TEST_CASE("A second signature gets a warning that names the flag") {
+  const auto path = TestDataPath("zoo/two_signatures/model.tflite");
   if (!path) return;
   const TempDir out;
   CHECK_THAT(MustRun({"compile", *path, "-o", out / "m.tvn"}).err,
-             Mentions("warning") && Mentions(flag));
-  const Outcome chosen = MustRun({"inspect", *path, flag, value});
+             Mentions("warning") && Mentions("--signature"));
+  const Outcome chosen = MustRun({"inspect", *path, "--signature", "decode"});
   CHECK(chosen.err.empty());
-  CHECK_THAT(chosen.out, Mentions(shape));
-  CHECK_THAT(MustRun({"profile", *path, flag, value}).err, !Mentions("warning"));
-  CHECK_THAT(Triv2({"inspect", out / "m.tvn", flag, value}).err, Mentions("need the .tflite file"));
+  CHECK_THAT(chosen.out, Mentions("1x4x4x3"));
+  CHECK_THAT(MustRun({"profile", *path, "--signature", "decode"}).err, !Mentions("warning"));
+  CHECK_THAT(Triv2({"inspect", out / "m.tvn", "--signature", "decode"}).err,
+             Mentions("need the .tflite file"));
 }
 
 TEST_CASE("A flag that does not suit the model is explained") {

@@ -1,10 +1,12 @@
 // What the compiler does beyond single operators: edges, folding, layer tables, the command.
 #include "compiler/compiler.h"
 
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <cmath>
 
+#include "compiler/support.h"
 #include "model/layer_table.h"
 #include "tests/emul/sim/loaded_model.h"
 #include "tests/support/catch.h"
@@ -115,6 +117,50 @@ TEST_CASE("Scratch memory is reused, and the multiplications are those of the ne
   uint64_t macs = 0;
   for (const Workload& work : WorkloadsOf(loaded.program)) macs += work.macs;
   CHECK(macs == 300'775'552);
+}
+
+TEST_CASE("Inputs and outputs have the names that the signature gives them") {
+  const Bytes source = FileBytes(SourcePath("examples/shapes/model.tflite"));
+  const Bytes file = Must(Compile(source, {.qasymm8_edges = GENERATE(false, true)})).tvn;
+  const LayerTable table = Must(DecodeLayerTable(Must(ParseTvn(file)).extended));
+  CHECK(table.edges.at(0).name == "picture");
+  CHECK(table.edges.at(1).name == "output_0");
+}
+
+TEST_CASE("A local response normalization between conversions has an opcode on the chip") {
+  const auto path = TestDataPath("faults/models/lrn/model.tflite");
+  if (!path) return;
+  const Bytes file = FileBytes(*path);
+  CHECK(Translate(file, {}).value().beyond_chip.operators.empty());
+  const Survey survey = SurveyGraph(ReadGraph(file).value()).value();
+  CHECK(std::ranges::all_of(survey.layers, &Support::is_on_chip));
+}
+
+TEST_CASE("Constants past the budget are refused before they are made") {
+  const auto path = TestDataPath("faults/messages/many_ranges.tflite");
+  if (!path) return;
+  const auto peak_kib = [] {
+    rusage usage{};
+    getrusage(RUSAGE_SELF, &usage);
+    return usage.ru_maxrss;
+  };
+  const int64_t before = peak_kib();
+  CHECK_THAT(MustFail(Compile(FileBytes(*path), {})).reason, Mentions("too many constants"));
+  CHECK(peak_kib() - before < 512 << 10);  // all of them would take over 4 GiB
+}
+
+TEST_CASE("A model in another format is called by its name") {
+  const auto [start, name] = GENERATE(table<std::string, std::string>({
+      {"\x08\x07\x12\x07pytorch", "an ONNX model; onnx2tf"},
+      {"\x08\x09\x12\x0Bskl2onnx", "an ONNX model; onnx2tf"},
+      {"\x08\x08:\xB2\x01", "an ONNX model; onnx2tf"},
+      {"RKNN", "Rockchip"},
+      {"\x01HEF", "Hailo"},
+      {"VPMN", "VeriSilicon"},
+      {"ftrt", "TensorRT"},
+  }));
+  CHECK_THAT(MustFail(Compile(TextBytes(start + std::string(64, '\0')), {})).reason,
+             Mentions(name));
 }
 
 TEST_CASE("triv2 compile writes the model that its flags ask for") {

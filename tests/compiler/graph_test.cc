@@ -52,6 +52,72 @@ TEST_CASE("A graph that is built in code compiles and runs") {
   CHECK(model::SurveyGraph(EdgeDetector()).value().layers[0].macs == 6);
 }
 
+TEST_CASE("Weights of int4, with a scale for each channel, may lie behind a TRANSPOSE") {
+  using enum model::Tensor::Source;
+  Graph graph;
+  graph.inputs = {AddInt8(graph, {1, 3}, 1)};
+  const ByteView scales = graph.Keep(BytesOfList<float>({1, 2}));
+  // The columns are {1, -2, 7} and {-8, 3, 0}.
+  const int32_t stored =
+      graph.AddSourceTensor({.source = kConstant,
+                             .type = ElementType::kInt4,
+                             .shape = {3, 2},
+                             .data = graph.Keep(BytesOfList<uint8_t>({0x81, 0x3E, 0x07})),
+                             .scales = scales,
+                             .scale_axis = 1});
+  const int32_t order = graph.AddSourceTensor({.source = kConstant,
+                                               .type = ElementType::kInt32,
+                                               .shape = {2},
+                                               .data = graph.Keep(BytesOfList<int32_t>({1, 0}))});
+  const int32_t weights = graph.AddSourceTensor({.type = ElementType::kInt4, .scales = scales});
+  graph.outputs = {AddInt8(graph, {}, 1)};
+  graph.AddLayer(
+      {.kind = OperatorKind::kTranspose, .inputs = {stored, order}, .outputs = {weights}});
+  graph.AddLayer({.kind = OperatorKind::kFullyConnected,
+                  .inputs = {graph.inputs[0], weights},
+                  .outputs = graph.outputs});
+
+  const LoadedModel loaded(Must(model::Compile(graph, {})).tvn);
+  loaded.SetInput(0, BytesOfList<int8_t>({3, 2, 1}));
+  loaded.Run();
+  CHECK(Difference(loaded.Output(0), BytesOfList<int8_t>({6, -36})) == kSame);
+}
+
+// A model whose output is its input.
+Graph Identity(ElementType type, float scale, model::Dims shape = {1, 4}, uint32_t free_axes = 0) {
+  Graph graph;
+  const ByteView scales = scale > 0 ? graph.Keep(BytesOfList<float>({scale})) : ByteView();
+  graph.inputs = graph.outputs = {graph.AddSourceTensor(
+      {.type = type, .shape = std::move(shape), .free_axes = free_axes, .scales = scales})};
+  return graph;
+}
+
+TEST_CASE("Edges have the chip's own types wherever those have the same bytes") {
+  const auto [type, scale, expected] = GENERATE(table<ElementType, float, data_type>({
+      {ElementType::kUint8, 0.5F, DATA_TYPE_QASYMM8},
+      {ElementType::kInt16, 0.5F, DATA_TYPE_QSYMM16},
+      {ElementType::kInt8, 0.5F, DATA_TYPE_INT8},
+      {ElementType::kUint8, 0.0F, DATA_TYPE_UINT8},
+      {ElementType::kInt16, 0.0F, DATA_TYPE_INT16},
+      {ElementType::kBool, 0.0F, DATA_TYPE_UINT8},
+  }));
+  const LoadedModel loaded(Must(model::Compile(Identity(type, scale), {})).tvn);
+  CHECK(loaded.inputs[0].type == expected);
+  CHECK(loaded.outputs[0].type == expected);
+}
+
+TEST_CASE("Only an open batch is taken as 1") {
+  const auto translate = [](model::Dims shape, uint32_t free_axes) {
+    return model::Translate(Identity(ElementType::kInt8, 1, std::move(shape), free_axes), {});
+  };
+  CHECK(translate({1, 8}, 0b01).value().warnings.empty());
+  CHECK(translate({1, 8}, 0b11).value().warnings.size() == 1);
+  for (const auto& refused : {translate({1, 1, 3}, 0b010), translate({1}, 0b1)}) {
+    REQUIRE(!refused);
+    CHECK(refused.error().remedy.value().setting == model::Setting::kInputShapes);
+  }
+}
+
 TEST_CASE("A graph that is built wrongly is refused") {
   Graph graph = EdgeDetector();
   const auto reason = [&] { return MustFail(model::Compile(graph, {})).reason; };
@@ -102,8 +168,9 @@ TEST_CASE("Each node says whether it is supported, whether the chip has it, and 
 TEST_CASE("Every kind of operator has a definition, under a name of its own") {
   std::set<std::string_view> names;
   constexpr auto kLast = static_cast<uint8_t>(OperatorKind::kAssignVariable);
-  for (uint8_t kind = 0; kind <= kLast; ++kind)
+  for (uint8_t kind = 0; kind <= kLast; ++kind) {
     CHECK(names.insert(NameOf(OperatorKind{kind})).second);
+  }
 }
 
 }  // namespace

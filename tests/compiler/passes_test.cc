@@ -68,6 +68,18 @@ TEST_CASE("A large FILL is left to the run, and does not swell the file") {
   CHECK(std::ranges::count(ResultFor(Built(graph), {0}), 5) == 1'000'000);
 }
 
+TEST_CASE("A small model that asks for huge tables is refused") {
+  Builder graph;
+  const int32_t index = graph.Input({{1}, Builder::kInt32});
+  const int32_t five = graph.Add({.data = {std::byte{5}}});
+  std::vector<int32_t> parts(70);
+  for (int32_t& part : parts) {
+    part = graph.Apply({"ONE_HOT", {index, graph.Integers({1 << 20}), five, five}});
+  }
+  graph.outputs = {graph.Apply({"CONCATENATION", parts})};
+  CHECK_THAT(RefusalOf(graph), Mentions("256 MiB of tables"));
+}
+
 TEST_CASE("Constants that have no result are refused while compiling") {
   Builder graph;
   const int32_t x = graph.Input({{4}});

@@ -19,6 +19,7 @@ std::vector<StoredCase> ReadAtLeast(size_t count, const std::string& path) {
 
 bool AreNearFloats(ByteView actual, ByteView expected) {
   const auto are_near = [](float a, float e) {
+    if (!std::isfinite(e)) return a == e || (std::isnan(a) && std::isnan(e));
     return std::abs(a - e) <= 1e-6 * (1 + std::abs(e));
   };
   return std::ranges::equal(ElementsOf<float>(actual), ElementsOf<float>(expected), are_near);

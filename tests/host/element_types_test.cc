@@ -65,8 +65,7 @@ TEST_CASE("A tensor of 16 bits takes QSYMM16 and INT16 as they are, whichever it
   const bool as_on_hardware = GENERATE(false, true);
   const model::CompileOptions options{.qasymm8_edges = as_on_hardware, .triv2_layout = true};
   const Bytes tvn = Must(model::Compile(stored.tflite, options)).tvn;
-  CHECK(Must(model::ParseHeader(tvn)).input_seg_quant_type[0] ==
-        (as_on_hardware ? DATA_TYPE_QSYMM16 : DATA_TYPE_INT16));
+  CHECK(Must(model::ParseHeader(tvn)).input_seg_quant_type[0] == DATA_TYPE_QSYMM16);
   Npu npu(tvn);
   tensors_data_info info{1, {{DATA_LAYOUT_NHWC, GENERATE(DATA_TYPE_QSYMM16, DATA_TYPE_INT16)}}};
   REQUIRE(setNPU_dataInfo(npu.dev, npu.model_id, &info, &info) == 0);
