@@ -80,6 +80,11 @@ CompileResult<Graph> Read(ByteView file, std::string_view signature) {
   for (Tensor& tensor : graph->tensors) {
     if (tensor.type == ElementType::kFloat32) tensor.scales = tensor.zero_points = {};
   }
+  // ONE's window reaches the whole radius on both sides, unlike that of TensorFlow Lite's
+  // reference.
+  for (Node& node : graph->nodes) {
+    if (auto* options = std::get_if<LocalResponseOptions>(&node.options)) ++options->beyond;
+  }
   WarnOfOverflowedBiases(*graph);
   TRY(StateRescales(*graph));
   return graph;
