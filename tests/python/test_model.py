@@ -26,9 +26,9 @@ def test_a_compiled_file_keeps_the_sources_tensors(tmp_path: Path, flags: list[s
     source, compiled = triv2.load(MODEL), triv2.load(tmp_path / "m.tvn")
     assert (compiled.inputs, compiled.outputs) == (source.inputs, source.outputs)
     assert compiled.outputs == (
-        triv2.Tensor("StatefulPartitionedCall_1:0", (1, 6), np.dtype("int8"), 1 / 256, -128),
+        triv2.Tensor("output_0", (1, 6), np.dtype("int8"), 1 / 256, -128),
     )
-    assert compiled.inputs[0].name == "serving_default_picture:0"
+    assert compiled.inputs[0].name == "picture"
     assert classify(compiled, "ring") == scores("ring")
 
 
