@@ -16,6 +16,8 @@ add_executable(triv2
   main.cc
   model_flags.cc
   output_files.cc
+  output_folder.cc
+  pixel_range_flag.cc
   profile.cc
   profile_sources.cc
   run.cc

@@ -1,9 +1,12 @@
+#include <array>
 #include <filesystem>
+#include <fstream>
 
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/model_flags.h"
+#include "model/tvn.h"
 #include "toolkit/diagnostics.h"
 
 namespace trinity::cli {
@@ -14,10 +17,14 @@ Status CheckTarget(const std::string& source, const std::string& target) {
   if (std::filesystem::equivalent(source, target, ignored)) {
     return Fail(EINVAL, "{} is the source model; name another output", target);
   }
-  if (Lowercase(target).ends_with(".tflite") && std::filesystem::exists(target, ignored)) {
-    return Fail(EINVAL, "that would overwrite {}; the output is a .tvn file", target);
+  std::array<char, sizeof(npubin_meta)> head{};
+  const std::streamsize size = std::filesystem::is_regular_file(target, ignored)
+                                   ? std::ifstream(target).read(head.data(), head.size()).gcount()
+                                   : 0;
+  if (size == 0 || Lowercase(target).ends_with(".tvn") || model::ParseHeader(BytesOf(head))) {
+    return {};
   }
-  return {};
+  return Fail(EINVAL, "that would overwrite {}; the output is a .tvn file", target);
 }
 
 std::string Stem(const std::string& path) {

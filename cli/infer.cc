@@ -1,15 +1,13 @@
 #include <algorithm>
-#include <cmath>
-#include <cstdio>
-#include <filesystem>
 #include <map>
 
-#include "base/file.h"
 #include "base/log.h"
+#include "base/program.h"
 #include "cli/commands.h"
 #include "cli/infer_report.h"
 #include "cli/layer_dump.h"
 #include "cli/load_model.h"
+#include "cli/pixel_range_flag.h"
 #include "cli/run_device.h"
 #include "toolkit/inference.h"
 #include "toolkit/labels_file.h"
@@ -20,29 +18,26 @@ namespace {
 using toolkit::ClassNames;
 using toolkit::Inference;
 using toolkit::LabelsFile;
-using toolkit::PixelRange;
-using Labels = std::vector<std::string>;
+using toolkit::ModelEdge;
 
 constexpr uint32_t kMaxRepeat = 10'000'000;
 
-Result<std::optional<PixelRange>> ParsePixelRange(const std::string& text) {
-  if (text.empty()) return std::nullopt;
-  char* comma = nullptr;
-  char* end = nullptr;
-  PixelRange range{.black = std::strtod(text.c_str(), &comma)};
-  if (comma != text.c_str() && *comma == ',') range.white = std::strtod(comma + 1, &end);
-  if (end == nullptr || end == comma + 1 || *end != '\0' ||
-      !std::isfinite(range.white - range.black)) {
-    return Fail(EINVAL, "--pixel-range is \"{}\", but must be two numbers, such as -1,1", text);
+// Those from the model's metadata, unless they contradict the output.
+Labels OwnLabels(const ModelEdge& output) {
+  const model::LayerTable::Meaning& meaning = output.source.meaning;
+  if (!IsListOfScores(output.tensor) || meaning.labels.empty()) return {};
+  const uint64_t classes = model::ElementCount(output.tensor);
+  if (meaning.labels_name_values || meaning.labels.size() == classes) {
+    return {meaning.labels, meaning.labels_name_values};
   }
-  return range;
+  Say(fmt::format("warning: the model's metadata has {} labels for {} classes, so none is shown",
+                  meaning.labels.size(), classes));
+  return {};
 }
 
-Status MakeDirectory(const std::string& path) {
-  std::error_code error;
-  std::filesystem::create_directories(path, error);
-  if (error) return Fail(error.value(), "cannot create the folder {}: {}", path, error.message());
-  return {};
+Status NamingFlag(Status written, std::string_view flag) {
+  if (!written) written.error().reason += fmt::format("; {} chooses another folder", flag);
+  return written;
 }
 
 Result<double> MedianTime(Inference& inference, uint32_t repeat) {
@@ -59,10 +54,10 @@ class Infer : public Command {
         {{"MODEL", &model_path_, "A .tvn or .tflite file", "", true},
          {"INPUT", &input_paths_, "For each input: a raw tensor, .npy, PNG or JPEG file"},
          {"--output-dir", &output_dir_, "Where output0.bin and up go (default: here)", "DIR"},
-         {"--labels", &labels_path_, "The names of the classes, one to a line", "FILE"},
+         {"--labels", &labels_path_,
+          "The names of the classes, one to a line (default: the model's own)", "FILE"},
          {"--top", &top_, "How many of the highest scores to show (default 5)", "N"},
-         {"--pixel-range", &pixel_range_, "The real values of black and white, such as -1,1",
-          "A,B"},
+         pixel_range_.Declaration(),
          {"--repeat", &repeat_, "Run this many times, and give the median time", "N"},
          {"--dump-layers", &dump_dir_, "Also write what each operator of a .tflite gave", "DIR"},
          {"--json", &json_, "Print JSON"},
@@ -75,28 +70,37 @@ class Infer : public Command {
     if (repeat_ == 0 || repeat_ > kMaxRepeat) {
       return Fail(EINVAL, "--repeat must be from 1 to {}", kMaxRepeat);
     }
-    const std::optional<PixelRange> range = TRY(ParsePixelRange(pixel_range_));
+    const toolkit::PixelRange range = TRY(pixel_range_.Parse());
     const auto emulator = TRY(toolkit::Emulator::Find(TRY(LoadSettings(settings_))));
     InferReport report{model_path_, emulator.description(), repeat_};
 
     const bool dumping = !dump_dir_.empty();
-    const model::Compiled compiled = TRY(LoadModel(model_path_, model_flags_, dumping));
-    const npubin_meta meta = TRY(model::ParseHeader(compiled.tvn));
-    const std::vector<toolkit::Input> inputs = TRY(ReadInputs(meta, input_paths_, range));
-    std::vector<model::TensorInfo> outputs = model::TensorsOf(meta, model::Side::kOutput);
+    std::vector<toolkit::InputFile> files = TRY(ReadInputFiles(input_paths_));
+    const model::Compiled compiled = TRY(LoadModel(model_path_, model_flags_, files, dumping));
+    const std::vector<toolkit::Input> inputs = TRY(DecodeInputs(
+        TRY(toolkit::EdgesOf(compiled.tvn, model::Side::kInput)), std::move(files), range));
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      report.inputs.push_back({input_paths_[i], inputs[i].pixels});
+    }
+    const auto is_picture = [](const toolkit::Input& input) { return input.pixels.has_value(); };
+    if (!range.empty() && std::ranges::none_of(inputs, is_picture)) {
+      Say("warning: --pixel-range has no effect, since no input is a picture");
+    }
+    std::vector<ModelEdge> outputs = TRY(toolkit::EdgesOf(compiled.tvn, model::Side::kOutput));
     if (dumping) outputs.pop_back();
     const std::vector<Labels> labels = TRY(LabelsFor(outputs));
-    if (!output_dir_.empty()) TRY(MakeDirectory(output_dir_));
-    if (dumping) TRY(MakeDirectory(dump_dir_));
+    const OutputFolder output_folder = TRY(OutputFolder::Open(output_dir_));
+    const OutputFolder dump_folder = TRY(OutputFolder::Open(dump_dir_));
 
     Inference inference =
         TRY(Inference::Prepare(TRY(OpenForRunning(emulator, device_)), compiled.tvn, inputs));
     report.median_ms = TRY(MedianTime(inference, repeat_));
     report.req_id = inference.req_id();
-    for (size_t i = 0; i < outputs.size(); ++i) {
-      report.outputs.push_back(TRY(SaveOutput(inference, i, labels[i])));
+    report.outputs = TRY(SaveOutputs(inference, labels, output_folder));
+    if (dumping) {
+      const Bytes kept = TRY(inference.Output(outputs.size()));
+      TRY(NamingFlag(DumpLayers(dump_folder, compiled.layers, kept), "--dump-layers"));
     }
-    if (dumping) TRY(DumpLayers(dump_dir_, compiled.layers, TRY(inference.Output(outputs.size()))));
     report.dumps_layers = dumping;
     if (!dumping) {
       // The results stand even if the back end gave no profile.
@@ -104,20 +108,28 @@ class Infer : public Command {
       if (!profile) log::Error("{}", profile.error().reason);
       if (profile) report.profile = *std::move(profile);
     }
-    json_ ? PrintAsJson(report) : PrintAsText(report);
+    if (json_) {
+      PrintAsJson(report);
+    } else {
+      PrintAsText(report);
+    }
     return 0;
   }
 
  private:
   // Gives the labels to the lists of scores that they fit, of which there must be one. Numbered
   // labels also fit any longer list, which is not what they are meant for.
-  Result<std::vector<Labels>> LabelsFor(std::span<const model::TensorInfo> outputs) const {
+  Result<std::vector<Labels>> LabelsFor(std::span<const ModelEdge> outputs) const {
     std::vector<Labels> labels(outputs.size());
-    if (labels_path_.empty()) return labels;
+    if (labels_path_.empty()) {
+      std::ranges::transform(outputs, labels.begin(), OwnLabels);
+      return labels;
+    }
     const LabelsFile file = TRY(LabelsFile::Read(labels_path_));
     std::map<uint64_t, std::vector<size_t>> lists_by_length;
     for (size_t i = 0; i < outputs.size(); ++i) {
-      if (IsListOfScores(outputs[i])) lists_by_length[model::ElementCount(outputs[i])].push_back(i);
+      const model::TensorInfo& tensor = outputs[i].tensor;
+      if (IsListOfScores(tensor)) lists_by_length[model::ElementCount(tensor)].push_back(i);
     }
     Result<ClassNames> fit =
         Fail(EINVAL, "--labels needs a classifier, but no output is a list of scores");
@@ -125,21 +137,27 @@ class Infer : public Command {
       fit = file.Names(length);
       if (!fit) continue;
       if (!fit->warning.empty()) PrintWarnings(labels_path_, {&fit->warning, 1});
-      for (const size_t i : lists) labels[i] = fit->names;
+      for (const size_t i : lists) labels[i].names = fit->names;
       return labels;
     }
     return Failure(fit.error());
   }
 
-  Result<OutputReport> SaveOutput(const Inference& inference, size_t index,
-                                  const Labels& labels) const {
-    const Bytes reals = TRY(inference.Output(index, DATA_TYPE_FLOAT64));
-    OutputReport output = SummarizeOutput(inference.output_tensors()[index], reals, top_, labels);
-    output.file = std::filesystem::path(output_dir_) / fmt::format("output{}.bin", index);
-    Status written = WriteFile(output.file, TRY(inference.Output(index)));
-    if (!written) written.error().reason += "; --output-dir chooses another folder";
-    TRY(written);
-    return output;
+  Result<std::vector<OutputReport>> SaveOutputs(const Inference& inference,
+                                                std::span<const Labels> labels,
+                                                const OutputFolder& folder) const {
+    std::vector<OutputReport> outputs;
+    std::vector<Bytes> contents(labels.size());
+    std::vector<NamedBytes> files;
+    for (size_t i = 0; i < labels.size(); ++i) {
+      contents[i] = TRY(inference.Output(i));
+      files.push_back({fmt::format("output{}.bin", i), contents[i]});
+      const Bytes reals = TRY(inference.Output(i, DATA_TYPE_FLOAT64));
+      outputs.push_back(SummarizeOutput(inference.output_tensors()[i], reals, top_, labels[i]));
+      outputs.back().file = folder.PathOf(files.back().name);
+    }
+    TRY(NamingFlag(folder.Write(files), "--output-dir"));
+    return outputs;
   }
 
   std::string model_path_;
@@ -147,7 +165,7 @@ class Infer : public Command {
   std::string output_dir_;
   std::string labels_path_;
   uint32_t top_ = 5;
-  std::string pixel_range_;
+  PixelRangeFlag pixel_range_;
   uint32_t repeat_ = 1;
   std::string dump_dir_;
   bool json_ = false;

@@ -51,6 +51,13 @@ void PrintProfile(int req_id, const host::RunProfile& profile) {
   if (!records->advice.empty()) fmt::print("  `triv2 profile` has advice on making it faster.\n");
 }
 
+Json ToJson(const InputReport& input) {
+  const std::optional<toolkit::PixelScale>& pixels = input.pixels;
+  return {{"file", input.file},
+          {"pixel_range", pixels ? Json(toolkit::PairsOf(pixels->range)) : Json()},
+          {"pixel_range_from", pixels ? Json(toolkit::OriginName(pixels->origin)) : Json()}};
+}
+
 Json ToJson(const OutputReport& output) {
   Json top = Json::array();
   for (const OutputReport::Score& score : output.top) {
@@ -98,7 +105,7 @@ bool IsListOfScores(const model::TensorInfo& tensor) {
 }
 
 OutputReport SummarizeOutput(const model::TensorInfo& tensor, ByteView reals, size_t top,
-                             std::span<const std::string> labels) {
+                             const Labels& labels) {
   const size_t count = reals.size() / sizeof(double);
   const auto value_at = [&](size_t i) { return Load<double>(reals.subspan(i * sizeof(double))); };
   OutputReport report{.tensor = tensor, .min = NAN, .max = NAN};
@@ -115,8 +122,11 @@ OutputReport SummarizeOutput(const model::TensorInfo& tensor, ByteView reals, si
   const std::span best = std::span(order).first(std::min(top, count));
   std::ranges::partial_sort(order, order.begin() + std::ssize(best), {}, rank);
   for (const size_t i : best) {
-    report.top.push_back(
-        {i, value_at(i), labels.empty() ? std::nullopt : std::optional(labels[i])});
+    report.top.push_back({i, value_at(i)});
+    const double number = labels.name_values ? value_at(i) : static_cast<double>(i);
+    if (number >= 0 && number < static_cast<double>(labels.names.size())) {
+      report.top.back().label = labels.names[static_cast<size_t>(number)];
+    }
   }
   return report;
 }
@@ -125,6 +135,11 @@ void PrintAsText(const InferReport& report) {
   fmt::print("Model:  {}\nDevice: {}\nTime:   {:.3f} ms on this host{}\n", Printable(report.model),
              report.device, report.median_ms,
              report.repeat > 1 ? fmt::format(" (median of {} runs)", report.repeat) : "");
+  for (const auto& [file, pixels] : report.inputs) {
+    if (!pixels) continue;
+    fmt::print("Pixels: {}{}\n", toolkit::Describe(*pixels),
+               report.inputs.size() > 1 ? ", for " + Printable(file) : "");
+  }
   for (size_t i = 0; i < report.outputs.size(); ++i) PrintOutput(i, report.outputs[i]);
   if (report.profile) PrintProfile(report.req_id, *report.profile);
   if (report.dumps_layers) {
@@ -133,6 +148,8 @@ void PrintAsText(const InferReport& report) {
 }
 
 void PrintAsJson(const InferReport& report) {
+  Json inputs = Json::array();
+  for (const InputReport& input : report.inputs) inputs.push_back(ToJson(input));
   Json outputs = Json::array();
   for (const OutputReport& output : report.outputs) outputs.push_back(ToJson(output));
   PrintJson({{"version", kJsonVersion},
@@ -141,6 +158,7 @@ void PrintAsJson(const InferReport& report) {
              {"repeat", report.repeat},
              {"median_ms", report.median_ms},
              {"req_id", report.req_id},
+             {"inputs", inputs},
              {"outputs", outputs},
              {"profile", report.profile ? ToJson(*report.profile) : Json()}});
 }

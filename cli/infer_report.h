@@ -5,8 +5,20 @@
 
 #include "host/profiles.h"
 #include "model/tvn.h"
+#include "toolkit/pixel_range.h"
 
 namespace trinity::cli {
+
+struct InputReport {
+  std::string file;
+  std::optional<toolkit::PixelScale> pixels;  // if it is a picture
+};
+
+// None, or a name for each score of an output, or for each number of a class that it can hold.
+struct Labels {
+  std::vector<std::string> names;
+  bool name_values = false;
+};
 
 struct OutputReport {
   struct Score {
@@ -27,6 +39,7 @@ struct InferReport {
   std::string device;
   uint32_t repeat = 1;
   double median_ms = 0;
+  std::vector<InputReport> inputs;
   std::vector<OutputReport> outputs;
   int req_id = 0;
   std::optional<host::RunProfile> profile;
@@ -36,9 +49,9 @@ struct InferReport {
 // Whether the tensor has one axis, as the output of a classifier does.
 bool IsListOfScores(const model::TensorInfo& tensor);
 
-// `reals` holds the output as doubles. `labels` is empty, or has a name for each of them.
+// `reals` holds the output as doubles.
 OutputReport SummarizeOutput(const model::TensorInfo& tensor, ByteView reals, size_t top,
-                             std::span<const std::string> labels);
+                             const Labels& labels);
 
 void PrintAsText(const InferReport& report);
 void PrintAsJson(const InferReport& report);

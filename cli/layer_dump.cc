@@ -2,7 +2,6 @@
 
 #include <sha2.h>
 
-#include "base/file.h"
 #include "cli/json_output.h"
 #include "toolkit/shape_text.h"
 
@@ -18,14 +17,15 @@ std::string Sha256(ByteView bytes) {
 
 }  // namespace
 
-Status DumpLayers(const std::string& directory, std::span<const model::LayerOutput> layers,
+Status DumpLayers(const OutputFolder& folder, std::span<const model::LayerOutput> layers,
                   ByteView kept) {
   std::string digests = "# tensor op_index op_name dtype shape sha256\n";
+  std::vector<NamedBytes> files;
   Json tensors = Json::array();
   for (const model::LayerOutput& layer : layers) {
     const ByteView bytes = kept.subspan(layer.offset, layer.bytes);
     const std::string file = fmt::format("tensor{}.bin", layer.tensor_index);
-    TRY(WriteFile(fmt::format("{}/{}", directory, file), bytes));
+    files.push_back({file, bytes});
     digests +=
         fmt::format("{} {} {} {} {} {}\n", layer.tensor_index, layer.operator_index,
                     layer.operator_name, layer.type_name,
@@ -40,9 +40,10 @@ Status DumpLayers(const std::string& directory, std::span<const model::LayerOutp
                        {"scale", layer.scale},
                        {"zero_point", layer.zero_point}});
   }
-  const Json index{{"version", kIndexVersion}, {"tensors", tensors}};
-  TRY(WriteFile(directory + "/tensors.json", TextBytes(JsonText(index))));
-  return WriteFile(directory + "/tensors.sha256", TextBytes(digests));
+  const std::string index = JsonText({{"version", kIndexVersion}, {"tensors", tensors}});
+  files.push_back({"tensors.json", TextBytes(index)});
+  files.push_back({"tensors.sha256", TextBytes(digests)});
+  return folder.Write(files);
 }
 
 }  // namespace trinity::cli

@@ -1,5 +1,7 @@
 #include "cli/output_files.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <filesystem>
 #include <fstream>
@@ -21,10 +23,14 @@ bool NameOneFile(const std::string& first, const std::string& second) {
 
 bool HoldsSomethingElse(const OutputFile& output) {
   std::string head(4096, '\0');
-  head.resize(std::ifstream(output.path).read(head.data(), std::ssize(head)).gcount());
-  if (!output.signature.empty() && head.starts_with(output.signature)) return false;
-  const auto is_binary = [](unsigned char byte) { return byte < '\t'; };
-  return head.starts_with("#!") || std::ranges::any_of(head, is_binary);
+  std::ifstream file(output.path);
+  // One that may be written but not read could hold anything.
+  if (!file) return errno == EACCES && access(output.path.c_str(), F_OK) == 0;
+  head.resize(file.read(head.data(), std::ssize(head)).gcount());
+  const auto [start, mark] = output.kind;
+  const bool is_of_kind =
+      !start.empty() && head.starts_with(start) && head.find(mark) != std::string::npos;
+  return !head.empty() && !is_of_kind;
 }
 
 }  // namespace
@@ -42,7 +48,7 @@ Status CheckOutputFiles(std::span<const OutputFile> outputs, std::vector<std::st
     if (HoldsSomethingElse(output)) {
       return Fail(EINVAL,
                   "that would overwrite {}, which is another kind of file; name the file to write "
-                  "after the option",
+                  "after the option, or remove this one",
                   output.path);
     }
     taken.push_back(output.path);

@@ -22,6 +22,7 @@ using profile::Profile;
 using profile::Report;
 
 constexpr int kOverBudgetStatus = 3;
+constexpr OutputKind kProfilePage{"<!DOCTYPE html>", "<title>TRIV2 profile</title>"};
 constexpr std::array kLevels{Level::kLayer, Level::kInstruction, Level::kOperation};
 
 // Standard error is still the terminal when the report goes to a pager.
@@ -110,8 +111,9 @@ class ProfileCommand : public Command {
     if (!save_paths_.empty() && save_paths_.size() != num_profiles) {
       return Fail(EINVAL, "give --save once for each of the {} profiles", num_profiles);
     }
-    std::vector<OutputFile> outputs{{html_path_}, {trace_path_}};
-    for (const std::string& path : save_paths_) outputs.push_back({path, profile::RecSignature()});
+    std::vector<OutputFile> outputs{{html_path_, kProfilePage}, {trace_path_, kTraceOutput}};
+    for (const std::string& path : save_paths_)
+      outputs.push_back({path, {profile::RecSignature()}});
     // A stored profile needs no settings, and a run complains of bad ones itself.
     const Settings settings = LoadSettings(settings_).value_or(Settings());
     return CheckOutputFiles(outputs, {settings_.config_file, settings.machine_file});

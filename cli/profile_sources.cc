@@ -31,11 +31,18 @@ Result<std::vector<Profile>> RunModel(const toolkit::Emulator& emulator,
                                       const std::vector<std::string>& sources,
                                       const std::vector<uint32_t>& devices,
                                       const ModelFlags& flags) {
-  const model::Compiled compiled = TRY(LoadModel(sources.front(), flags));
-  // Cycles do not depend on the data, so zeros will do.
+  std::vector<toolkit::InputFile> files = TRY(ReadInputFiles(std::span(sources).subspan(1)));
+  const model::Compiled compiled = TRY(LoadModel(sources.front(), flags, files));
+  // Cycles do not depend on the data, so zeros will do, and so will any range of pixels.
   std::vector<toolkit::Input> inputs;
-  if (sources.size() > 1) {
-    inputs = TRY(ReadInputs(TRY(model::ParseHeader(compiled.tvn)), std::span(sources).subspan(1)));
+  if (!files.empty()) {
+    auto edges = TRY(toolkit::EdgesOf(compiled.tvn, model::Side::kInput));
+    const auto has_range = [](const toolkit::ModelEdge& edge) {
+      return toolkit::ChoosePixelScale(edge, {}).has_value();
+    };
+    toolkit::PixelRange range;
+    if (!std::ranges::all_of(edges, has_range)) range = {{0, 1}};
+    inputs = TRY(DecodeInputs(edges, std::move(files), range));
   }
   std::vector<Profile> profiles;
   for (const uint32_t device : devices) {

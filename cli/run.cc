@@ -71,7 +71,8 @@ class RunCommand : public Command {
     Settings settings = TRY(LoadSettingsWithChecks());
     const std::string report = report_paths_.empty() ? "" : report_paths_.back();
     TRY(AddFaults(settings));
-    TRY(CheckOutputFiles(std::array{OutputFile{options_.trace_path}, OutputFile{report}},
+    TRY(CheckOutputFiles(std::array{OutputFile{options_.trace_path, kTraceOutput},
+                                    OutputFile{report, kFindingsOutput}},
                          {options_.command.front(), flags_.config_file, settings.machine_file}));
     if (!report_paths_.empty()) {
       if (report.empty()) return Fail(EINVAL, "--check-report needs a file");

@@ -26,6 +26,12 @@ void NoteModel(const DeviceNode& node, uint64_t driver_id, uint32_t library_id, 
   SendNote(node, note, current_call);
 }
 
+void NoteOwnModel(const DeviceNode& node, uint64_t driver_id) {
+  if (!HasChecks(node)) return;
+  trinity_emul_note note{.topic = TRINITY_EMUL_NOTE_OWN_MODEL, .fd = -1, .model_id = driver_id};
+  SendNote(node, note, current_call);
+}
+
 void ReportMistake(const DeviceNode& node, const Mistake& mistake) {
   trinity_emul_note note{.topic = TRINITY_EMUL_NOTE_FINDING,
                          .kind = mistake.kind,

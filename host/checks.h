@@ -18,6 +18,9 @@ void NoteBuffer(const DeviceNode& node, trinity_emul_note_topic topic, int fd);
 
 void NoteModel(const DeviceNode& node, uint64_t driver_id, uint32_t library_id, int weights_fd);
 
+// Says that the model is not the application's to unregister.
+void NoteOwnModel(const DeviceNode& node, uint64_t driver_id);
+
 // One that the device cannot see. trinity_emul_note describes the members.
 struct Mistake {
   trinity_emul_finding_kind kind;

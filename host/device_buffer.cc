@@ -1,11 +1,14 @@
 #include "host/device_buffer.h"
 
 #include <fcntl.h>
+#include <pthread.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
 #include <algorithm>
 #include <atomic>
+#include <set>
+#include <utility>
 
 #include "base/file.h"
 #include "host/c_values.h"
@@ -18,6 +21,14 @@ namespace {
 // The segment table holds offsets of 32 bits.
 constexpr uint64_t kMaxBufferBytes = uint64_t{1} << 32;
 constexpr size_t kMaxCleanedRemembered = 256;
+
+struct LiveBuffers {
+  std::mutex mutex;
+  std::set<DeviceBuffer*> all;
+};
+
+// Null without KeepFromChildren. Never destroyed, since threads may outlast the program's exit.
+LiveBuffers* live_buffers = nullptr;
 
 Result<UniqueFd> ImportMemfd(const DeviceNode& node, uint64_t size) {
   UniqueFd fd = TRY(CreateMemfd("triv2-buffer"));
@@ -93,10 +104,31 @@ Result<SharedBuffer> DeviceBuffer::Map(SharedNode owner, UniqueFd fd, uint64_t s
   auto buffer = std::make_shared<DeviceBuffer>(std::move(owner), std::move(fd));
   buffer->inode_ = TRY(InodeOf(buffer->fd()));
   buffer->mapping_ = TRY(Mapping::Create(buffer->fd(), size));
+  if (live_buffers != nullptr) {
+    const std::scoped_lock lock(live_buffers->mutex);
+    live_buffers->all.insert(buffer.get());
+  }
   return buffer;
 }
 
+void DeviceBuffer::KeepFromChildren() {
+  live_buffers = new LiveBuffers;
+  const auto in_child = [] {
+    for (DeviceBuffer* buffer : std::exchange(live_buffers->all, {})) {
+      buffer->mapping_ = {};
+      buffer->fd_ = {};
+    }
+    live_buffers->mutex.unlock();
+  };
+  pthread_atfork([] { live_buffers->mutex.lock(); }, [] { live_buffers->mutex.unlock(); },
+                 in_child);
+}
+
 DeviceBuffer::~DeviceBuffer() {
+  if (live_buffers != nullptr) {
+    const std::scoped_lock lock(live_buffers->mutex);
+    live_buffers->all.erase(this);
+  }
   if (!owner_) return;
   // If this fails, closing the descriptor frees the memory all the same.
   trinity_ioctl_hwmem request{.dbuf_fd = fd()};

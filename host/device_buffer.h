@@ -32,6 +32,11 @@ class DeviceBuffer {
   // A buffer that the application allocated, and may close while we still use it.
   static Result<SharedBuffer> Borrow(int fd);
 
+  // Has each forked child unmap and close the buffers that are made from now on, so that it does
+  // not keep their memory alive. Call it once, before any other thread makes a buffer, and only if
+  // no child will use or destroy one.
+  static void KeepFromChildren();
+
   DeviceBuffer(SharedNode owner, UniqueFd fd) : owner_(std::move(owner)), fd_(std::move(fd)) {}
   DeviceBuffer(const DeviceBuffer&) = delete;
   DeviceBuffer& operator=(const DeviceBuffer&) = delete;

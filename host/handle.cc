@@ -127,6 +127,10 @@ Result<std::string> Handle::TensorName(uint32_t model_id, Side side, uint32_t in
   return table->edges[(side == Side::kInput ? 0 : inputs) + index].name;
 }
 
+Result<std::shared_ptr<DeviceModel>> Handle::ModelOnDevice(uint32_t model_id) {
+  return TRY(CopyOfModel(model_id)).device;
+}
+
 Status Handle::ResetState(uint32_t model_id) {
   const std::shared_ptr<DeviceModel> model = TRY(CopyOfModel(model_id)).device;
   if (!model->state_segment()) return {};

@@ -54,6 +54,7 @@ class Handle {
   Result<std::string> TensorName(uint32_t model_id, model::Side side, uint32_t index);
   // Takes effect after the runs that have been submitted. A model without state is left alone.
   Status ResetState(uint32_t model_id);
+  Result<std::shared_ptr<DeviceModel>> ModelOnDevice(uint32_t model_id);
 
   Result<int> CreateRequest(uint32_t model_id);
   Result<uint32_t> ModelOf(int req_id);

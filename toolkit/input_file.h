@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "model/tvn.h"
+#include "toolkit/pixel_range.h"
 
 namespace trinity::toolkit {
 
@@ -12,29 +12,36 @@ namespace trinity::toolkit {
 struct Input {
   Bytes bytes;
   tensor_data_info format;
-  std::string warning;  // if the values look unfit for the tensor
+  std::optional<PixelScale> pixels;  // what was used, if the file held a picture
+  std::string warning;               // if the values look unfit for the tensor
 };
 
-// The real values that black and white stand for.
-struct PixelRange {
-  double black = 0;
-  double white = 1;
+// It is read only once, since it may be a pipe.
+struct InputFile {
+  static Result<InputFile> Read(const std::string& path);
+
+  std::string path;
+  Bytes bytes;
 };
 
-// Errors name the file, and what the tensor takes.
-Result<Input> ReadInput(const std::string& path, const model::TensorInfo& tensor,
-                        const std::optional<PixelRange>& range);
+// Errors name the file, and what the tensor takes. `range` may be empty.
+Result<Input> DecodeInput(InputFile file, const ModelEdge& input, const PixelRange& range);
+
+// An input that leaves sizes open, as a source model may.
+struct OpenShape {
+  std::vector<int64_t> sizes;  // -1 where open
+  uint64_t element_bytes = 1;
+};
+
+// The shape that the file gives such an input, or none if it does not settle that.
+Result<std::optional<std::vector<int64_t>>> ShapeFromFile(const InputFile& file,
+                                                          const OpenShape& open);
+
+// The input's values, dense and NHWC, in the tensor's own type.
+Result<Bytes> StoredValues(const Input& input, const model::TensorInfo& tensor);
 
 // Quantizing saturates in silence, so pixels of 0 to 255 where -1 to 1 is meant would give a
 // confident, wrong answer. The text is empty unless many real values are out of the tensor's range.
 std::string WarnOfSaturation(ByteView elements, data_type type, const model::TensorInfo& tensor);
-
-// An array of the tensor's own type is taken as it is, and one of floats as real values.
-Result<Input> DecodeNpy(ByteView file, const model::TensorInfo& tensor);
-
-// A PNG or JPEG picture, turned upright and stretched to the tensor's size. Without a `range`,
-// pixels span the whole of an 8-bit type, and 0 to 1 in any other.
-Result<Input> DecodePicture(ByteView file, const model::TensorInfo& tensor,
-                            const std::optional<PixelRange>& range);
 
 }  // namespace trinity::toolkit

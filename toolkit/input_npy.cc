@@ -1,9 +1,11 @@
-// NumPy's format: a signature, a version, and a Python dictionary that describes the array.
+#include "toolkit/input_npy.h"
+
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "base/text.h"
-#include "toolkit/input_file.h"
+#include "toolkit/input_picture.h"
 #include "toolkit/shape_text.h"
 
 namespace trinity::toolkit {
@@ -15,41 +17,27 @@ using Text = std::string_view;
 constexpr Text kSignature = "\x93NUMPY";
 
 struct TypeCode {
-  Text code;
+  Text code;  // without the byte order
   data_type type;
 };
 
-constexpr std::array<TypeCode, 11> kTypeCodes{{
-    {"'|b1'", DATA_TYPE_UINT8},
-    {"'|i1'", DATA_TYPE_INT8},
-    {"'|u1'", DATA_TYPE_UINT8},
-    {"'<i2'", DATA_TYPE_INT16},
-    {"'<u2'", DATA_TYPE_UINT16},
-    {"'<i4'", DATA_TYPE_INT32},
-    {"'<u4'", DATA_TYPE_UINT32},
-    {"'<i8'", DATA_TYPE_INT64},
-    {"'<u8'", DATA_TYPE_UINT64},
-    {"'<f4'", DATA_TYPE_FLOAT32},
-    {"'<f8'", DATA_TYPE_FLOAT64},
+constexpr Text kHalfCode = "f2";
+constexpr std::array<TypeCode, 12> kTypeCodes{{
+    {"b1", DATA_TYPE_UINT8},
+    {"i1", DATA_TYPE_INT8},
+    {"u1", DATA_TYPE_UINT8},
+    {"i2", DATA_TYPE_INT16},
+    {"u2", DATA_TYPE_UINT16},
+    {"i4", DATA_TYPE_INT32},
+    {"u4", DATA_TYPE_UINT32},
+    {"i8", DATA_TYPE_INT64},
+    {"u8", DATA_TYPE_UINT64},
+    {kHalfCode, DATA_TYPE_FLOAT32},  // once it has been widened
+    {"f4", DATA_TYPE_FLOAT32},
+    {"f8", DATA_TYPE_FLOAT64},
 }};
 
-struct Array {
-  Text header;
-  ByteView data;
-};
-
 Failure Damaged() { return Fail(EINVAL, "it is not a whole .npy file; numpy.save writes one"); }
-
-Result<Array> Split(ByteView file) {
-  constexpr size_t kLengthAt = 8;
-  if (file.size() < kLengthAt + 4 || !AsText(file).starts_with(kSignature)) return Damaged();
-  const bool first_version = file[kSignature.size()] == std::byte{1};
-  const ByteView rest = file.subspan(kLengthAt + (first_version ? 2 : 4));
-  const size_t length = first_version ? Load<uint16_t>(file.subspan(kLengthAt))
-                                      : Load<uint32_t>(file.subspan(kLengthAt));
-  if (length > rest.size()) return Damaged();
-  return Array{AsText(rest.first(length)), rest.subspan(length)};
-}
 
 // The text of a dictionary entry's value, up to the first of `ends`.
 Result<Text> ValueOf(Text header, Text key, Text ends) {
@@ -79,14 +67,13 @@ data_type StorageType(data_type type) {
 }
 
 // Other integers are refused, as they might be either stored values or real ones.
-Result<data_type> ChooseType(Text header, const model::TensorInfo& tensor) {
-  const Text code = TRY(ValueOf(header, "'descr'", ",}"));
+Result<data_type> ChooseType(Text code, const model::TensorInfo& tensor) {
   const auto* known = std::ranges::find(kTypeCodes, code, &TypeCode::code);
   const data_type stored = StorageType(tensor.type);
   if (known != kTypeCodes.end() && known->type == DATA_TYPE_UINT8 && stored == DATA_TYPE_INT8) {
     return Fail(EINVAL,
                 "its dtype is uint8, but the input's is int8; for pixels, save "
-                "(array.astype('int16') - 128).astype('int8'), or give the picture itself");
+                "(array.astype('int16') - 128).astype('int8'), or give their range");
   }
   if (known == kTypeCodes.end() || (known->type != stored && known->type < DATA_TYPE_FLOAT32)) {
     return Fail(EINVAL,
@@ -103,27 +90,86 @@ Shape WithoutOnes(Shape shape) {
   return shape;
 }
 
-Result<data_layout> ChooseLayout(const Shape& shape, const model::TensorInfo& tensor) {
-  const auto [n, h, w, c] = tensor.dims;
+Result<data_layout> ChooseLayout(const Shape& shape, const ModelEdge& input) {
+  const Shape& own = input.source.shape;
+  const auto [n, h, w, c] = input.tensor.dims;
   const Shape extents = WithoutOnes(shape);
-  const bool flat = extents.size() == 1 && extents[0] == model::ElementCount(tensor);
-  if (flat || extents == WithoutOnes({n, h, w, c})) return DATA_LAYOUT_NHWC;
-  if (extents == WithoutOnes({n, c, h, w})) return DATA_LAYOUT_NCHW;
+  const bool flat = extents.size() == 1 && extents[0] == model::ElementCount(input.tensor);
+  if (flat || extents == WithoutOnes(own) || extents == WithoutOnes({n, h, w, c})) {
+    return DATA_LAYOUT_NHWC;
+  }
+  if (own.size() <= MAX_RANK && extents == WithoutOnes({n, c, h, w})) return DATA_LAYOUT_NCHW;
   return Fail(EINVAL, "its shape is {}, but the input's is {}", ShapeText(shape).substr(0, 64),
-              ShapeText(tensor.dims));
+              ShapeText(own));
+}
+
+// In Fortran order the first axis changes fastest.
+Bytes FromFortranOrder(ByteView data, const Shape& shape, size_t width) {
+  Bytes ordered(data.size());
+  for (size_t from = 0; from < data.size() / width; ++from) {
+    size_t to = 0;
+    size_t rest = from;
+    for (const uint32_t extent : shape) {
+      to = (to * extent) + (rest % extent);
+      rest /= extent;
+    }
+    std::ranges::copy(data.subspan(from * width, width), &ordered[to * width]);
+  }
+  return ordered;
+}
+
+Bytes WidenHalves(ByteView halves) {
+  Bytes floats(2 * halves.size());
+  for (size_t i = 0; i < halves.size(); i += 2) {
+    const auto bits = Load<uint16_t>(halves.subspan(i));
+    const int exponent = (bits >> 10) & 0x1F;
+    const auto fraction = static_cast<float>(bits & 0x3FF);
+    float value = std::ldexp(exponent == 0 ? 2 * fraction : 1024 + fraction, exponent - 25);
+    if (exponent == 0x1F) value = fraction == 0 ? HUGE_VALF : NAN;
+    std::ranges::copy(BytesOf(bits >> 15 != 0 ? -value : value), &floats[2 * i]);
+  }
+  return floats;
 }
 
 }  // namespace
 
-Result<Input> DecodeNpy(ByteView file, const model::TensorInfo& tensor) {
-  const auto [header, data] = TRY(Split(file));
-  const data_type type = TRY(ChooseType(header, tensor));
-  const data_layout layout = TRY(ChooseLayout(TRY(ParseShape(header)), tensor));
-  if (TRY(ValueOf(header, "'fortran_order'", ",}")) != "False") {
-    return Fail(EINVAL, "it is in Fortran order; save numpy.ascontiguousarray() of the array");
+Result<NpyHeader> ParseNpyHeader(ByteView file) {
+  constexpr size_t kLengthAt = 8;
+  if (file.size() < kLengthAt + 4 || !AsText(file).starts_with(kSignature)) return Damaged();
+  const bool first_version = file[kSignature.size()] == std::byte{1};
+  const size_t start = kLengthAt + (first_version ? 2 : 4);
+  const size_t length = first_version ? Load<uint16_t>(file.subspan(kLengthAt))
+                                      : Load<uint32_t>(file.subspan(kLengthAt));
+  if (!RangeFits(start, length, file.size())) return Damaged();
+  const Text text = AsText(file.subspan(start, length));
+  const Text quoted = TRY(ValueOf(text, "'descr'", ",}"));
+  const Text order = TRY(ValueOf(text, "'fortran_order'", ",}"));
+  if (quoted.size() < 3 || (order != "True" && order != "False")) return Damaged();
+  Shape shape = TRY(ParseShape(text));
+  return NpyHeader{std::string(quoted.substr(1, quoted.size() - 2)), std::move(shape),
+                   order == "True", start + length};
+}
+
+Result<Input> DecodeArray(const NpyHeader& header, ByteView data, const ModelEdge& input,
+                          const PixelRange& range) {
+  const Text code = Text(header.dtype).substr(1);
+  const bool holds_pixels = code == "u1" && !range.empty();
+  const data_type type = holds_pixels ? DATA_TYPE_UINT8 : TRY(ChooseType(code, input.tensor));
+  const data_layout layout = TRY(ChooseLayout(header.shape, input));
+  const size_t width = code == kHalfCode ? 2 : model::ElementSize(type);
+  if (data.size() != model::ElementCount(input.tensor) * width) return Damaged();
+
+  Bytes values = header.is_in_fortran_order
+                     ? FromFortranOrder(data, WithoutOnes(header.shape), width)
+                     : Bytes(data.begin(), data.end());
+  if (header.dtype.starts_with('>')) {
+    for (size_t i = 0; i < values.size(); i += width) {
+      std::ranges::reverse(std::span(values).subspan(i, width));
+    }
   }
-  if (data.size() != model::ElementCount(tensor) * model::ElementSize(type)) return Damaged();
-  return Input{{data.begin(), data.end()}, {layout, type}};
+  if (code == kHalfCode) values = WidenHalves(values);
+  if (holds_pixels) return DecodePixelArray(values, layout, input, range);
+  return Input{std::move(values), {layout, type}};
 }
 
 }  // namespace trinity::toolkit

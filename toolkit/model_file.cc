@@ -1,5 +1,7 @@
 #include "toolkit/model_file.h"
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "model/tvn.h"
 
@@ -10,11 +12,35 @@ bool NeedsCompiling(const std::string& path, ByteView file) {
          (Lowercase(path).ends_with(".tflite") && !model::ParseTvn(file));
 }
 
+Result<std::vector<model::Dims>> ShapesFromFiles(const model::Graph& graph,
+                                                 std::span<const InputFile> files) {
+  std::vector<model::Dims> shapes;
+  if (files.size() != graph.inputs.size()) return shapes;
+  for (size_t i = 0; i < files.size(); ++i) {
+    const model::Tensor& input = graph.tensors[graph.inputs[i]];
+    OpenShape open{input.shape, static_cast<uint64_t>(std::max<int64_t>(SizeOf(input.type), 1))};
+    for (size_t axis = 0; axis < open.sizes.size(); ++axis) {
+      if ((input.free_axes >> axis & 1) != 0) open.sizes[axis] = -1;
+    }
+    Result<std::optional<model::Dims>> shape = ShapeFromFile(files[i], open);
+    // An open batch alone has a default, and whatever is wrong with the file will show later.
+    if (input.free_axes <= 1) shape = shape.value_or(std::nullopt).value_or(input.shape);
+    const std::optional<model::Dims> settled = TRY(std::move(shape));
+    if (!settled) return std::vector<model::Dims>();
+    shapes.push_back(*settled);
+  }
+  return shapes;
+}
+
 model::CompileResult<model::Compiled> ToTvn(const std::string& path, Bytes file,
-                                            model::CompileOptions options) {
+                                            model::CompileOptions options,
+                                            std::span<const InputFile> inputs) {
   if (NeedsCompiling(path, file)) {
     options.name = path.substr(path.rfind('/') + 1);
-    model::CompileResult<model::Translation> translation = model::Translate(file, options);
+    const model::CompileResult<model::Graph> graph = model::ReadGraph(file, options.signature);
+    if (!graph) return tl::unexpected(graph.error());
+    if (options.input_shapes.empty()) options.input_shapes = TRY(ShapesFromFiles(*graph, inputs));
+    model::CompileResult<model::Translation> translation = model::Translate(*graph, options);
     if (!translation) return tl::unexpected(translation.error());
     return TRY(model::WriteToMemory(*std::move(translation)));
   }

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "compiler/compiler.h"
+#include "toolkit/input_file.h"
 
 namespace trinity::toolkit {
 
@@ -11,9 +12,16 @@ namespace trinity::toolkit {
 // as what its name says, so that the complaint about it suits that.
 bool NeedsCompiling(const std::string& path, ByteView file);
 
+// A shape for each of the graph's inputs, with the sizes that it leaves open taken from its file.
+// There are none if the files do not settle them.
+Result<std::vector<model::Dims>> ShapesFromFiles(const model::Graph& graph,
+                                                 std::span<const InputFile> files);
+
 // Compiles a source model under its file's name, or checks a .tvn file. For the latter, the options
-// may not choose a part of the model. Errors do not name the path.
+// may not choose a part of the model. Without input shapes among the options, any `inputs` settle
+// open sizes. Errors do not name the model's path.
 model::CompileResult<model::Compiled> ToTvn(const std::string& path, Bytes file,
-                                            model::CompileOptions options);
+                                            model::CompileOptions options,
+                                            std::span<const InputFile> inputs = {});
 
 }  // namespace trinity::toolkit

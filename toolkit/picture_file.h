@@ -1,6 +1,9 @@
 // PNG and JPEG files, decoded.
 #pragma once
 
+#include <variant>
+#include <vector>
+
 #include "base/bytes.h"
 #include "base/result.h"
 
@@ -23,12 +26,16 @@ struct PictureSize {
 
 struct Picture {
   PictureSize size;
-  Bytes pixels;  // as stored, with alpha last
+  // As stored, with alpha last. Only a PNG file can have 16 bits.
+  std::variant<std::vector<uint8_t>, std::vector<uint16_t>> samples;
   Orientation orientation;
 };
 
 // Gives grey and alpha if `grey`, and otherwise RGBA. Every checksum of a PNG file must be right. A
 // JPEG file has none, so only damage to its structure shows.
 Result<Picture> ReadPicture(ByteView file, bool grey);
+
+// The size once it has been turned. This decodes no pixels.
+Result<PictureSize> UprightSizeOf(ByteView file);
 
 }  // namespace trinity::toolkit

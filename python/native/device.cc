@@ -43,7 +43,7 @@ TRIV2_EXPORT Reply* triv2_setting(uint64_t id, const char* key) {
     TRY(ShowSetting({}, key));
     trinity_emul_setting setting{};
     SetField(setting.key, key);
-    TRY(TRY(Find<OpenDevice>(id))->node.Send(ioctls::kEmulSetting, setting));
+    TRY(TRY(Find<OpenDevice>(id))->node().Send(ioctls::kEmulSetting, setting));
     return std::string(FieldText(setting.value));
   });
 }
@@ -52,21 +52,21 @@ TRIV2_EXPORT Reply* triv2_setting(uint64_t id, const char* key) {
 TRIV2_EXPORT Reply* triv2_add_fault(uint64_t id, const char* text) {
   return Answer([&]() -> Result<std::string> {
     trinity_emul_fault rule = TRY(emul::ParseRule(text));
-    TRY(TRY(Find<OpenDevice>(id))->node.Send(ioctls::kEmulFaultAdd, rule));
+    TRY(TRY(Find<OpenDevice>(id))->node().Send(ioctls::kEmulFaultAdd, rule));
     return std::to_string(rule.id);
   });
 }
 
 TRIV2_EXPORT Reply* triv2_clear_fault(uint64_t id, uint32_t rule_id) {
   return Answer([&]() -> Result<std::string> {
-    TRY(TRY(Find<OpenDevice>(id))->node.Send(ioctls::kEmulFaultClear, rule_id));
+    TRY(TRY(Find<OpenDevice>(id))->node().Send(ioctls::kEmulFaultClear, rule_id));
     return "";
   });
 }
 
 TRIV2_EXPORT Reply* triv2_list_faults(uint64_t id) {
   return Answer([&]() -> Result<std::string> {
-    const auto list = TRY(TRY(Find<OpenDevice>(id))->node.Query(ioctls::kEmulFaultList));
+    const auto list = TRY(TRY(Find<OpenDevice>(id))->node().Query(ioctls::kEmulFaultList));
     toolkit::Json rules = toolkit::Json::array();
     for (const trinity_emul_fault& rule : std::span(list.rules, list.num_rules)) {
       rules.push_back(

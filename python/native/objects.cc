@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "base/file.h"
+#include "host/device_buffer.h"
 #include "python/native/reply.h"
 
 namespace trinity::python {
@@ -37,6 +38,7 @@ TRIV2_EXPORT Reply* triv2_start(const char* bin_folder) {
   return Answer([&]() -> Result<std::string> {
     if (objects != nullptr) return "";
     ActAsProgramIn(bin_folder);
+    host::DeviceBuffer::KeepFromChildren();
     objects = new ObjectTable;
     pthread_atfork([] { table_mutex.lock(); }, [] { table_mutex.unlock(); },
                    [] {

@@ -96,11 +96,12 @@ class Device:
         self._resource = _native.Resource("device")
 
     def _id(self) -> int:
-        return self._resource.id(self._open)
+        return self._resource.get(self._open).id
 
-    def _open(self) -> bytes:
+    def _open(self) -> _native.Handle:
         assignments = _native.strings(self._assignments)
-        return _native.parse("open_device", assignments, self._number, self._private)
+        number = _native.parse("open_device", assignments, self._number, self._private)
+        return _native.Handle(int(number))
 
 
 _default: Device | None = None

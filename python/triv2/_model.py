@@ -2,40 +2,68 @@
 
 import contextlib
 import ctypes
-import functools
 import json
 import math
-import operator
 import os
+import threading
 import warnings
 from collections.abc import Sequence
-from pathlib import Path
+from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import _native
+from . import _native, _residents
 from ._device import Device, default_device
-from ._source import Compiled, Source
+from ._interrupt import call_interruptibly
+from ._pixels import PixelRange, pixel_range_argument
+from ._source import Description, Source, load_on
 from ._tensor import Layer, Tensor, as_input, tensor_from
 
 Level = Literal["layer", "instruction", "operation"]
 
 
+@dataclass(frozen=True)
+class _Options:
+    timeout: float = 60
+    fresh_copies: bool = False
+    keep_layers: bool = False
+
+
+class _State:
+    """What a model carries from one run to the next. All zeros are a fresh start."""
+
+    def __init__(self, size: int) -> None:
+        self.values = np.zeros(size, np.uint8)
+        self.turn = threading.Lock()
+        self.pid = os.getpid()
+
+
 class Model:
     """A model on a device, from `triv2.load`. Several threads may use it at once.
 
-    A pickled copy, or the one in a forked child, needs no file and starts with a fresh state.
+    A pickled copy, or the one in a forked child, needs no file. It does not get the model's state.
     """
 
-    def __init__(self, source: Source, device: Device, timeout: float) -> None:
-        if not 0 < timeout <= 1_000_000:
-            raise ValueError(f"the timeout is {timeout}, but must be up to 1000000 seconds")
+    def __init__(
+        self,
+        source: Source,
+        device: Device,
+        options: _Options,
+        description: Description | None = None,
+    ) -> None:
+        """With a `description` this is a copy, which is loaded when it is first used."""
         self._source = source
         self._device = device
-        self._timeout = timeout
+        self._options = options
         self._resource = _native.Resource("model", device._resource)
+        self._state: _State | None = None
+        if description is not None:
+            self._description = description
+        else:
+            self._handle()
+            self.reset()
 
     @property
     def device(self) -> Device:
@@ -43,11 +71,11 @@ class Model:
 
     @property
     def inputs(self) -> tuple[Tensor, ...]:
-        return self._compiled.inputs
+        return self._description.inputs
 
     @property
     def outputs(self) -> tuple[Tensor, ...]:
-        return self._compiled.outputs
+        return self._description.outputs
 
     def run(self, *arrays: ArrayLike, real: bool = False) -> list[NDArray[Any]]:
         """Runs the model on one array for each input, and gives a new array for each output.
@@ -62,12 +90,10 @@ class Model:
             )
         inputs = [as_input(self.inputs[i], i, array) for i, array in enumerate(arrays)]
         outputs = [np.empty(tensor.shape, tensor.dtype) for tensor in self.outputs]
-        fields: list[int] = []
-        for array in inputs + outputs:
-            float_width = array.itemsize if array.dtype.kind == "f" else 0
-            fields += array.ctypes.data, array.nbytes, float_width
-        table = (ctypes.c_uint64 * len(fields))(*fields)
-        reply = _native.call("run", self._id(), table, math.ceil(self._timeout * 1000))
+        if self._description.facts["state_bytes"] == 0:
+            reply = self._run_on(inputs + outputs)
+        else:
+            reply = self._run_with_state(inputs + outputs)
         for line in reply.splitlines():
             warnings.warn(line.decode(), stacklevel=2)
         return list(map(Tensor.dequantize, self.outputs, outputs)) if real else outputs
@@ -77,11 +103,10 @@ class Model:
 
         This runs a copy of the model from a fresh state.
         """
-        compiled = self._source.compile(keep_layers=True)
-        with self._copy(compiled) as copy:
+        with self._copy(keep_layers=True) as copy:
             kept = copy.run(*arrays)[-1].reshape(-1)
         layers = []
-        for each in compiled.layers:
+        for each in copy._description.facts["layers"]:
             tensor = tensor_from(each)
             stored = kept[each["offset"]:][:each["bytes"]].view(tensor.dtype).reshape(tensor.shape)
             layers.append(Layer(each["op_index"], each["op_name"], each["tensor"], tensor, stored))
@@ -96,7 +121,7 @@ class Model:
             raise ValueError(f"by is {by!r}, but must be one of {get_args(Level)}")
         with contextlib.suppress(FileNotFoundError):
             return self._latest_profile(by)
-        with self._copy(self._compiled) as copy:
+        with self._copy() as copy:
             copy.run(*(np.zeros(tensor.shape, tensor.dtype) for tensor in self.inputs))
             return copy._latest_profile(by)
 
@@ -105,28 +130,38 @@ class Model:
         path: str | os.PathLike[str],
         index: int = 0,
         *,
-        pixel_range: tuple[float, float] | None = None,
+        pixel_range: PixelRange | None = None,
     ) -> NDArray[Any]:
         """The stored values for an input, from a picture or another file that `triv2 infer` takes.
 
-        `pixel_range` gives the real values of black and white.
+        `pixel_range` gives the real values of black and white, for all channels or for each. It is
+        needed if the model does not settle them.
         """
         index = range(len(self.inputs))[index]
-        ends = None
-        if pixel_range is not None:
-            black, white = pixel_range
-            if not math.isfinite(white - black):
-                raise ValueError(f"pixel_range is {pixel_range}, but must be finite")
-            ends = (ctypes.c_double * 2)(black, white)
-        tvn, tensor = self._compiled.tvn, self.inputs[index]
-        reply = _native.parse("read_input", tvn, len(tvn), index, _native.string(path), ends)
+        head, tensor = self._description.head, self.inputs[index]
+        pairs = pixel_range_argument(pixel_range)
+        reply = _native.parse("read_input", head, len(head), index, _native.string(path), pairs)
         warning, _, stored = reply.partition(b"\0")
         if warning:
             warnings.warn(f"{os.fspath(path)}: {warning.decode()}", stacklevel=2)
         return np.frombuffer(stored, tensor.dtype).reshape(tensor.shape).copy()
 
-    def read_labels(self, path: str | os.PathLike[str], index: int = 0) -> list[str]:
-        """A name for each score of an output, from a file that `triv2 infer --labels` takes."""
+    def pixel_range(self, index: int = 0) -> list[tuple[float, float]] | None:
+        """What `read_input` takes for black and white by default: a pair, or one for each channel.
+
+        It is None if the model does not settle that.
+        """
+        index, head = range(len(self.inputs))[index], self._description.head
+        pairs = json.loads(_native.call("pixel_range", head, len(head), index))
+        return [(black, white) for black, white in pairs] or None
+
+    def read_labels(self, path: str | os.PathLike[str] | None = None, index: int = 0) -> list[str]:
+        """The names of an output's classes, from a file that `triv2 infer --labels` takes.
+
+        Without a `path` they come from the model's metadata.
+        """
+        if path is None:
+            return self._own_labels(index)
         count = math.prod(self.outputs[index].shape)
         reply = json.loads(_native.parse("read_labels", _native.string(path), count))
         if reply["warning"]:
@@ -134,8 +169,11 @@ class Model:
         return list(reply["names"])
 
     def reset(self) -> None:
-        """Drops the state that a model such as an LSTM carries from one run to the next."""
-        self._resource.release()
+        """Drops the state that a model such as an LSTM carries from one run to the next.
+
+        Runs that have started finish on the old state.
+        """
+        self._state = _State(self._description.facts["state_bytes"])
 
     def close(self) -> None:
         """Frees the model's memory on the device. Runs that have started still finish."""
@@ -151,26 +189,75 @@ class Model:
         return f"<triv2.Model {self._source.path!r}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Model, (self._source, self._device, self._timeout)
+        return Model, (self._source, self._device, self._options, self._description)
 
-    @functools.cached_property
-    def _compiled(self) -> Compiled:
-        return self._source.compile()
+    def _handle(self) -> _native.Handle:
+        handle = self._resource.get(self._load)
+        _residents.note_use(self._resource, self._description.facts["segments"])
+        return handle
 
-    def _id(self) -> int:
-        return self._resource.id(self._register)
+    def _load(self) -> _native.Handle:
+        keep_layers = self._options.keep_layers
+        handle, self._description = load_on(self._device._id(), self._source, keep_layers)
+        return handle
 
-    def _register(self) -> bytes:
-        tvn = self._compiled.tvn
-        return _native.call("register", self._device._id(), tvn, len(tvn))
+    def _run_on(self, arrays: list[NDArray[Any]]) -> bytes:
+        """Takes the inputs, the outputs and any state. Gives the warnings."""
+        model = self._handle()
 
-    def _copy(self, compiled: Compiled) -> "Model":
-        copy = Model(self._source, self._device, self._timeout)
-        copy._compiled = compiled
-        return copy
+        def run(stop: int) -> bytes:
+            fields: list[int] = []
+            for array in arrays:
+                float_width = array.itemsize if array.dtype.kind == "f" else 0
+                fields += array.ctypes.data, array.nbytes, float_width
+            table = (ctypes.c_uint64 * len(fields))(*fields)
+            return _native.call("run", model.id, table, timeout_ms, stop)
+
+        timeout_ms = math.ceil(self._options.timeout * 1000)
+        return call_interruptibly(run)
+
+    def _run_with_state(self, arrays: list[NDArray[Any]]) -> bytes:
+        state = self._own_state()
+        if state.turn.locked():
+            text = "threads share this model's state, so its results depend on which comes first"
+            warnings.warn(f"{text}; load it once for each stream", RuntimeWarning, stacklevel=3)
+        with state.turn:
+            # A run that fails or is interrupted has changed only this copy.
+            values = state.values.copy()
+            reply = self._run_on([*arrays, values])
+            state.values = values
+        return reply
+
+    def _own_state(self) -> _State:
+        state = self._state
+        if state is not None and state.pid == os.getpid():
+            return state
+        if not self._options.fresh_copies:
+            raise ValueError(
+                f"{self._source.path} carries state from run to run, and this pickled or forked "
+                "copy does not have it, so results would depend on how the work is shared out. "
+                "Give each task a whole sequence and call reset() at its start, or load the model "
+                "with fresh_copies=True"
+            )
+        state = self._state = _State(self._description.facts["state_bytes"])
+        return state
+
+    def _own_labels(self, index: int) -> list[str]:
+        output = self._description.facts["outputs"][index]
+        labels, classes = output["labels"], (1, *output["shape"])[-1]
+        if not labels:
+            raise ValueError(f"{self._source.path} has no labels for output {index}; give a file")
+        if not output["labels_name_values"] and len(labels) != classes:
+            raise ValueError(f"{self._source.path} has {len(labels)} labels for {classes} classes")
+        return list(labels)
+
+    def _copy(self, keep_layers: bool = False) -> "Model":
+        options = _Options(self._options.timeout, keep_layers=keep_layers)
+        return Model(self._source, self._device, options)
 
     def _latest_profile(self, by: Level) -> dict[str, Any]:
-        return dict(json.loads(_native.call("profile", self._id(), by.encode()))["profiles"][0])
+        model = self._handle()
+        return dict(json.loads(_native.call("profile", model.id, by.encode()))["profiles"][0])
 
 
 def load(
@@ -181,19 +268,18 @@ def load(
     signature: str = "",
     outputs: Sequence[str] = (),
     timeout: float = 60,
+    fresh_copies: bool = False,
 ) -> Model:
-    """Loads a .tvn file, or compiles a quantized .tflite one.
+    """Loads a .tvn file, or compiles a quantized .tflite or .circle one.
 
     `input_shapes`, `signature` and `outputs` are the options of `triv2 compile`. A run that takes
-    longer than `timeout` seconds fails.
+    longer than `timeout` seconds fails. A pickled or forked copy of a model with state refuses to
+    run until its `reset`, unless `fresh_copies` lets it start from a fresh state.
     """
-    shapes = tuple(tuple(map(operator.index, shape)) for shape in input_shapes)
-    if not all(0 < size < 2**31 for shape in shapes for size in shape):
-        raise ValueError(f"input_shapes is {shapes}, but must hold positive sizes")
-    names = (outputs,) if isinstance(outputs, str) else tuple(outputs)
-    source = Source(os.fspath(path), Path(path).read_bytes(), shapes, signature, names)
-    model = Model(source, device or default_device(), timeout)
-    for warning in model._compiled.warnings:
+    if not 0 < timeout <= 1_000_000:
+        raise ValueError(f"the timeout is {timeout}, but must be up to 1000000 seconds")
+    source = Source.read(path, input_shapes, signature, outputs)
+    model = Model(source, device or default_device(), _Options(timeout, fresh_copies))
+    for warning in model._description.facts["warnings"]:
         warnings.warn(f"{source.path}: {warning}", stacklevel=2)
-    model._id()
     return model

@@ -6,15 +6,31 @@ import os
 import threading
 import weakref
 from collections.abc import Callable, Iterable
-from ctypes import POINTER, c_bool, c_char_p, c_double, c_size_t, c_uint32, c_uint64
+from ctypes import POINTER, c_bool, c_char_p, c_int, c_size_t, c_uint32, c_uint64
 from pathlib import Path
 
 
 class _Reply(ctypes.Structure):
-    _fields_ = [("code", ctypes.c_int), ("data", ctypes.c_void_p), ("size", c_size_t)]
+    _fields_ = [("code", c_int), ("data", ctypes.c_void_p), ("size", c_size_t)]
 
 
 _STRINGS = POINTER(c_char_p)
+
+
+class SourceArgument(ctypes.Structure):
+    """The struct of native/source.h."""
+
+    _fields_ = [
+        ("path", c_char_p),
+        ("contents", c_char_p),
+        ("size", c_size_t),
+        ("fd", c_int),
+        ("input_shapes", c_char_p),
+        ("signature", c_char_p),
+        ("outputs", _STRINGS),
+    ]
+
+
 _PARAMETERS: dict[str, list[type]] = {
     "start": [c_char_p],
     "close": [c_uint64],
@@ -25,11 +41,13 @@ _PARAMETERS: dict[str, list[type]] = {
     "add_fault": [c_uint64, c_char_p],
     "clear_fault": [c_uint64, c_uint32],
     "list_faults": [c_uint64],
-    "compile": [c_char_p, c_char_p, c_size_t, c_char_p, c_char_p, _STRINGS, c_bool],
-    "read_input": [c_char_p, c_size_t, c_uint32, c_char_p, POINTER(c_double)],
+    "read_input": [c_char_p, c_size_t, c_uint32, c_char_p, c_char_p],
+    "pixel_range": [c_char_p, c_size_t, c_uint32],
     "read_labels": [c_char_p, c_size_t],
-    "register": [c_uint64, c_char_p, c_size_t],
-    "run": [c_uint64, POINTER(c_uint64), c_uint32],
+    "load": [c_uint64, POINTER(SourceArgument), c_bool],
+    "new_stop": [],
+    "stop": [c_uint64],
+    "run": [c_uint64, POINTER(c_uint64), c_uint32, c_uint64],
     "profile": [c_uint64, c_char_p],
     "release": [],
 }
@@ -85,44 +103,58 @@ def strings(texts: Iterable[str]) -> object:
     return (c_char_p * (len(encoded) + 1))(*encoded, None)
 
 
+class Handle:
+    """An object of the library, which lasts as long as this does, and only in this process."""
+
+    def __init__(self, number: int) -> None:
+        self.id = number
+        self.pid = os.getpid()
+        self.close = weakref.finalize(self, call, "close", number)
+
+
 class Resource:
-    """An object of the library. It is opened on first use, and again in a forked child."""
+    """Holds a handle, which is opened on first use, and again in a forked child."""
 
     _lock = threading.RLock()
 
     def __init__(self, noun: str, parent: "Resource | None" = None) -> None:
         self.closed = False
         self._noun = noun
-        self._id = 0
-        self._pid = 0  # of the process in which the id holds
-        self._release: Callable[[], object] = lambda: None
+        self._handle: Handle | None = None
         self._children: weakref.WeakSet[Resource] = weakref.WeakSet()
         if parent is not None:
             with Resource._lock:
                 parent._children.add(self)
 
-    def id(self, open_object: Callable[[], bytes]) -> int:
+    @property
+    def handle(self) -> Handle | None:
+        """The one that is open now, if any."""
+        if self.closed:
+            raise ValueError(f"the {self._noun} is closed")
+        handle = self._handle
+        return handle if handle is not None and handle.pid == os.getpid() else None
+
+    def get(self, open_handle: Callable[[], Handle]) -> Handle:
+        if handle := self.handle:
+            return handle
+        # Opening may be slow, so it takes no lock. Of two threads that open at once, one wins.
+        opened = open_handle()
         with Resource._lock:
-            if self.closed:
-                raise ValueError(f"the {self._noun} is closed")
-            if self._pid != os.getpid():
-                self._id = int(open_object())
-                self._pid = os.getpid()
-                self._release = weakref.finalize(self, call, "close", self._id)
-            return self._id
+            self._handle = self.handle or opened
+            return self._handle
 
     def release(self) -> None:
-        """The next use opens a new object."""
-        with Resource._lock:
-            self._pid = 0
-            self._release()
+        """The handle lasts while calls still hold it. The next use opens a new one."""
+        self._handle = None
 
     def close(self) -> None:
         with Resource._lock:
             self.closed = True
             for child in list(self._children):
                 child.close()
-            self.release()
+            handle, self._handle = self._handle, None
+        if handle is not None:
+            handle.close()
 
 
 os.register_at_fork(after_in_child=lambda: setattr(Resource, "_lock", threading.RLock()))

@@ -27,6 +27,11 @@ TEST_CASE("An option that is taken for a flag does not overwrite the next word's
       {{"profile", model, "--html"}, kExample + "samples/star.png", {}},
       {{"profile", "--trace"}, model, {"input.bin"}},
       {{"profile", model, "--save"}, model, {}},
+      {{"run", "--trace"}, SourcePath("python/pytest_triv2.py"), {"true"}},
+      {{"run", "--check-report"}, kExample + "labels.txt", {"true"}},
+      {{"profile", model, "--html"}, SourcePath("README.md"), {}},
+      {{"profile", model, "--save"}, kExample + "labels.txt", {}},
+      {{"compile", model, "-o"}, kExample + "labels.txt", {}},
       {{"compile", model, "-o"}, model, {}},
   }));
   Words command = before;
@@ -47,6 +52,10 @@ TEST_CASE("An output replaces an earlier one of its kind, but no other file of t
       dir / "c"};
   CHECK(Triv2(profile).status == 0);
   CHECK(Triv2(profile).status == 0);
+  const Words run{"run", "--trace", dir / "c", "--check-report", dir / "d", "--", "true"};
+  CHECK(Triv2(run).status == 0);
+  CHECK(Triv2(run).status == 0);
+  CHECK(Triv2({"profile", dir / "a", "--trace", dir / "d"}).status == 1);
   CHECK_THAT(Triv2({"profile", dir / "a", "--html", dir / "new", "--trace", dir / "./new"}).err,
              Mentions("which this command uses too"));
   const std::string settings = dir.Write("my.ini", "[device]\n");

@@ -1,4 +1,5 @@
 // `triv2 infer` and `triv2 inspect`, as a user runs them.
+#include <filesystem>
 #include <nlohmann/json.hpp>
 
 #include "model/tvn.h"
@@ -98,6 +99,95 @@ TEST_CASE("Numbered labels name the right class in any order") {
   const Arguments files{Shapes("model.tflite"), Shapes("samples/star.png"), "--labels",
                         dir.Write("labels.txt", "4: star\n0: circle\n5: triangle\n")};
   CHECK(InferJson(dir, files)["outputs"][0]["top"][0]["label"] == "star");
+}
+
+TEST_CASE("The pixel range and the labels of a model's metadata also reach its .tvn file") {
+  const TempDir dir;
+  std::string model = SourcePath("tests/toolkit/fixtures/described.tflite");
+  if (const std::string io = GENERATE("", "source", "qasymm8"); !io.empty()) {
+    Succeed({"compile", std::exchange(model, dir / "m.tvn"), "-o", dir / "m.tvn", "--io", io});
+  }
+  const json report = InferJson(dir, {model, Shapes("samples/star.png")});
+  CHECK(report["inputs"][0]["pixel_range"] == json{{-1, 1}, {0, 1}, {-2, 0}});
+  CHECK(report["inputs"][0]["pixel_range_from"] == "metadata");
+  CHECK(report["outputs"][0]["top"][0]["label"] == "green");
+  CHECK(report["outputs"][0]["top"][2]["label"] == "blue");
+  const Arguments given{"infer",         model,       Shapes("samples/star.png"),
+                        "--pixel-range", "-1,-1,0,0", "--pixel-range",
+                        "1,1",           "--top",     "1",
+                        "--output-dir",  dir.path()};
+  CHECK_THAT(Succeed(given),
+             Mentions("Pixels: -1 to -1, 0 to 0, 1 to 1, as given\n") && Mentions("  blue\n"));
+}
+
+TEST_CASE("A float input gets the range of its first QUANTIZE, or asks for one") {
+  const auto folder = TestDataPath("faults/inputs");
+  if (!folder) return;
+  const TempDir dir;
+  const json report =
+      InferJson(dir, {*folder + "/float_input_0_255.tflite", *folder + "/class2.png"});
+  CHECK(report["outputs"][0]["top"][0]["index"] == 2);
+  const Arguments open{*folder + "/identity_float32.tflite", *folder + "/depth16.png"};
+  const Outcome outcome = Triv2({"infer", open[0], open[1], "--output-dir", dir.path()});
+  CHECK(outcome.status == 1);
+  CHECK_THAT(outcome.err, Mentions("--pixel-range"));
+  Succeed({"profile", open[0], open[1]});
+}
+
+TEST_CASE("An open size comes from the input file") {
+  const auto model = TestDataPath("zoo/anysize_resize_x2/model.tflite");
+  if (!model) return;
+  const TempDir dir;
+  const json shape = InferJson(dir, {*model, Shapes("samples/star.png")})["outputs"][0]["shape"];
+  CHECK(shape[1] == 96);
+  CHECK(shape[2] == 96);
+}
+
+TEST_CASE("infer replaces its own outputs, and loses no other") {
+  const TempDir dir;
+  const auto infer = [&](const std::string& name, Arguments more = {}) {
+    more.insert(more.begin(), {"env", "-C", dir.path(), BuildPath("bin/triv2"), "infer",
+                               Shapes("model.tflite"), Shapes("cases/" + name + "/input0.bin")});
+    return Run(more);
+  };
+  const Bytes star = FileBytes(Shapes("cases/star/output0.bin"));
+  const Bytes ring = FileBytes(Shapes("cases/ring/output0.bin"));
+  SECTION("its own") {
+    CHECK(infer("ring").status == 0);
+    CHECK(infer("star").status == 0);
+    CHECK(FileBytes(dir / "output0.bin") == star);
+  }
+  SECTION("an expected one, also after a run that gave the same") {
+    dir.Write("output0.bin", AsText(ring));
+    CHECK(infer("ring").status == 0);
+    CHECK_THAT(infer("star").err,
+               Mentions("would overwrite output0.bin") && Mentions("--output-dir"));
+    dir.Write("input0.bin", "");
+    CHECK(infer("star", {"--output-dir", "."}).status == 1);
+    CHECK(FileBytes(dir / "output0.bin") == ring);
+    dir.Write("tensors.sha256", "expected");
+    CHECK_THAT(infer("ring", {"--dump-layers", "."}).err, Mentions("tensors.sha256"));
+    CHECK(std::distance(std::filesystem::directory_iterator(dir.path()), {}) == 3);
+  }
+  SECTION("another's in a folder that was chosen") {
+    dir.Write("output0.bin", AsText(ring));
+    CHECK(infer("star", {"--output-dir", "."}).status == 0);
+    CHECK(FileBytes(dir / "output0.bin") == star);
+    CHECK(FileBytes(dir / "output0.bin.~1~") == ring);
+  }
+}
+
+TEST_CASE("A run that is stopped is an error, and leaves no output") {
+  const TempDir dir;
+  const Outcome outcome = Triv2({"run", "--fault", "RUN_INPUT:hang", "--", "sh", "-c",
+                                 R"("$0" infer "$1" "$2" --output-dir "$3" & tool=$!
+                while kill -0 $tool 2>/dev/null; do "$0" control stop; sleep 0.02; done
+                wait $tool)",
+                                 BuildPath("bin/triv2"), Shapes("model.tflite"),
+                                 Shapes("samples/star.png"), dir.path()});
+  CHECK(outcome.status == 1);
+  CHECK_THAT(outcome.err, Mentions("was stopped"));
+  CHECK(std::filesystem::is_empty(dir.path()));
 }
 
 TEST_CASE("infer's mistakes name the way forward") {

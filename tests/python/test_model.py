@@ -171,6 +171,19 @@ def test_pictures_and_labels_are_read_as_the_command_reads_them(tmp_path: Path) 
         model.read_input(tmp_path / "cut.png")
 
 
+def test_the_metadata_gives_the_pixel_range_and_the_labels() -> None:
+    model = triv2.load(Path(__file__).parents[1] / "toolkit/fixtures/described.tflite")
+    star = SHAPES / "samples/star.png"
+    assert model.pixel_range() == [(-1, 1), (0, 1), (-2, 0)]
+    assert model.read_labels()[model.run(model.read_input(star))[0].argmax()] == "green"
+    flat = model.read_input(star, pixel_range=[(1, 1), (2, 2), (3, 3)])
+    assert flat.reshape(4, 3).tolist() == [[1, 2, 3]] * 4
+    with pytest.raises(ValueError, match="no labels"):
+        triv2.load(MODEL).read_labels()
+    with pytest.raises(ValueError, match="pixel_range="):
+        triv2.load(samples.public("faults/inputs/identity_float32.tflite")).read_input(star)
+
+
 def test_the_example_counts_a_misfiled_picture(tmp_path: Path) -> None:
     for folder, name in [("star", "star"), ("ring", "ring"), ("ring", "cross"), ("all", "square")]:
         (tmp_path / folder).mkdir(exist_ok=True)

@@ -5,6 +5,8 @@
 #include <stb_image_write.h>
 #include <zlib.h>
 
+#include <cstring>
+
 #include "tests/support/catch.h"
 #include "tests/support/test_data.h"
 
@@ -15,18 +17,42 @@ using namespace std::string_literals;
 
 constexpr model::TensorInfo kTensor{.dims = {1, 2, 4, 3}, .type = DATA_TYPE_INT8, .scale = 1};
 
-Result<toolkit::Input> Read(const std::string& name, const std::string& contents,
-                            const model::TensorInfo& tensor = kTensor,
-                            std::optional<toolkit::PixelRange> range = {}) {
-  const TempDir dir;
-  return toolkit::ReadInput(dir.Write(name, contents), tensor, range);
+using toolkit::PixelRange;
+using Origin = toolkit::PixelScale::Origin;
+
+toolkit::ModelEdge EdgeOf(const model::TensorInfo& tensor,
+                          model::LayerTable::Meaning meaning = {}) {
+  return {tensor,
+          {.shape = {tensor.dims.begin(), tensor.dims.end()}, .meaning = std::move(meaning)}};
 }
 
-std::string Npy(const char* type, const char* shape, size_t bytes, const char* fortran = "False") {
+toolkit::InputFile FileOf(const std::string& name, const std::string& contents) {
+  const ByteView bytes = TextBytes(contents);
+  return {name, {bytes.begin(), bytes.end()}};
+}
+
+Result<toolkit::Input> Read(const std::string& name, const std::string& contents,
+                            const model::TensorInfo& tensor = kTensor,
+                            const PixelRange& range = {}) {
+  return toolkit::DecodeInput(FileOf(name, contents), EdgeOf(tensor), range);
+}
+
+std::string Npy(const char* type, const char* shape, const std::string& data,
+                const char* fortran = "False") {
   const std::string header = fmt::format(
       "{{'descr': '{}', 'fortran_order': {}, 'shape': {}, }}  \n", type, fortran, shape);
-  return "\x93NUMPY\x01\x00"s + static_cast<char>(header.size()) + '\0' + header +
-         std::string(bytes, 'x');
+  return "\x93NUMPY\x01\x00"s + static_cast<char>(header.size()) + '\0' + header + data;
+}
+
+std::string Npy(const char* type, const char* shape, size_t bytes) {
+  return Npy(type, shape, std::string(bytes, 'x'));
+}
+
+std::vector<float> Floats(const Result<toolkit::Input>& input) {
+  const Bytes bytes = Must(input).bytes;
+  std::vector<float> floats(bytes.size() / sizeof(float));
+  std::memcpy(floats.data(), bytes.data(), bytes.size());
+  return floats;
 }
 
 void Append(void* file, void* data, int size) {
@@ -61,6 +87,19 @@ std::string WithChunk(std::string png, const std::string& type, const std::strin
   return png.insert(kAfterHeader, BigEndian(data.size()) + body + BigEndian(checksum));
 }
 
+// One row of grey.
+std::string PngOf16Bits(const std::vector<uint16_t>& greys) {
+  std::string row(1, '\0');
+  for (const uint16_t grey : greys) row += BigEndian(grey).substr(2);
+  std::string packed(compressBound(row.size()), '\0');
+  uLongf size = packed.size();
+  compress(reinterpret_cast<Bytef*>(packed.data()), &size,
+           reinterpret_cast<const Bytef*>(row.data()), row.size());
+  const std::string header = BigEndian(greys.size()) + BigEndian(1) + "\x10\0\0\0\0"s;
+  std::string png = WithChunk(Png(1, 1, 1, "a").substr(0, 33), "IEND", "");
+  return WithChunk(WithChunk(png, "IDAT", packed.substr(0, size)), "IHDR", header).erase(8, 25);
+}
+
 // The new header replaces the old one, so that its checksum is right.
 std::string HugePng() {
   const std::string header = BigEndian(30000) + BigEndian(30000) + "\x08\0\0\0\0"s;
@@ -90,9 +129,10 @@ TEST_CASE("An input that would be misread is refused with the cause") {
       {"a.bin", "short", "it has 5 bytes, but the input is 1x2x4x3 of int8, which takes 24"},
       {"a.npy", Npy("|u1", "(24,)", 24), "for pixels, save (array.astype('int16') - 128)"},
       {"a.npy", Npy("<i2", "(24,)", 48), "its dtype is int16; use astype() for int8"},
-      {"a.npy", Npy(">f4", "(24,)", 96), "its dtype is '>f4'"},
+      {"a.npy", Npy("<c8", "(24,)", 192), "its dtype is c8"},
       {"a.npy", Npy("|i1", "(4, 2, 3)", 24), "its shape is 4x2x3"},
-      {"a.npy", Npy("|i1", "(2, 4, 3)", 24, "True"), "Fortran order"},
+      {"a.jpg", JpegWithOrientation(1).substr(0, JpegWithOrientation(1).size() - 5),
+       "it ends too soon"},
       {"a.npy", Npy("|i1", "(24,)", 23), "not a whole .npy file"},
       {"a.npy", Npy("|i1", "(24,)", 0).substr(0, 30), "not a whole .npy file"},
       {"a.PNG", std::string(24, 'x'), "not a whole PNG or JPEG"},
@@ -135,16 +175,15 @@ TEST_CASE("Real values that would saturate the input draw a warning") {
 }
 
 TEST_CASE("A PNG picture is turned as its EXIF chunk says") {
-  const std::string file = WithChunk(Png(2, 1, 1, "ab"), "eXIf", ExifTags(2));
+  const std::string prefix = GENERATE(""s, "Exif\0\0"s);
+  const std::string file = WithChunk(Png(2, 1, 1, "ab"), "eXIf", prefix + ExifTags(2));
   CHECK(AsText(Must(Read("a.png", file, {.dims = {1, 1, 2, 1}})).bytes) == "ba");
 }
 
 TEST_CASE("A PNG picture with any one bit flipped, or cut short, is refused") {
   const std::string whole =
       WithChunk(WithChunk(Png(4, 2, 1, "abcdefgh"), "eXIf", ExifTags(2)), "tRNS", "\0a"s);
-  const auto decodes = [](const std::string& file) {
-    return toolkit::DecodePicture(TextBytes(file), kTensor, {}).has_value();
-  };
+  const auto decodes = [](const std::string& file) { return Read("a.png", file).has_value(); };
   REQUIRE(decodes(whole));
   for (size_t bit = 0; bit < 8 * whole.size(); ++bit) {
     CAPTURE(bit, whole.size());
@@ -161,19 +200,117 @@ TEST_CASE("Colours are weighted for a grey input, and a transparent one counts a
   CHECK(AsText(Must(Read("a.png", file, {.dims = {1, 1, 3, 1}})).bytes) == "\x4C\x95\xFF");
 }
 
-TEST_CASE("Pixels are 0 to 1 for a float input, unless a range is given") {
+TEST_CASE("A float input's pixel range comes from the model, or must be given") {
   const model::TensorInfo tensor{.dims = {1, 1, 2, 1}, .type = DATA_TYPE_FLOAT32};
-  const std::string file = Png(2, 1, 1, "\0\xFF"s);
-  using Pair = std::array<float, 2>;
-  CHECK(Load<Pair>(Must(Read("a.png", file, tensor)).bytes) == Pair{0, 1});
-  CHECK(Load<Pair>(Must(Read("a.png", file, tensor, {{-1, 3}})).bytes) == Pair{-1, 3});
+  const toolkit::InputFile file = FileOf("a.png", Png(2, 1, 1, "\0\xFF"s));
+  const auto decode = [&](const model::LayerTable::Meaning& meaning, const PixelRange& given = {}) {
+    return toolkit::DecodeInput(file, EdgeOf(tensor, meaning), given);
+  };
+  const auto quantizing = [&](data_type type, float scale, int32_t zero_point) {
+    return decode({.quantizer = {{type, scale, zero_point}}});
+  };
+  using Pair = std::vector<float>;
+  CHECK(Floats(quantizing(DATA_TYPE_INT8, 0.98F, -128)) == Pair{0, 255});
+  CHECK(Floats(quantizing(DATA_TYPE_INT8, 1.0F / 255, -128)) == Pair{0, 1});
+  CHECK(Floats(quantizing(DATA_TYPE_UINT8, 0.0078F, 127)) == Pair{-1, 1});
+  CHECK(Floats(quantizing(DATA_TYPE_INT16, 255.0F / 32767, 0)) == Pair{0, 255});
+  CHECK(Floats(decode({{{-2, 2}}, {{DATA_TYPE_INT8, 1, -128}}})) == Pair{-2, 2});
+  CHECK(Floats(decode({{{-2, 2}}}, {{-1, 3}})) == Pair{-1, 3});
+  for (const auto& open : {decode({}), quantizing(DATA_TYPE_INT8, 0.0187F, -14),
+                           quantizing(DATA_TYPE_INT16, 1.0F / 32767, 0)}) {
+    CHECK(MustFail(open).code == toolkit::kNeedsPixelRange);
+  }
+}
+
+TEST_CASE("An integer input heeds only the metadata that agrees with it") {
+  const auto scale = [](model::TensorInfo tensor, PixelRange stated) {
+    return Must(toolkit::ChoosePixelScale(EdgeOf(tensor, {std::move(stated)}), {}));
+  };
+  const model::TensorInfo centred{.type = DATA_TYPE_UINT8, .zero_point = 128, .scale = 1.0F / 128};
+  CHECK(scale(centred, {{-1, 1}}).origin == Origin::kInputType);
+  CHECK(scale(centred, {{0, 255}}).origin == Origin::kInputType);
+  CHECK(scale(centred, {{-1, 1}, {-0.8, 0.9}, {-0.7, 0.6}}).origin == Origin::kMetadata);
+  CHECK(scale({.type = DATA_TYPE_INT16, .scale = 3e-5F}, {{0, 1}}).range == PixelRange{{0, 1}});
+  CHECK(scale({.type = DATA_TYPE_INT32}, {}).range == PixelRange{{0, 255}});
+}
+
+TEST_CASE("Each channel may have its own range, also where the channels come first") {
+  const std::string file = Png(2, 2, 3, "\xFF\0\0\0\xFF\0\0\0\xFF\xFF\xFF\xFF"s);
+  const PixelRange range{{0, 1}, {2, 3}, {4, 5}};
+  CHECK(Floats(Read("a.png", file, {.dims = {1, 2, 2, 3}, .type = DATA_TYPE_FLOAT32}, range)) ==
+        std::vector<float>{1, 2, 4, 0, 3, 4, 0, 2, 5, 1, 3, 5});
+  CHECK(Floats(Read("a.png", file, {.dims = {1, 3, 2, 2}, .type = DATA_TYPE_FLOAT32}, range)) ==
+        std::vector<float>{1, 0, 0, 1, 2, 3, 2, 3, 4, 4, 5, 5});
+  CHECK_THAT(MustFail(Read("a.png", file, {.dims = {1, 2, 2, 1}}, range)).reason,
+             Mentions("3 pairs, but the input has 1"));
+}
+
+TEST_CASE("A PNG picture of 16 bits keeps them, also when it is resized") {
+  const model::TensorInfo tensor{.dims = {1, 1, 2, 1}, .type = DATA_TYPE_FLOAT32};
+  CHECK(Floats(Read("a.png", PngOf16Bits({1001, 1002}), tensor, {{0, 65535}})) ==
+        std::vector<float>{1001, 1002});
+  CHECK(Floats(Read("a.png", PngOf16Bits({77, 77, 77, 77, 77}), tensor, {{0, 65535}})) ==
+        std::vector<float>{77, 77});
+  const model::TensorInfo narrow{.dims = {1, 1, 2, 1}, .type = DATA_TYPE_INT8, .scale = 1};
+  const toolkit::Input input = Must(Read("a.png", PngOf16Bits({257, 65535}), narrow));
+  CHECK(AsText(Must(toolkit::StoredValues(input, narrow))) == "\x81\x7F");
+}
+
+TEST_CASE("A PNG picture may have any number of text chunks") {
+  std::string file = Png(2, 1, 1, "ab");
+  for (int i = 0; i < 1100; ++i) file = WithChunk(file, "tEXt", "key\0text"s);
+  CHECK(AsText(Must(Read("a.png", file, {.dims = {1, 1, 2, 1}})).bytes) == "ab");
+}
+
+TEST_CASE("A .npy file may be in Fortran order, big-endian or of float16") {
+  CHECK(AsText(Must(Read("a.npy", Npy("|i1", "(2, 2, 3)", "agdjbhekcifl", "True"),
+                         {.dims = {1, 2, 2, 3}, .type = DATA_TYPE_INT8}))
+                   .bytes) == "abcdefghijkl");
+  const model::TensorInfo reals{.dims = {1, 1, 1, 3}, .type = DATA_TYPE_FLOAT32};
+  CHECK(Floats(Read("a.npy", Npy(">f4", "(3,)", "\x3F\x80\0\0\xC0\0\0\0\0\0\0\0"s), reals)) ==
+        std::vector<float>{1, -2, 0});
+  const std::vector<float> halves{-1.5F, 65504, 0x1p-24F};
+  CHECK(Floats(Read("a.npy", Npy("<f2", "(3,)", "\0\xBE\xFF\x7B\x01\0"s), reals)) == halves);
+  CHECK(Floats(Read("a.npy", Npy(">f2", "(3,)", "\xBE\0\x7B\xFF\0\x01"s), reals)) == halves);
+}
+
+TEST_CASE("A .npy file may have the model's own shape of five axes") {
+  const toolkit::ModelEdge edge{{.dims = {6, 2, 2, 2}, .type = DATA_TYPE_INT8},
+                                {.shape = {2, 3, 2, 2, 2}}};
+  CHECK(toolkit::DecodeInput(FileOf("a.npy", Npy("|i1", "(2, 3, 2, 2, 2)", 48)), edge, {}));
+  MustFail(toolkit::DecodeInput(FileOf("a.npy", Npy("|i1", "(3, 2, 2, 2, 2)", 48)), edge, {}));
+}
+
+TEST_CASE("With a range, an array of uint8 holds pixels") {
+  const model::TensorInfo tensor{.dims = {1, 1, 2, 1}, .type = DATA_TYPE_FLOAT32};
+  CHECK(Floats(Read("a.npy", Npy("|u1", "(2,)", "\0\xFF"s), tensor, {{-1, 1}})) ==
+        std::vector<float>{-1, 1});
+}
+
+TEST_CASE("A file settles the sizes that a model leaves open") {
+  using Sizes = std::vector<int64_t>;
+  const auto [name, contents, open, settled] =
+      GENERATE(table<std::string, std::string, Sizes, Sizes>({
+          {"a.png", Png(4, 2, 1, "abcdefgh"), {-1, -1, -1, 3}, {1, 2, 4, 3}},
+          {"a.png", Png(4, 2, 1, "abcdefgh"), {1, 3, -1, -1}, {1, 3, 2, 4}},
+          {"a.png", Png(4, 2, 1, "abcdefgh"), {1, -1, -1, -1}, {}},
+          {"a.jpg", JpegWithOrientation(6), {1, -1, -1, 1}, {1, 32, 16, 1}},
+          {"a.npy", Npy("<f4", "(5, 6, 3)", 0), {-1, -1, -1, 3}, {1, 5, 6, 3}},
+          {"a.npy", Npy("<f4", "(4, 7)", 0), {-1, 7}, {4, 7}},
+          {"a.npy", Npy("<f4", "(90,)", 0), {1, -1, -1, 3}, {}},
+          {"a.bin", std::string(120, 'x'), {-1, -1, 3}, {1, 10, 3}},
+          {"a.bin", std::string(120, 'x'), {1, -1, -1, 3}, {}},
+      }));
+  CHECK(Must(toolkit::ShapeFromFile(FileOf(name, contents), {open, 4})).value_or(Sizes()) ==
+        settled);
 }
 
 TEST_CASE("A photograph is turned as its EXIF orientation says") {
   // The corner to which the stored top left belongs: 0 and 1 are the top row, 2 and 3 the bottom.
   const auto [orientation, corner] =
       GENERATE(table<int, int>({{1, 0}, {2, 1}, {3, 3}, {4, 2}, {5, 0}, {6, 1}, {7, 3}, {8, 2}}));
-  const std::string file = JpegWithOrientation(static_cast<char>(orientation));
+  std::string file = JpegWithOrientation(static_cast<char>(orientation));
+  if (GENERATE(false, true)) file.insert(2, "\xFF\xFE\0\x0B"s + "a comment");
   const uint32_t width = orientation < 5 ? 32 : 16;
   const Bytes pixels = Must(Read("a.jpg", file, {.dims = {1, 512 / width, width, 1}})).bytes;
   const std::array corners{pixels[0], pixels[width - 1], pixels[512 - width], pixels[511]};
