@@ -47,7 +47,7 @@ std::optional<ElementType> BiasTypeOf(schema::Type stored) {
 }
 
 template <OneOf<schema::Convolution, schema::Depthwise, schema::TransposedConvolution> Table>
-Result<Options> Meaning(const Table& table) {
+Result<Options> OptionsFrom(const Table& table) {
   ConvolutionOptions options{.padding = TRY(PaddingOf(table.padding())),
                              .stride = {table.stride_down(), table.stride_across()},
                              .activation = TRY(ActivationOf(table.activation()))};
@@ -58,35 +58,35 @@ Result<Options> Meaning(const Table& table) {
   return options;
 }
 
-Result<Options> Meaning(const schema::Pool& table) {
+Result<Options> OptionsFrom(const schema::Pool& table) {
   return PoolOptions{.window = {table.height(), table.width()},
                      .padding = TRY(PaddingOf(table.padding())),
                      .stride = {table.stride_down(), table.stride_across()},
                      .activation = TRY(ActivationOf(table.activation()))};
 }
 
-Result<Options> Meaning(const schema::FullyConnected& table) {
+Result<Options> OptionsFrom(const schema::FullyConnected& table) {
   if (table.weights_format() != 0) return Unfit("its weights are in a shuffled format");
   return FullyConnectedOptions{.activation = TRY(ActivationOf(table.activation())),
                                .keeps_axes = table.keeps_axes(),
                                .bias_type = BiasTypeOf(table.bias_type())};
 }
 
-Result<Options> Meaning(const schema::BatchMatMul& table) {
+Result<Options> OptionsFrom(const schema::BatchMatMul& table) {
   return BatchMatMulOptions{table.transposes_first(), table.transposes_second()};
 }
 
 template <OneOf<schema::Add, schema::Subtract> Table>
-Result<Options> Meaning(const Table& table) {
+Result<Options> OptionsFrom(const Table& table) {
   return ArithmeticOptions{TRY(ActivationOf(table.activation())), table.shifts_powers_of_two()};
 }
 
 template <OneOf<schema::Multiply, schema::Divide> Table>
-Result<Options> Meaning(const Table& table) {
+Result<Options> OptionsFrom(const Table& table) {
   return ArithmeticOptions{TRY(ActivationOf(table.activation()))};
 }
 
-Result<Options> Meaning(const schema::Lstm& table) {
+Result<Options> OptionsFrom(const schema::Lstm& table) {
   if (table.diagonal()) return Unfit("its recurrent weights are diagonal");
   return LstmOptions{.activation = TRY(ActivationOf(table.activation())),
                      .cell_clip = table.cell_clip(),
@@ -94,11 +94,11 @@ Result<Options> Meaning(const schema::Lstm& table) {
                      .time_major = table.time_major()};
 }
 
-Result<Options> Meaning(const schema::Svdf& table) {
+Result<Options> OptionsFrom(const schema::Svdf& table) {
   return SvdfOptions{table.rank(), TRY(ActivationOf(table.activation()))};
 }
 
-Result<Options> Meaning(const schema::StridedSlice& table) {
+Result<Options> OptionsFrom(const schema::StridedSlice& table) {
   return StridedSliceOptions{.begin_mask = table.begin_mask(),
                              .end_mask = table.end_mask(),
                              .ellipsis_mask = table.ellipsis_mask(),
@@ -108,34 +108,34 @@ Result<Options> Meaning(const schema::StridedSlice& table) {
 }
 
 // Old converters wrote [0] for a scalar.
-Result<Options> Meaning(const schema::Reshape& table) {
+Result<Options> OptionsFrom(const schema::Reshape& table) {
   const Dims shape = DimsIn(table.shape());
   if (shape.empty()) return ReshapeOptions{};
   return ReshapeOptions{shape == Dims{0} ? Dims{} : shape};
 }
 
-Result<Options> Meaning(const schema::Squeeze& table) {
+Result<Options> OptionsFrom(const schema::Squeeze& table) {
   if (Count(table.axes()) > kMaxRank) return Unfit("it lists more than {} axes", kMaxRank);
   return SqueezeOptions{DimsIn(table.axes())};
 }
 
-Result<Options> Meaning(const schema::MirrorPad& table) {
+Result<Options> OptionsFrom(const schema::MirrorPad& table) {
   if (table.mode() == schema::MirrorMode::REFLECT) return MirrorPadOptions{.repeats_edge = false};
   if (table.mode() == schema::MirrorMode::SYMMETRIC) return MirrorPadOptions{.repeats_edge = true};
   return Unfit("its mode is neither REFLECT nor SYMMETRIC");
 }
 
-Result<Options> Meaning(const schema::Concatenation& table) {
+Result<Options> OptionsFrom(const schema::Concatenation& table) {
   TRY(RequireNoActivation(table.activation()));
   return AxisOptions{table.axis()};
 }
 
-Result<Options> Meaning(const schema::L2Normalization& table) {
+Result<Options> OptionsFrom(const schema::L2Normalization& table) {
   TRY(RequireNoActivation(table.activation()));
   return NoOptions{};
 }
 
-Result<Options> Meaning(const schema::VarHandle& table) {
+Result<Options> OptionsFrom(const schema::VarHandle& table) {
   if (Count<char>(table.container()) + Count<char>(table.name()) > kMaxNameBytes) {
     return Unfit("a variable's name has more than {} bytes", kMaxNameBytes);
   }
@@ -143,44 +143,46 @@ Result<Options> Meaning(const schema::VarHandle& table) {
 }
 
 template <OneOf<schema::Pack, schema::Unpack, schema::OneHot> Table>
-Result<Options> Meaning(const Table& table) {
+Result<Options> OptionsFrom(const Table& table) {
   return AxisOptions{table.axis()};
 }
 
 template <OneOf<schema::DepthToSpace, schema::SpaceToDepth> Table>
-Result<Options> Meaning(const Table& table) {
+Result<Options> OptionsFrom(const Table& table) {
   return BlockOptions{table.block()};
 }
 
 template <OneOf<schema::ResizeBilinear, schema::ResizeNearest> Table>
-Result<Options> Meaning(const Table& table) {
+Result<Options> OptionsFrom(const Table& table) {
   return ResizeOptions{table.align_corners(), table.half_pixel_centers()};
 }
 
 // The reference's window ends one channel short of the radius.
-Result<Options> Meaning(const schema::LocalResponse& table) {
+Result<Options> OptionsFrom(const schema::LocalResponse& table) {
   return LocalResponseOptions{table.radius(), table.radius(), table.bias(), table.alpha(),
                               table.beta()};
 }
 
-Result<Options> Meaning(const schema::Cumsum& table) {
+Result<Options> OptionsFrom(const schema::Cumsum& table) {
   return CumsumOptions{table.exclusive(), table.backwards()};
 }
 
-Result<Options> Meaning(const schema::Gather& table) {
+Result<Options> OptionsFrom(const schema::Gather& table) {
   return GatherOptions{table.axis(), table.batch_axes()};
 }
 
-Result<Options> Meaning(const schema::InstanceNorm& table) {
+Result<Options> OptionsFrom(const schema::InstanceNorm& table) {
   return NormOptions{table.epsilon(), TRY(ActivationOf(table.activation()))};
 }
 
-Result<Options> Meaning(const schema::RmsNorm& table) { return NormOptions{table.epsilon()}; }
-Result<Options> Meaning(const schema::Gelu& table) { return GeluOptions{table.approximate()}; }
-Result<Options> Meaning(const schema::LeakyRelu& table) { return LeakyReluOptions{table.slope()}; }
-Result<Options> Meaning(const schema::Softmax& table) { return SoftmaxOptions{table.beta()}; }
+Result<Options> OptionsFrom(const schema::RmsNorm& table) { return NormOptions{table.epsilon()}; }
+Result<Options> OptionsFrom(const schema::Gelu& table) { return GeluOptions{table.approximate()}; }
+Result<Options> OptionsFrom(const schema::LeakyRelu& table) {
+  return LeakyReluOptions{table.slope()};
+}
+Result<Options> OptionsFrom(const schema::Softmax& table) { return SoftmaxOptions{table.beta()}; }
 
-Result<Options> Meaning(const schema::Reducer& table) {
+Result<Options> OptionsFrom(const schema::Reducer& table) {
   return ReductionOptions{table.keeps_axes()};
 }
 
@@ -218,10 +220,10 @@ Result<Options> SkipTable(const schema::Operator& source) {
 template <class Table>
 Result<Options> ReadTable(const schema::Operator& source) {
   TRY(SkipTable<Table>(source));
-  if (const Table* table = source.options_as<Table>()) return Meaning(*table);
+  if (const Table* table = source.options_as<Table>()) return OptionsFrom(*table);
   flatbuffers::FlatBufferBuilder empty;
   empty.Finish(typename Table::Builder(empty).Finish());
-  return Meaning(*flatbuffers::GetRoot<Table>(empty.GetBufferPointer()));
+  return OptionsFrom(*flatbuffers::GetRoot<Table>(empty.GetBufferPointer()));
 }
 
 // Without a table, TensorFlow Lite turns `shifts_powers_of_two` off, although its default is on.

@@ -62,8 +62,9 @@ struct Lstm {
 };
 
 inline void CheckFields(const Lstm& op, Rules& rules) {
-  for (const uint32_t flag : {op.time_major, op.coupled, op.normalizes, op.projects})
+  for (const uint32_t flag : {op.time_major, op.coupled, op.normalizes, op.projects}) {
     rules.Flag(flag);
+  }
   rules.Require(op.projects != 0 || op.outputs == op.cells,
                 "an LSTM has not one output for each cell");
   const uint64_t steps = rules.Elements({op.batch, op.steps});
@@ -73,8 +74,9 @@ inline void CheckFields(const Lstm& op, Rules& rules) {
   rules.Multiplications(
       steps, rules.Elements({op.gates.size() + 1, op.cells, uint64_t{op.inputs} + op.outputs}));
   for (const Lstm::Gate& gate : op.gates) {
-    for (const Scale scale : {gate.input, gate.recurrent, gate.peephole, gate.norm})
+    for (const Scale scale : {gate.input, gate.recurrent, gate.peephole, gate.norm}) {
       rules.Check(scale);
+    }
   }
   rules.Check(op.hidden_scale);
   rules.Check(op.projection_scale);
