@@ -8,6 +8,7 @@
 #include "cli/model_flags.h"
 #include "model/tvn.h"
 #include "toolkit/diagnostics.h"
+#include "toolkit/model_file.h"
 
 namespace trinity::cli {
 namespace {
@@ -27,17 +28,14 @@ Status CheckTarget(const std::string& source, const std::string& target) {
   return Fail(EINVAL, "that would overwrite {}; the output is a .tvn file", target);
 }
 
-std::string Stem(const std::string& path) {
-  const std::string name = path.substr(path.rfind('/') + 1);
-  return name.substr(0, name.rfind('.'));
-}
-
 class Compile : public Command {
  public:
   std::vector<Argument> Arguments() override {
     return model_flags_.After({
         {"MODEL", &source_, "A quantized .tflite model", "", true},
         {"-o,--output", &target_, "The .tvn file to write", "FILE", true},
+        {"--name", &name_, "What reports call the model (default: after its file or folder)",
+         "NAME"},
         {"--io",
          &io_,
          "Types of the inputs and outputs (default: the source model's)",
@@ -57,7 +55,7 @@ class Compile : public Command {
   Result<int> Run() override {
     TRY(CheckTarget(source_, target_));
     model::CompileOptions options = TRY(model_flags_.ToOptions());
-    options.name = Stem(source_);
+    options.name = name_.empty() ? toolkit::DefaultName(source_) : name_;
     options.qasymm8_edges = io_ == "qasymm8";
     options.triv2_layout = layout_ == "triv2";
     options.tops = tops_;
@@ -80,6 +78,7 @@ class Compile : public Command {
  private:
   std::string source_;
   std::string target_;
+  std::string name_;
   std::string io_;
   std::string layout_;
   uint32_t tops_ = 8;

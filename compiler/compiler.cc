@@ -79,6 +79,9 @@ CompileResult<Translation> Translate(const Graph& graph, const CompileOptions& o
   if (options.tops != 2 && options.tops != 8) {
     return Fail(EINVAL, "there is no TRIV2 of {} TOPS; choose 2 or 8", options.tops);
   }
+  if (options.name.size() >= sizeof(npubin_meta::name)) {
+    return Fail(EINVAL, "the model's name has more than {} bytes", sizeof(npubin_meta::name) - 1);
+  }
   TRY(CheckGraph(graph));
   Attempt attempt;
   CompileResult<Translation> translation = attempt.Run(graph, options);

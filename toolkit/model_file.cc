@@ -1,11 +1,21 @@
 #include "toolkit/model_file.h"
 
 #include <algorithm>
+#include <filesystem>
 
 #include "base/text.h"
 #include "model/tvn.h"
 
 namespace trinity::toolkit {
+
+std::string DefaultName(const std::string& path) {
+  std::error_code ignored;
+  const std::filesystem::path file = std::filesystem::absolute(path, ignored).lexically_normal();
+  const std::string folder = file.parent_path().filename();
+  const std::string name =
+      file.stem() == "model" && !folder.empty() ? folder : file.stem().string();
+  return name.substr(0, sizeof(npubin_meta::name) - 1);
+}
 
 bool NeedsCompiling(const std::string& path, ByteView file) {
   return model::IsSourceModel(file) ||
@@ -36,7 +46,7 @@ model::CompileResult<model::Compiled> ToTvn(const std::string& path, Bytes file,
                                             model::CompileOptions options,
                                             std::span<const InputFile> inputs) {
   if (NeedsCompiling(path, file)) {
-    options.name = path.substr(path.rfind('/') + 1);
+    if (options.name.empty()) options.name = DefaultName(path);
     const model::CompileResult<model::Graph> graph = model::ReadGraph(file, options.signature);
     if (!graph) return tl::unexpected(graph.error());
     if (options.input_shapes.empty()) options.input_shapes = TRY(ShapesFromFiles(*graph, inputs));
@@ -48,6 +58,7 @@ model::CompileResult<model::Compiled> ToTvn(const std::string& path, Bytes file,
   if (!options.input_shapes.empty() || !options.signature.empty() || !options.outputs.empty()) {
     return Fail(EINVAL, "input shapes, a signature and outputs need the .tflite file");
   }
+  if (!options.name.empty()) return Fail(EINVAL, "a compiled model keeps the name that it has");
   if (options.keep_layers) {
     return Fail(EINVAL, "a compiled model does not keep its layers; give the .tflite file");
   }

@@ -20,7 +20,8 @@ Result<Bytes> Source::Read() const {
 }
 
 model::CompileOptions Source::Options() const {
-  model::CompileOptions options{.signature = signature, .outputs = StringsOf(outputs)};
+  model::CompileOptions options{
+      .name = name, .signature = signature, .outputs = StringsOf(outputs)};
   Json::parse(input_shapes).get_to(options.input_shapes);
   return options;
 }

@@ -17,6 +17,7 @@ struct Source {
   const char* input_shapes;  // JSON
   const char* signature;
   const char* const* outputs;
+  const char* name;
 };
 
 // The toolkit::Spelling of `triv2.load`.

@@ -68,6 +68,7 @@ class Source:
     input_shapes: tuple[tuple[int, ...], ...]
     signature: str
     outputs: tuple[str, ...]
+    name: str
 
     @staticmethod
     def read(
@@ -75,12 +76,13 @@ class Source:
         input_shapes: Sequence[Sequence[int]],
         signature: str,
         outputs: Sequence[str],
+        name: str,
     ) -> "Source":
         shapes = tuple(tuple(map(operator.index, shape)) for shape in input_shapes)
         if not all(0 < size < 2**31 for shape in shapes for size in shape):
             raise ValueError(f"input_shapes is {shapes}, but must hold positive sizes")
         names = (outputs,) if isinstance(outputs, str) else tuple(outputs)
-        return Source(os.fspath(path), _read(os.fspath(path)), shapes, signature, names)
+        return Source(os.fspath(path), _read(os.fspath(path)), shapes, signature, names, name)
 
     def argument(self) -> _native.SourceArgument:
         contents = self.contents
@@ -92,6 +94,7 @@ class Source:
             json.dumps(self.input_shapes).encode(),
             _native.string(self.signature),
             _native.strings(self.outputs),
+            _native.string(self.name),
         )
 
 

@@ -170,9 +170,25 @@ TEST_CASE("triv2 compile writes the model that its flags ask for") {
                                  "--layout", "triv2", "--tops", "2"});
   CHECK(outcome.status == 0);
   const CompileOptions options{
-      .name = "model", .qasymm8_edges = true, .triv2_layout = true, .tops = 2};
+      .name = "shapes", .qasymm8_edges = true, .triv2_layout = true, .tops = 2};
   CHECK(Difference(FileBytes(folder / "m.tvn"), Must(Compile(FileBytes(source), options)).tvn) ==
         kSame);
+}
+
+TEST_CASE("A model is named by --name, or else after its file") {
+  const TempDir folder;
+  const std::string source = folder.Write(
+      "faces.v2.tflite", AsText(FileBytes(SourcePath("examples/shapes/model.tflite"))));
+  const auto name = [&] {
+    return std::string(Must(ParseHeader(FileBytes(folder / "m.tvn"))).name);
+  };
+  Triv2({"compile", source, "-o", folder / "m.tvn"});
+  CHECK(name() == "faces.v2");
+  Triv2({"compile", source, "-o", folder / "m.tvn", "--name", "front door"});
+  CHECK(name() == "front door");
+  CHECK_THAT(
+      Triv2({"compile", source, "-o", folder / "m.tvn", "--name", std::string(128, 'n')}).err,
+      Mentions("more than 127 bytes"));
 }
 
 TEST_CASE("triv2 compile names what is wrong, and writes nothing") {

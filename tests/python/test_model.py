@@ -184,6 +184,14 @@ def test_the_metadata_gives_the_pixel_range_and_the_labels() -> None:
         triv2.load(samples.public("faults/inputs/identity_float32.tflite")).read_input(star)
 
 
+def test_a_model_takes_a_name_and_errors_name_keywords() -> None:
+    with pytest.raises(ValueError, match="name has more than 127 bytes"):
+        triv2.load(MODEL, name="n" * 128)
+    assert triv2.load(MODEL, name="front door").inputs[0].name == "picture"
+    with pytest.raises(ValueError, match="choose one that it has with signature="):
+        triv2.load(MODEL, signature="absent")
+
+
 def test_the_example_counts_a_misfiled_picture(tmp_path: Path) -> None:
     for folder, name in [("star", "star"), ("ring", "ring"), ("ring", "cross"), ("all", "square")]:
         (tmp_path / folder).mkdir(exist_ok=True)
