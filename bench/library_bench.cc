@@ -58,6 +58,7 @@ Result<Way> WithDeviceBuffers(npudev_h dev, uint32_t model_id, const npubin_meta
   for (generic_buffers& side : sides) {
     TRY(Check(allocNPU_genericBuffers(dev, &side)));
     for (const generic_buffer& buffer : Listed(side)) {
+      std::memset(buffer.addr, 0, buffer.size);
       if (mprotect(buffer.addr, buffer.size, PROT_NONE) != 0) return FailErrno("mprotect");
     }
   }

@@ -3,7 +3,7 @@ find_package(nlohmann_json REQUIRED)
 pkg_check_modules(MD REQUIRED IMPORTED_TARGET libmd)
 
 add_executable(triv2
-  compile.cc
+  check_report.cc compile.cc
   control.cc
   counters.cc
   doctor.cc

@@ -1,28 +1,12 @@
 #include "base/file.h"
+#include "cli/check_report.h"
 #include "cli/commands.h"
-#include "cli/json_output.h"
 #include "cli/output_files.h"
 #include "daemon/launcher/launcher.h"
 #include "emul/device/faults/rule_text.h"
 
 namespace trinity::cli {
 namespace {
-
-Status WriteFindings(const std::string& path, const std::vector<emul::Finding>& findings) {
-  Json list = Json::array();
-  for (const emul::Finding& finding : findings) {
-    list.push_back({{"kind", emul::kFindingKinds[finding.kind]},
-                    {"pid", finding.who.pid},
-                    {"message", finding.message},
-                    {"tid", finding.who.tid},
-                    {"name", finding.who.name},
-                    {"call", finding.call},
-                    {"history", finding.history},
-                    {"advice", finding.advice},
-                    {"count", finding.count}});
-  }
-  return ReplaceFile(path, TextBytes(JsonText({{"version", kJsonVersion}, {"findings", list}})));
-}
 
 class RunCommand : public Command {
  public:
@@ -39,7 +23,10 @@ class RunCommand : public Command {
          .target = &ignored_kinds_,
          .help = "Check, but not for this kind of mistake",
          .value_name = "KIND"},
-        {"--check-report", &report_paths_, "Check, and write the findings as JSON", "FILE"},
+        {"--check-report", &report_paths_,
+         "Check, and write the findings as JSON, or as SARIF to a .sarif file", "FILE"},
+        {"--check-trap", &options_.stops_at_findings,
+         "Check, and stop the thread at each finding with SIGTRAP, for a debugger"},
         {"--fault", &faults_, "Inject a fault, as in RUN_INPUT:ECANCELED,nth=3; see `triv2 fault`",
          "RULE"},
         {.names = "--nodes",
@@ -106,7 +93,7 @@ class RunCommand : public Command {
 
   // The ignored kinds add to those that the settings have.
   Result<Settings> LoadSettingsWithChecks() {
-    if (check_ || !ignored_kinds_.empty() || !report_paths_.empty()) {
+    if (check_ || options_.stops_at_findings || !ignored_kinds_.empty() || !report_paths_.empty()) {
       flags_.assignments.emplace_back("device.check=true");
     }
     if (ignored_kinds_.empty()) return LoadSettings(flags_);

@@ -11,6 +11,8 @@
 #include <sys/user.h>
 
 #include <cstdint>
+#include <iterator>
+#include <vector>
 
 namespace trinity::processor {
 
@@ -39,6 +41,7 @@ inline constexpr Abi kAbi64{AUDIT_ARCH_X86_64, SYS_ioctl, SYS_close, SYS_memfd_c
 inline constexpr Abi kAbi32{AUDIT_ARCH_I386, 54, 6, 356};
 inline constexpr PathCalls32 kPathCalls32{295, 300, 305, 307, 383};
 using Wide32 [[gnu::aligned(4)]] = uint64_t;  // as a 32-bit program's structs hold one
+inline constexpr int kDwarfStackPointer = 7;  // of a 64-bit program
 
 struct Registers {
   user_regs_struct raw;
@@ -54,6 +57,14 @@ struct Registers {
   long syscall_number() const { return static_cast<long>(raw.orig_rax); }
   int result() const { return static_cast<int>(raw.rax); }
   void set_result(long value) { raw.rax = value; }
+
+  uint64_t instruction() const { return raw.rip; }
+  std::vector<uint64_t> InDwarfOrder() const {
+    if (is_32_bit())
+      return {raw.rax, raw.rcx, raw.rdx, raw.rbx, raw.rsp, raw.rbp, raw.rsi, raw.rdi};
+    return {raw.rax, raw.rdx, raw.rcx, raw.rbx, raw.rsi, raw.rdi, raw.rbp, raw.rsp,
+            raw.r8,  raw.r9,  raw.r10, raw.r11, raw.r12, raw.r13, raw.r14, raw.r15};
+  }
 
   // However a 32-bit program entered the kernel, it returns to just after an `int $0x80`.
   void AimAt(long number, uint64_t first, uint64_t second) {
@@ -71,6 +82,7 @@ inline constexpr Abi kAbi64{AUDIT_ARCH_AARCH64, SYS_ioctl, SYS_close, SYS_memfd_
 inline constexpr Abi kAbi32{AUDIT_ARCH_ARM, 54, 6, 385};
 inline constexpr PathCalls32 kPathCalls32{322, 327, 332, 334, 397};
 using Wide32 = uint64_t;
+inline constexpr int kDwarfStackPointer = 31;
 
 struct Registers {
   // The kernel gives the set that the thread has, and tells which by its size.
@@ -101,6 +113,14 @@ struct Registers {
     } else {
       a64.regs[0] = value;
     }
+  }
+
+  uint64_t instruction() const { return is_32_bit() ? a32[15] : a64.pc; }
+  std::vector<uint64_t> InDwarfOrder() const {
+    if (is_32_bit()) return {a32, a32 + 16};
+    std::vector<uint64_t> all(std::begin(a64.regs), std::end(a64.regs));
+    all.push_back(a64.sp);
+    return all;
   }
 
   void AimAt(long number, uint64_t first, uint64_t second) {

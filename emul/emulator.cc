@@ -70,7 +70,8 @@ Result<std::unique_ptr<Emulator>> Emulator::Create(EventLoop& loop, const Settin
 Emulator::Emulator(EventLoop& loop, const Settings& settings, trinity_emul_transport transport)
     : parts_(std::make_unique<Parts>(loop, settings, transport)) {
   Common& common = parts_->common;
-  const auto add_runner = [&](const Settings& its_settings, uint32_t index) -> Runner& {
+  const auto add_runner = [this, &loop, &common, transport](const Settings& its_settings,
+                                                            uint32_t index) -> Runner& {
     const WorkerPlan plan{its_settings, index, /*serves_strangers=*/transport == TRINITY_EMUL_CUSE};
     parts_->runners.push_back(std::make_unique<WorkerRunner>(loop, parts_->publisher, plan));
     return *common.runners.emplace_back(parts_->runners.back().get());
@@ -81,7 +82,8 @@ Emulator::Emulator(EventLoop& loop, const Settings& settings, trinity_emul_trans
     common.counters.emplace_back(index, BackendName(settings.backend));
   }
   if (settings.check) {
-    common.checker = &parts_->checker.emplace(common, add_runner(parts_->survey_settings, 0));
+    common.checker = &parts_->checker.emplace(
+        common, [this, add_runner]() -> Runner& { return add_runner(parts_->survey_settings, 0); });
   }
   for (uint32_t index = 0; index < settings.device_count; ++index) {
     parts_->devices.push_back(std::make_unique<Triv2Device>(common, index));
@@ -106,6 +108,10 @@ Status Emulator::StartTrace(const std::string& path, bool with_records) {
 Status Emulator::FinishTrace() {
   auto trace = std::exchange(parts_->common.trace, std::nullopt);
   return trace ? trace->Close() : Status();
+}
+
+void Emulator::SetDebugger(Debugger* debugger) {
+  if (parts_->checker) parts_->checker->SetDebugger(debugger);
 }
 
 std::vector<Finding> Emulator::FinishChecks() {

@@ -30,6 +30,9 @@ class Emulator {
   Status StartTrace(const std::string& path, bool with_records);
   Status FinishTrace();
 
+  // For device.check. It must outlast this.
+  void SetDebugger(Debugger* debugger);
+
   // Answers every waiting caller with ECANCELED, and refuses further runs and buffers. It waits for
   // the workers to end.
   void ShutDown();

@@ -8,9 +8,10 @@ set(NPU_API_VERSION ${NPU_API_MAJOR}.${NPU_API_MINOR}.${NPU_API_EXTRA})
 
 # The library as C++, which `triv2` links too.
 trinity_library(host
-  SOURCES checks.cc conversion.cc device_buffer.cc device_model.cc dma_bufs.cc element_types.cc handle.cc
-          handle_requests.cc operands.cc output_ownership.cc posted_drivers.cc profiles.cc run.cc
-          run_queue.cc run_watch.cc
+  SOURCES buffer_watch.cc call_stack.cc checks.cc conversion.cc device_buffer.cc device_model.cc
+          dma_bufs.cc element_types.cc handle.cc handle_requests.cc memory_checkers.cc operands.cc
+          output_ownership.cc posted_drivers.cc profiles.cc run.cc run_queue.cc run_watch.cc
+          tripwires.cc
   USES trinity_ioctl_client trinity_log trinity_model)
 target_include_directories(trinity_host PUBLIC include)
 

@@ -6,7 +6,7 @@
 #include <exception>
 #include <memory>
 
-#include "host/checks.h"
+#include "host/call_stack.h"
 #include "host/handle.h"
 
 namespace trinity::host {
@@ -30,10 +30,11 @@ int Report(const char* function, const std::exception& exception);
 // Fails with EINVAL, naming the parameter, if `pointer` is null.
 Status Require(const void* pointer, const char* parameter);
 
-// Runs the body of a C function, which returns a Status or a Result<int>.
+// Runs the body of a C function, which returns a Status or a Result<int>. It is inlined so that the
+// return address is that of the C function, and so must any helper between the two be.
 template <class Body>
-int Call(const char* function, const Body& body) {
-  current_call = function;
+[[gnu::always_inline]] inline int Call(const char* function, const Body& body) {
+  const EntryScope entered({function, __builtin_return_address(0)});
   try {
     const auto result = body();
     if (!result) return Report(function, result.error());
@@ -49,7 +50,7 @@ int Call(const char* function, const Body& body) {
 
 // The same, for a body that takes the Handle.
 template <class Body>
-int Call(const char* function, npudev_h dev, const Body& body) {
+[[gnu::always_inline]] inline int Call(const char* function, npudev_h dev, const Body& body) {
   return Call(function, [&]() -> std::invoke_result_t<Body, Handle&> {
     const std::shared_ptr<Handle> handle = TRY(FindHandle(dev));
     return body(*handle);

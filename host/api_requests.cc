@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "host/api.h"
 #include "host/c_values.h"
+#include "host/checks.h"
 
 using namespace trinity;
 using namespace trinity::host;
@@ -59,8 +60,9 @@ npu_profile ToC(const RunProfile& profile) {
           .layers = layers.release()};
 }
 
-int GetProfile(const char* function, npudev_h dev, int req_id, const profile_level_type& level,
-               npu_profile* profile) {
+[[gnu::always_inline]] inline int GetProfile(const char* function, npudev_h dev, int req_id,
+                                             const profile_level_type& level,
+                                             npu_profile* profile) {
   return Call(function, dev, [&](Handle& handle) -> Status {
     TRY(Require(profile, "profile"));
     *profile = {};
@@ -72,6 +74,7 @@ int GetProfile(const char* function, npudev_h dev, int req_id, const profile_lev
     const Status kept = KeepFileIn(TRY(LibrarySettings()).profile_folder, fetched);
     if (!kept) log::Error("{}: NE_PREFIX_PROFILE: {}", function, kept.error().reason);
     *profile = ToC(fetched);
+    NoteProfile(handle.shared_node(), req_id, profile->layers);
     return {};
   });
 }
@@ -198,6 +201,10 @@ int getNPU_profile_opt(npudev_h dev, int req_id, npu_profile_opt opt, npu_profil
 
 void putNPU_profile(npu_profile* profile) {
   if (profile == nullptr) return;
+  Call(__func__, [&]() -> Status {
+    NoteProfilePut(profile->layers);
+    return {};
+  });
   free(profile->prof_path);
   free(profile->layers);
   *profile = {};

@@ -111,6 +111,19 @@ void Conversion::FromModel(ByteView stored, MutableByteView caller) const {
   }
 }
 
+std::string Conversion::DescribeSaturation(ByteView caller) const {
+  if (!encoding_ || IsInteger(encoding_->type) || !IsInteger(tensor_.type)) return "";
+  const auto [lowest, highest] = RangeOf(EncodingOf(tensor_));
+  // A value at the very end of the range may round past it.
+  const double slack = (highest - lowest) * 2 / 255;
+  const uint64_t outside =
+      CountOutside(*encoding_, caller.first(CallerSize()), lowest - slack, highest + slack);
+  const uint64_t percent = 100 * outside / model::ElementCount(tensor_);
+  if (percent < 10) return "";
+  return fmt::format("{}% of its values lie outside the input's range of {:.4g} to {:.4g}", percent,
+                     lowest, highest);
+}
+
 void Conversion::Regroup(uint32_t from_group, ByteView from, uint32_t to_group,
                          MutableByteView to) const {
   const uint64_t to_size = SizeWithGroup(to_group, tensor_.type);

@@ -25,6 +25,9 @@ class Conversion {
   void ToModel(ByteView caller, MutableByteView stored) const;
   void FromModel(ByteView stored, MutableByteView caller) const;
 
+  // Empty unless a tenth or more of the caller's real values lie outside what the tensor can hold.
+  std::string DescribeSaturation(ByteView caller) const;
+
  private:
   Conversion() = default;
   uint64_t SizeWithGroup(uint32_t group, data_type type) const;

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <pthread.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -11,16 +10,16 @@
 #include <utility>
 
 #include "base/file.h"
+#include "host/buffer_watch.h"
 #include "host/c_values.h"
 #include "host/checks.h"
-#include "host/run_watch.h"
+#include "host/memory_checkers.h"
 
 namespace trinity::host {
 namespace {
 
 // The segment table holds offsets of 32 bits.
 constexpr uint64_t kMaxBufferBytes = uint64_t{1} << 32;
-constexpr size_t kMaxCleanedRemembered = 256;
 
 struct LiveBuffers {
   std::mutex mutex;
@@ -75,6 +74,15 @@ Result<Region> ReadWholeFile(const char* path, uint64_t size) {
 Failure UnknownType(const generic_buffer& buffer) {
   return Fail(EINVAL, "a buffer's type is {}, not BUFFER_MAPPED, BUFFER_DMABUF or BUFFER_FILE",
               NumberOf(buffer.type));
+}
+
+// Cleaning marks the structure, but not the copies that the application has made of it.
+std::optional<BufferWatch::Cleaned> CleanedBufferOf(const generic_buffer& buffer) {
+  const auto address = reinterpret_cast<uintptr_t>(buffer.addr);
+  return BufferWatch::FindCleaned([&](const BufferWatch::Cleaned& each) {
+    if (address == 0) return buffer.dmabuf == -1 && buffer.size <= each.bytes_asked;
+    return address - reinterpret_cast<uintptr_t>(each.address) < each.bytes_asked;
+  });
 }
 
 }  // namespace
@@ -155,87 +163,67 @@ Status BufferPool::Allocate(generic_buffer& buffer) {
   if (buffer.type == BUFFER_FILE) return {};
   if (buffer.size == 0) return Fail(EINVAL, "a buffer's size is 0");
   SharedBuffer memory = TRY(DeviceBuffer::Allocate(node_, buffer.size));
-  buffer.addr = memory->bytes().data();
+  std::shared_ptr<BufferWatch> watch;
+  if (HasChecks(*node_)) watch = TRY(BufferWatch::Create(node_, memory, buffer.size));
+  const MutableByteView pages = watch ? watch->pages() : memory->bytes();
+  buffer.addr = pages.data();
   buffer.dmabuf = memory->fd();
   buffer.offset = 0;
-  NoteBuffer(*node_, TRINITY_EMUL_NOTE_BUFFER, memory->fd());
+  NoteBuffer(*node_, TRINITY_EMUL_NOTE_BUFFER, memory->fd(), buffer.addr, buffer.size);
+  AnnounceAllocation(pages, buffer.size);
+  Cleanup end_watch([pages, watch] {
+    AnnounceRelease(pages);
+    if (watch) watch->Clean();
+  });
   const std::scoped_lock lock(mutex_);
   buffers_.emplace(reinterpret_cast<uintptr_t>(buffer.addr),
-                   Allocation{std::move(memory), buffer.size});
+                   Allocation{std::move(memory), std::move(end_watch)});
   return {};
 }
 
 Status BufferPool::Release(generic_buffer& buffer) {
   if (NumberOf(buffer.type) > BUFFER_FILE) return UnknownType(buffer);
   if (buffer.type == BUFFER_FILE) return {};
-  const std::scoped_lock lock(mutex_);
-  const auto released = buffers_.extract(reinterpret_cast<uintptr_t>(buffer.addr));
-  if (!released) {
-    if (const Cleaned* cleaned = FindCleaned(buffer)) {
-      ReportMistake(
-          *node_,
-          {.kind = TRINITY_EMUL_DOUBLE_FREE,
-           .message = fmt::format("The buffer of {} bytes has already been freed by {}.",
-                                  cleaned->bytes_asked, cleaned->call),
-           .advice = "clean each buffer once. A copy of its structure is the same buffer."});
-    }
-    return Fail(EINVAL, "the buffer was not allocated through this handle, or is already clean");
+  if (const std::scoped_lock lock(mutex_);
+      buffers_.erase(reinterpret_cast<uintptr_t>(buffer.addr)) != 0) {
+    buffer.addr = nullptr;
+    buffer.dmabuf = -1;
+    return {};
   }
-  if (HasChecks(*node_)) {
-    const DeviceBuffer& memory = *released.mapped().memory;
-    RunWatch::CheckCleaning(*node_, memory);
-    memory.MarkCleaned();
-    NoteBuffer(*node_, TRINITY_EMUL_NOTE_OWN_BUFFER, memory.fd());
-    if (cleaned_.size() == kMaxCleanedRemembered) cleaned_.pop_back();
-    cleaned_.push_front({buffer.addr, released.mapped().bytes_asked, current_call});
+  if (const auto cleaned = CleanedBufferOf(buffer)) {
+    ReportMistake(*node_,
+                  {.kind = TRINITY_EMUL_DOUBLE_FREE,
+                   .message = fmt::format("The buffer of {} bytes has already been freed by {}.",
+                                          cleaned->bytes_asked, cleaned->call),
+                   .advice = "clean each buffer once. A copy of its structure is the same buffer.",
+                   .address = cleaned->address});
   }
-  buffer.addr = nullptr;
-  buffer.dmabuf = -1;
-  return {};
+  return Fail(EINVAL, "the buffer was not allocated through this handle, or is already clean");
 }
 
-// Release marks the structure, but not the copies that the application has made of it.
-const BufferPool::Cleaned* BufferPool::FindCleaned(const generic_buffer& buffer) const {
-  const auto found = std::ranges::find_if(cleaned_, [&](const Cleaned& each) {
-    if (buffer.addr != nullptr) return buffer.addr == each.address;
-    return buffer.dmabuf == -1 && buffer.size <= each.bytes_asked;
-  });
-  return found != cleaned_.end() ? &*found : nullptr;
-}
-
-void BufferPool::CheckUse(const generic_buffer& buffer) const {
+Result<std::optional<Region>> BufferPool::ResolveCleaned(const generic_buffer& buffer) const {
   const bool is_mapped = NumberOf(buffer.type) == BUFFER_MAPPED;
-  if (!is_mapped && NumberOf(buffer.type) != BUFFER_DMABUF) return;
-  for (const auto& [address, allocation] : buffers_) {
-    const uint64_t offset =
-        is_mapped ? reinterpret_cast<uintptr_t>(buffer.addr) - address : buffer.offset;
-    const DeviceBuffer& memory = *allocation.memory;
-    if (is_mapped ? offset >= memory.bytes().size() : buffer.dmabuf != memory.fd()) continue;
-    if (RangeFits(offset, buffer.size, allocation.bytes_asked)) return;
-    return ReportMistake(
-        *node_,
-        {.kind = TRINITY_EMUL_SHORT_BUFFER,
-         .subject = std::to_string(buffer.size),
-         .message = fmt::format(
-             "The call uses {} bytes from byte {} of a buffer, but only {} bytes were asked for.",
-             buffer.size, offset, allocation.bytes_asked),
-         .advice = "allocate all that you use. Only rounding to pages hides this.",
-         .fd = memory.fd()});
+  if (!is_mapped && NumberOf(buffer.type) != BUFFER_DMABUF) return std::nullopt;
+  const std::optional<BufferWatch::Cleaned> cleaned = CleanedBufferOf(buffer);
+  // The descriptor counts, and the address may be left from an earlier use of the structure.
+  if (!cleaned || (!is_mapped && fcntl(buffer.dmabuf, F_GETFD) >= 0)) return std::nullopt;
+  // The device reports that one when it is submitted.
+  if (SharedBuffer held = cleaned->memory.lock(); held && is_mapped && buffer.addr != nullptr) {
+    return TRY(Slice(std::move(held), static_cast<std::byte*>(buffer.addr) - cleaned->address,
+                     buffer.size));
   }
-  // An address that is mapped again belongs to something new.
-  const Cleaned* cleaned = is_mapped || buffer.dmabuf == -1 ? FindCleaned(buffer) : nullptr;
-  if (cleaned == nullptr || msync(buffer.addr, 1, MS_ASYNC) == 0) return;
   ReportMistake(*node_,
                 {.kind = TRINITY_EMUL_USE_AFTER_FREE,
                  .message = fmt::format("The call names a buffer of {} bytes that {} has freed.",
                                         cleaned->bytes_asked, cleaned->call),
-                 .advice = "clean a buffer only after the last call that names it."});
+                 .advice = "clean a buffer only after the last call that names it.",
+                 .address = cleaned->address});
+  return Fail(is_mapped ? EINVAL : EBADF, "the buffer has been cleaned");
 }
 
 Result<Region> BufferPool::Resolve(const generic_buffer& buffer) const {
   if (HasChecks(*node_)) {
-    const std::scoped_lock lock(mutex_);
-    CheckUse(buffer);
+    if (std::optional<Region> held = TRY(ResolveCleaned(buffer))) return *std::move(held);
   }
   switch (NumberOf(buffer.type)) {
     case BUFFER_MAPPED:

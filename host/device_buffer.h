@@ -3,12 +3,11 @@
 
 #include <typedef.h>
 
-#include <atomic>
-#include <deque>
 #include <map>
 #include <memory>
 #include <mutex>
 
+#include "base/cleanup.h"
 #include "base/file.h"
 #include "base/mapping.h"
 #include "base/unique_fd.h"
@@ -46,10 +45,6 @@ class DeviceBuffer {
   MutableByteView bytes() const { return mapping_.bytes(); }
   const Inode& inode() const { return inode_; }
 
-  // Whether the application has given it back, though a model or a request still holds it.
-  bool is_cleaned() const { return is_cleaned_; }
-  void MarkCleaned() const { is_cleaned_ = true; }
-
  private:
   static Result<SharedBuffer> Map(SharedNode owner, UniqueFd fd, uint64_t size);
 
@@ -57,7 +52,6 @@ class DeviceBuffer {
   UniqueFd fd_;
   Inode inode_{};
   Mapping mapping_;
-  mutable std::atomic<bool> is_cleaned_ = false;
 };
 
 // Some bytes, and what keeps them alive. With neither owner they are the application's own.
@@ -89,25 +83,17 @@ class BufferPool {
  private:
   struct Allocation {
     SharedBuffer memory;
-    uint64_t bytes_asked;
-  };
-
-  struct Cleaned {
-    const void* address;
-    uint64_t bytes_asked;
-    const char* call;
+    Cleanup watch;  // ends what the checks and the sanitizers know of it
   };
 
   Result<Region> ResolveAddress(void* address, uint64_t size) const;
-  // For the checks. These need `mutex_`.
-  const Cleaned* FindCleaned(const generic_buffer& buffer) const;
-  void CheckUse(const generic_buffer& buffer) const;
+  // For the checks. It gives the memory of a cleaned buffer that a request still holds.
+  Result<std::optional<Region>> ResolveCleaned(const generic_buffer& buffer) const;
 
   SharedNode node_;
   mutable std::mutex mutex_;
   // Highest address first, so that lower_bound finds the buffer around an address.
   std::map<uintptr_t, Allocation, std::greater<>> buffers_;
-  std::deque<Cleaned> cleaned_;  // the latest first, if there are checks
 };
 
 }  // namespace trinity::host

@@ -57,12 +57,6 @@ constexpr std::array<Codec, DATA_TYPE_MODEL> kCodecs{
     kCodec<int16_t>,  kCodec<uint16_t>, kCodec<int32_t>, kCodec<uint32_t>, kCodec<int64_t>,
     kCodec<uint64_t>, kCodec<float>,    kCodec<double>};
 
-std::pair<double, double> RangeOf(const Encoding& encoding) {
-  const Codec& codec = kCodecs[encoding.type];
-  return {encoding.scale * (codec.lowest - encoding.zero_point),
-          encoding.scale * (codec.highest - encoding.zero_point)};
-}
-
 // True for the same real numbers in int8 and in uint8.
 bool DifferInTopBit(const Encoding& from, const Encoding& to) {
   const double shift = kCodecs[to.type].lowest - kCodecs[from.type].lowest;
@@ -75,6 +69,26 @@ bool DifferInTopBit(const Encoding& from, const Encoding& to) {
 data_type PlainType(data_type type) {
   if (type == DATA_TYPE_QASYMM8) return DATA_TYPE_UINT8;
   return type == DATA_TYPE_QSYMM16 ? DATA_TYPE_INT16 : type;
+}
+
+std::pair<double, double> RangeOf(const Encoding& encoding) {
+  const Codec& codec = kCodecs[encoding.type];
+  return {encoding.scale * (codec.lowest - encoding.zero_point),
+          encoding.scale * (codec.highest - encoding.zero_point)};
+}
+
+uint64_t CountOutside(const Encoding& encoding, ByteView elements, double lowest, double highest) {
+  const size_t size = model::ElementSize(encoding.type);
+  uint64_t outside = 0;
+  std::array<double, 512> chunk;
+  while (elements.size() >= size) {
+    const auto reals = std::span(chunk).first(std::min(chunk.size(), elements.size() / size));
+    kCodecs[encoding.type].read(encoding, elements, reals);
+    outside += std::ranges::count_if(
+        reals, [&](double real) { return std::isnan(real) || real < lowest || real > highest; });
+    elements = elements.subspan(reals.size() * size);
+  }
+  return outside;
 }
 
 bool Holds(const Encoding& outer, const Encoding& inner) {

@@ -3,6 +3,8 @@
 
 #include <typedef.h>
 
+#include <utility>
+
 #include "base/bytes.h"
 
 namespace trinity::host {
@@ -18,6 +20,12 @@ bool IsInteger(data_type type);
 
 // DATA_TYPE_UINT8 for QASYMM8, DATA_TYPE_INT16 for QSYMM16, and otherwise `type`.
 data_type PlainType(data_type type);
+
+// The lowest and the highest real number.
+std::pair<double, double> RangeOf(const Encoding& encoding);
+
+// How many of the elements are not real numbers from `lowest` to `highest`.
+uint64_t CountOutside(const Encoding& encoding, ByteView elements, double lowest, double highest);
 
 // Whether the range of `outer` includes that of `inner`.
 bool Holds(const Encoding& outer, const Encoding& inner);

@@ -39,6 +39,7 @@ class Handle {
   ~Handle();
 
   const DeviceNode& node() const { return *node_; }
+  const SharedNode& shared_node() const { return node_; }
   BufferPool& buffers() { return buffers_; }
 
   Result<uint32_t> Register(ByteView tvn_file,

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "host/c_values.h"
+#include "host/checks.h"
 #include "host/dma_bufs.h"
 #include "host/output_ownership.h"
 
@@ -113,6 +114,21 @@ Result<Conversion> ConversionForAllocating(const TensorInfo& tensor,
   return Conversion::Create(tensor, {TRY(LayoutForSize(tensor, format, size)), format.type});
 }
 
+void ReportIgnored(const DeviceModel& model, const output_buffers& outputs) {
+  const size_t count = model.tensors(Side::kOutput).size();
+  ReportMistake(
+      *model.node(),
+      {.kind = TRINITY_EMUL_IGNORED_OUTPUT,
+       .subject = fmt::format("model {}", model.library_id()),
+       .message = fmt::format(
+           "The results go to new buffers, and not to those that the structure describes, as {}.",
+           outputs.num_buffers == count
+               ? "one of those has no memory"
+               : fmt::format("num_buffers is {} and not {}", outputs.num_buffers, count)),
+       .advice = "set num_buffers, and each entry's type, address and size. To have outputs "
+                 "allocated, zero the whole structure."});
+}
+
 }  // namespace
 
 Result<uint64_t> DeclaredSize(const TensorInfo& tensor, const tensor_data_info& format) {
@@ -146,6 +162,7 @@ Status BindOutputs(const DeviceModel& model, const BufferPool& pool, const outpu
   if (outputs == nullptr) return {};
   if (!TRY(DescribesBuffers(*outputs, sizes))) {
     log::Info("the library allocates the outputs, as their structure describes no buffers");
+    if (HasChecks(*model.node()) && SeemsFilledIn(*outputs, sizes)) ReportIgnored(model, *outputs);
     return {};
   }
   auto bound = BindSide(model, pool, Side::kOutput, *outputs, formats);

@@ -97,7 +97,23 @@ std::optional<std::pair<size_t, generic_buffer>> FindLeftOver(const output_buffe
 
 }  // namespace
 
-bool HoldsHandout(const output_buffers& outputs) { return FindLeftOver(outputs).has_value(); }
+bool SeemsFilledIn(const output_buffers& outputs, std::span<const uint64_t> sizes) {
+  const generic_buffer& last = outputs.bufs[MAX_TENSORS - 1];
+  if (last.dmabuf == -1 || FindLeftOver(outputs)) return false;  // it is the library's, or a copy
+  // Only the tensor's very size is beyond chance in a structure that was not zeroed.
+  const bool was_zeroed = outputs.num_buffers <= MAX_TENSORS &&
+                          std::ranges::all_of(std::span(outputs.bufs).subspan(sizes.size()),
+                                              [](const generic_buffer& each) {
+                                                return each.addr == nullptr && each.size == 0;
+                                              });
+  for (size_t i = 0; i < sizes.size(); ++i) {
+    const generic_buffer& entry = outputs.bufs[i];
+    if ((entry.size == sizes[i] || (was_zeroed && entry.size > 0)) && HasUsableMemory(entry)) {
+      return true;
+    }
+  }
+  return false;
+}
 
 Result<bool> DescribesBuffers(const output_buffers& outputs, std::span<const uint64_t> sizes) {
   if (outputs.num_buffers != sizes.size()) return false;

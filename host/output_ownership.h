@@ -15,8 +15,8 @@ namespace trinity::host {
 // gives may still be wrong. Fails with EINVAL if it could be either.
 Result<bool> DescribesBuffers(const output_buffers& outputs, std::span<const uint64_t> sizes);
 
-// Whether `outputs` still holds an address that HandOut left there.
-bool HoldsHandout(const output_buffers& outputs);
+// For a structure that does not: whether it looks as if the application meant it to.
+bool SeemsFilledIn(const output_buffers& outputs, std::span<const uint64_t> sizes);
 
 // Gives allocated outputs to the application, and remembers them: on the next frame the same
 // stack slot may still describe them, although they have been freed.

@@ -26,9 +26,11 @@ bool ServesAsSegment(const DeviceModel& model, const Operand& operand) {
   const Region& region = operand.region;
   const model::TensorInfo& tensor = operand.conversion.tensor();
   const uint32_t size = model.meta().segment_size[tensor.segment];
+  // The checks would take padding for an overrun.
+  const uint64_t granule = HasChecks(*model.node()) ? 1 : DATA_GRANULARITY;
   return region.device && operand.conversion.IsPlainCopy() && model.IsAloneInSegment(tensor) &&
          region.DeviceOffset() % DATA_GRANULARITY == 0 &&
-         size <= RoundUp(region.bytes.size(), DATA_GRANULARITY);
+         size <= RoundUp(region.bytes.size(), granule);
 }
 
 Result<Segments> PlaceSegments(const Run& run, Workspace& workspace) {
@@ -212,15 +214,7 @@ Result<output_buffers> CollectOutputs(const Run& run, const Segments& segments) 
   return *run.operands.given_outputs;
 }
 
-}  // namespace
-
-void AskForExactEndings(const DeviceNode& node) {
-  uint32_t on = 1;
-  std::ignore = node.Send(ioctls::kEmulExactEndings, on);  // hardware lacks the command
-}
-
-Result<output_buffers> Execute(const Run& run) try {
-  const Cleanup end_watch = run.watch ? Cleanup([&] { run.watch->End(); }) : Cleanup();
+Result<output_buffers> ExecuteUnwatched(const Run& run) try {
   // After a failure it is not returned, since a run that timed out may still be writing to it.
   Workspace workspace = TRY(run.model->TakeWorkspace());
   const Segments segments = TRY(PlaceSegments(run, workspace));
@@ -240,6 +234,19 @@ Result<output_buffers> Execute(const Run& run) try {
   return outputs;
 } catch (const std::bad_alloc&) {
   return Fail(ENOMEM, "request {}: out of memory", run.id);
+}
+
+}  // namespace
+
+void AskForExactEndings(const DeviceNode& node) {
+  uint32_t on = 1;
+  std::ignore = node.Send(ioctls::kEmulExactEndings, on);  // hardware lacks the command
+}
+
+Result<output_buffers> Execute(const Run& run) {
+  Result<output_buffers> outputs = ExecuteUnwatched(run);
+  if (run.watch) run.watch->End(/*has_failed=*/!outputs);
+  return outputs;
 }
 
 Result<Repetition> StartRepeating(const Run& run) {

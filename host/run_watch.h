@@ -1,57 +1,34 @@
-// The checks' view of a run from the application's side. The device sees a run only once it has
-// left the library's queue, and never sees the buffers that the library copies from or to.
+// Declares a run to the checks for as long as the application must leave its buffers alone, and
+// watches the application's side of its outputs.
 #pragma once
 
-#include <optional>
+#include <chrono>
 
-#include "base/file.h"
-#include "host/checks.h"
+#include "host/buffer_watch.h"
 #include "host/run.h"
 
 namespace trinity::host {
 
-// Safe on any thread.
 class RunWatch {
  public:
   // Null without checks.
   static std::shared_ptr<RunWatch> Begin(const Run& run, bool is_blocking);
 
-  // Reports the first non-blocking run that still needs the buffer.
-  static void CheckCleaning(const DeviceNode& node, const DeviceBuffer& buffer);
-
   RunWatch(const Run& run, bool is_blocking);
   RunWatch(const RunWatch&) = delete;
   RunWatch& operator=(const RunWatch&) = delete;
-  ~RunWatch() { Leave(); }
+  ~RunWatch() { Finish(/*has_failed=*/false); }
 
-  // Once the outputs are in place. A run that is dropped never gets here.
-  void End();
+  // Before the application hears of it. A run that is dropped never gets here.
+  void End(bool has_failed);
 
  private:
-  struct Use {
-    std::string tensor;  // such as "input 0"
-    Region region;
-    bool is_output;
-    // A device buffer can be mapped more than once, so there `start` is an offset into this file.
-    Inode file{};
-    uint64_t start = 0;
-    std::optional<size_t> fingerprint;  // set for as long as the bytes are watched
+  void Finish(bool has_failed);
 
-    bool Overlaps(const Use& other) const;
-  };
-
-  void AddUses(const std::vector<Operand>& operands, bool are_outputs);
-  void CheckAgainst(RunWatch& other);
-  void Leave();
-  Mistake About(const Use& use, trinity_emul_finding_kind kind, std::string message,
-                const char* advice) const;
-
-  const SharedNode node_;
-  const char* const call_ = current_call;
+  SharedNode node_;  // null once the run has finished
   const int req_id_;
-  const std::string model_;
-  const bool is_blocking_;
-  std::vector<Use> uses_;
+  std::chrono::steady_clock::time_point earliest_end_;
+  std::vector<std::pair<std::shared_ptr<BufferWatch>, BufferWatch::Output>> outputs_;
 };
 
 }  // namespace trinity::host

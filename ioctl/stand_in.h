@@ -23,8 +23,12 @@ inline bool IsStandIn(const std::string& path) {
 }
 
 // A launcher answers this on descriptor -1, where the kernel gives EBADF. No device hears of it.
-inline constexpr unsigned long kLauncherProbe = _IO(TRINITY_MAGIC, 255);
+// Only its number counts. It has an argument because valgrind warns of a command without one.
+inline constexpr unsigned long kLauncherProbe = _IOW(TRINITY_MAGIC, 255, char);
 
-inline bool IsUnderLauncher() { return SystemIoctl(-1, kLauncherProbe, nullptr) == 0; }
+inline bool IsUnderLauncher() {
+  char unused = 0;
+  return SystemIoctl(-1, kLauncherProbe, &unused) == 0;
+}
 
 }  // namespace trinity

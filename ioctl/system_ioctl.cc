@@ -32,8 +32,9 @@ int Carry(int fd, unsigned long command, void* argument) {
 
 // Ioctls need carrying only under qemu-user, with a launcher, and without the preloaded library.
 bool MustCarry() {
-  static const bool must = TEMP_FAILURE_RETRY(ioctl(-1, kLauncherProbe)) != 0 &&
-                           TEMP_FAILURE_RETRY(Carry(-1, kLauncherProbe, nullptr)) == 0;
+  char unused = 0;
+  static const bool must = TEMP_FAILURE_RETRY(ioctl(-1, kLauncherProbe, &unused)) != 0 &&
+                           TEMP_FAILURE_RETRY(Carry(-1, kLauncherProbe, &unused)) == 0;
   return must;
 }
 

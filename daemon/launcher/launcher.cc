@@ -78,7 +78,8 @@ struct Served {
 };
 
 // Serves the child's devices on a second thread, and supervises it on this one.
-Result<Served> ServeChild(Runtime& runtime, Supervisor& supervisor, Launched& launched) {
+Result<Served> ServeChild(Runtime& runtime, Supervisor& supervisor, Launched& launched,
+                          CommandDebugger* debugger) {
   Served served{.nodes = launched.nodes};
   Status traced;
   std::optional<Server> server;
@@ -88,7 +89,7 @@ Result<Served> ServeChild(Runtime& runtime, Supervisor& supervisor, Launched& la
   std::jthread devices = TRY(StartThread([&] {
     started.set_value(Witness::Start(launched.child.filter.listener.get()));
     server.emplace(*runtime.loop, *runtime.emulator, std::move(launched.child.filter),
-                   launched.nodes);
+                   launched.nodes, debugger);
     runtime.loop->Run();
     runtime.emulator->ShutDown();
     server.reset();
@@ -124,7 +125,9 @@ Result<Served> Serve(const Settings& settings, const Options& options,
   rlimit descriptor_limit{};
   getrlimit(RLIMIT_NOFILE, &descriptor_limit);
   RaiseDescriptorLimit();
+  CommandDebugger debugger(options.stops_at_findings);
   Runtime runtime = TRY(StartUp("triv2", settings, TRINITY_EMUL_LAUNCHER));
+  runtime.emulator->SetDebugger(&debugger);
   if (!options.trace_path.empty()) {
     TRY(runtime.emulator->StartTrace(options.trace_path, !options.trace_omits_records));
     setenv(TRINITY_EMUL_TRACING_VARIABLE, "1", 1);
@@ -137,12 +140,15 @@ Result<Served> Serve(const Settings& settings, const Options& options,
     body();
   }));
   CloseInheritedDescriptors(inherited);
-  return ServeChild(runtime, supervisor, launched);
+  return ServeChild(runtime, supervisor, launched, settings.check ? &debugger : nullptr);
 }
 
 Status JoinOuterLauncher(const Settings& settings, const Options& options) {
   if (!options.trace_path.empty()) {
     return Fail(EINVAL, "give --trace to the outer `triv2 run`, whose devices these are");
+  }
+  if (options.stops_at_findings) {
+    return Fail(EINVAL, "give --check-trap to the outer `triv2 run`, whose devices these are");
   }
   if (options.report) {
     return Fail(EINVAL, "give --check-report to the outer `triv2 run`, whose devices these are");

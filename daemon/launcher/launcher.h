@@ -21,7 +21,8 @@ struct Options {
   std::string sysroot;     // of Arm programs; empty to look for one
   std::string trace_path;  // empty for no trace
   bool trace_omits_records = false;
-  std::string report_path;  // the file that `report` writes, if any
+  bool stops_at_findings = false;  // with SIGTRAP
+  std::string report_path;         // the file that `report` writes, if any
   // If set, it is told the findings, however the command has ended.
   std::function<Status(const std::vector<emul::Finding>&)> report;
 };

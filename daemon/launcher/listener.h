@@ -46,6 +46,8 @@ class Trap {
   // Turns it into that ioctl, as the emulated program made it.
   void Unpack(const trinity_parcel& parcel);
 
+  bool is_carried() const { return guest_mask_.has_value(); }
+
   // Where the process has what the program knows by this address. They differ only under qemu-user.
   uint64_t HostAddress(uint64_t address) const { return address + guest_base_; }
 

@@ -21,8 +21,10 @@ std::unique_ptr<Nodes> MakeNodes(NodeKind kind, EventLoop& loop, emul::Emulator&
 
 }  // namespace
 
-Server::Server(EventLoop& loop, emul::Emulator& emulator, Filter filter, NodeKind nodes)
+Server::Server(EventLoop& loop, emul::Emulator& emulator, Filter filter, NodeKind nodes,
+               CommandDebugger* debugger)
     : emulator_(emulator),
+      debugger_(debugger),
       listener_(std::move(filter)),
       readable_(loop.Watch(listener_.fd(),
                            [this, &loop](int events) {
@@ -76,7 +78,8 @@ void Server::OnReadable(int events) {
 void Server::OnIoctl(Trap trap) {
   const int fd = trap.int_argument(0);
   const auto command = static_cast<uint32_t>(trap.argument(1));
-  if (fd == -1 && command == kLauncherProbe) {
+  if (fd == -1 && _IOC_TYPE(command) == TRINITY_MAGIC &&
+      _IOC_NR(command) == _IOC_NR(kLauncherProbe)) {
     trap.Succeed();
     return;
   }
@@ -90,6 +93,7 @@ void Server::OnIoctl(Trap trap) {
   }
   if (!file) return;
   if (!*file) return trap.PassThrough();
+  if (debugger_ != nullptr && debugger_->TakeStack(trap, (*file)->id())) return;
 
   const Ioctl ioctl = FindIoctlOfEitherSize(command);
   if (const Status fits = CheckPointerSize(command, trap.is_32_bit()); !fits) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/side_threads.h"
+#include "daemon/launcher/command_debugger.h"
 #include "daemon/launcher/nodes.h"
 #include "daemon/launcher/restarts.h"
 #include "emul/emulator.h"
@@ -13,7 +14,9 @@ namespace trinity::launcher {
 
 class Server {
  public:
-  Server(EventLoop& loop, emul::Emulator& emulator, Filter filter, NodeKind nodes);
+  // `debugger` is null without checks.
+  Server(EventLoop& loop, emul::Emulator& emulator, Filter filter, NodeKind nodes,
+         CommandDebugger* debugger);
 
   // Whether some thread is waiting for our answer to an ioctl.
   bool IsAwaited() const;
@@ -27,6 +30,7 @@ class Server {
   void Serve(Trap trap, std::shared_ptr<OpenFile> file, const Ioctl& ioctl, Result<Bytes> argument);
 
   const emul::Emulator& emulator_;
+  CommandDebugger* const debugger_;
   Listener listener_;
   Cleanup readable_;
   const std::unique_ptr<Nodes> nodes_;

@@ -1,6 +1,7 @@
 #include "daemon/launcher/supervise.h"
 
 #include <sys/prctl.h>
+#include <sys/ptrace.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 
@@ -119,7 +120,9 @@ bool Supervisor::ReapChildren() {
   int status = 0;
   pid_t pid = 0;
   while ((pid = waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED | __WNOTHREAD)) > 0) {
-    if (pid != command_) continue;
+    // The checks stop the command for a moment, to read its stack.
+    const bool is_our_stop = WIFSTOPPED(status) && status >> 16 == PTRACE_EVENT_STOP;
+    if (pid != command_ || is_our_stop) continue;
     stop_signal_ = WIFSTOPPED(status) ? WSTOPSIG(status) : 0;
     if (WIFEXITED(status) || WIFSIGNALED(status)) {
       status_ = status;

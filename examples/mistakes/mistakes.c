@@ -1,6 +1,7 @@
-/* One mistake of each kind that `triv2 run --check` finds, each beside its correction.
+/* The mistakes that `triv2 run --check` finds in users of the ioctls, each beside its correction.
+ * "finding" marks a line that is on the finding's stack.
  *
- *   cc -pthread $(pkg-config --cflags npu-engine) mistakes.c -o mistakes
+ *   cc -g -pthread $(pkg-config --cflags npu-engine) mistakes.c -o mistakes
  *   triv2 run --check -- ./mistakes shapes.tvn changed-in-flight [fixed]
  */
 #define _GNU_SOURCE
@@ -78,6 +79,8 @@ static void prepare(struct job* job) {
     job->segments[i] = allocate(header.segment_size[i]);
   }
   memcpy(job->segments[header.weight_seg_idx].bytes, weights, header.weight_size);
+  const struct buffer* frame = &job->segments[header.input_seg_idx[0]];
+  memset(frame->bytes, 1, frame->size);
   int32_t req_id = 0;
   MUST(ioctl(device, TRINITY_IOCTL_GET_NEXT_REQUEST, &req_id) == 0);
   job->input = (struct trinity_ioctl_input){.dbuf_fd = job->table.fd,
@@ -101,7 +104,7 @@ static void* run(void* argument) {
   struct job* job = argument;
   int32_t* table = (int32_t*)job->table.bytes;
   for (uint32_t i = 0; i < header.segment_num; ++i) table[i] = job->segments[i].fd;
-  MUST(ioctl(device, TRINITY_IOCTL_RUN_INPUT, &job->input) == 0);
+  MUST(ioctl(device, TRINITY_IOCTL_RUN_INPUT, &job->input) == 0); /* finding: in flight */
   return NULL;
 }
 
@@ -132,7 +135,7 @@ static void use_after_free(struct job* job, struct job* other, int fixed) {
   (void)other;
   const struct buffer frame = *input_of(job);
   if (!fixed) deallocate(frame);
-  run(job);
+  run(job); /* finding: use-after-free */
   if (fixed) deallocate(frame);
   *input_of(job) = allocate(frame.size);
 }
@@ -140,7 +143,9 @@ static void use_after_free(struct job* job, struct job* other, int fixed) {
 static void double_free(struct job* job, struct job* other, int fixed) {
   (void)other;
   run(job);
-  if (!fixed) deallocate(*output_of(job)); /* `dispose` frees it again */
+  if (!fixed) deallocate(*output_of(job));
+  release(*output_of(job)); /* finding: double-free */
+  *output_of(job) = allocate(output_of(job)->size);
 }
 
 static void changed_in_flight(struct job* job, struct job* other, int fixed) {
@@ -166,7 +171,7 @@ static void short_buffer(struct job* job, struct job* other, int fixed) {
   const size_t size = output_of(job)->size;
   release(*output_of(job));
   *output_of(job) = allocate(fixed ? size : size - 1);
-  run(job);
+  run(job); /* finding: short-buffer */
 }
 
 static void duplicate_request_id(struct job* job, struct job* other, int fixed) {
@@ -180,11 +185,25 @@ static void duplicate_request_id(struct job* job, struct job* other, int fixed) 
 
 static void leak(struct job* job, struct job* other, int fixed) {
   (void)other;
-  const struct buffer first_frame = *input_of(job);
+  const struct buffer spare = allocate(input_of(job)->size); /* finding: leak */
   run(job);
-  *input_of(job) = allocate(first_frame.size);
-  if (fixed) deallocate(first_frame);
-  close(first_frame.fd);
+  if (fixed) deallocate(spare);
+  close(spare.fd);
+}
+
+static void unwritten_input(struct job* job, struct job* other, int fixed) {
+  (void)other;
+  struct buffer* black = input_of(job);
+  release(*black);
+  *black = allocate(black->size);
+  if (fixed) memset(black->bytes, 0, black->size);
+  run(job); /* finding: unwritten-input */
+}
+
+static void overrun(struct job* job, struct job* other, int fixed) {
+  (void)other;
+  memset(input_of(job)->bytes, 0, input_of(job)->size + (fixed ? 0 : 1));
+  run(job); /* finding: overrun */
 }
 
 static const struct {
@@ -196,7 +215,9 @@ static const struct {
                 {"shared-in-flight", shared_in_flight},
                 {"short-buffer", short_buffer},
                 {"duplicate-request-id", duplicate_request_id},
-                {"leak", leak}};
+                {"leak", leak},
+                {"unwritten-input", unwritten_input},
+                {"overrun", overrun}};
 
 int main(int argc, char** argv) {
   for (size_t i = 0; argc > 2 && i < sizeof mistakes / sizeof *mistakes; ++i) {

@@ -8,5 +8,6 @@ endif()
 
 # These are part of trinity_device, whose buffers and models they look at.
 target_sources(trinity_device PRIVATE
-  checker.cc findings.cc fingerprints.cc flights.cc ledger.cc surveys.cc)
+  checker.cc contents.cc findings.cc fingerprints.cc flights.cc ledger.cc library_notes.cc
+  surveys.cc)
 target_link_libraries(trinity_device PUBLIC PkgConfig::XXHASH)

@@ -1,6 +1,7 @@
 #include "emul/device/checks/checker.h"
 
 #include "base/text.h"
+#include "emul/device/checks/contents.h"
 #include "ioctl/dispatched_call.h"
 
 namespace trinity::emul {
@@ -14,57 +15,73 @@ Run<Region> ToSurvey(const Caller& caller, Region program, Region header) {
 
 }  // namespace
 
-Checker::Checker(Common& common, Runner& surveyor)
+Checker::Checker(Common& common, std::function<Runner&()> add_surveyor)
     : common_(common),
+      add_surveyor_(std::move(add_surveyor)),
       findings_(common.transport == TRINITY_EMUL_LAUNCHER ? Findings::Audience::kStandardError
                                                           : Findings::Audience::kLog,
-                common.settings.check_ignore),
-      surveys_(common.timers, surveyor, fingerprints_) {}
+                common.settings.check_ignore) {}
+
+Checker::User& Checker::UserOf(uid_t uid) {
+  const auto known = users_.find(uid);
+  if (known != users_.end()) return known->second;
+  return users_.emplace(uid, User{{common_.timers, add_surveyor_(), fingerprints_}}).first->second;
+}
+
+// Null if it has yet to be made.
+std::shared_ptr<const Survey> Checker::SurveyOf(const Caller& caller, const Model& model) {
+  return UserOf(caller.uid).surveys.Find(ToSurvey(caller, model.program, model.metadata));
+}
 
 bool Checker::Intercept(const std::shared_ptr<DispatchedCall>& call) {
   if (!next_sweep_) SweepSoon();
-  if (held_.empty() && !StartSurvey(*call)) {
-    Examine(*call);
-    return false;
+  if (const Result<Caller> caller = call->IdentifyCaller()) {
+    User& user = UserOf(caller->uid);
+    if (!user.held.empty() || StartSurvey(*call, *caller)) {
+      user.held.push_back(call);
+      return true;
+    }
   }
-  held_.push_back(call);
-  return true;
+  Examine(*call);
+  return false;
 }
 
-// At registration too, which spares the first run the wait for a new worker.
-bool Checker::StartSurvey(DispatchedCall& call) {
+// A model is surveyed at its registration too, so that its first run need not wait for a worker.
+bool Checker::StartSurvey(DispatchedCall& call, const Caller& caller) {
   const uint32_t command = call.ioctl().command;
   if (shut_down_ ||
       (command != TRINITY_IOCTL_RUN_INPUT && command != TRINITY_IOCTL_REGISTER_MODEL)) {
     return false;
   }
-  const Result<Caller> caller = call.IdentifyCaller();
-  if (!caller) return false;
   std::optional<Model> model;
   if (command == TRINITY_IOCTL_REGISTER_MODEL) {
     const auto& request = *call.argument<trinity_ioctl_model>();
-    if (auto resolved = common_.models.Resolve(*caller, request)) model = std::move(*resolved);
+    if (auto resolved = common_.models.Resolve(caller, request)) model = std::move(*resolved);
   } else {
     const uint64_t id = call.argument<trinity_ioctl_input>()->model_id;
-    if (const Model* found = common_.models.Find(call.device().index(), *caller, id)) {
+    if (const Model* found = common_.models.Find(call.device().index(), caller, id)) {
       model = *found;
     }
   }
-  if (!model) return false;
-  Run<Region> run = ToSurvey(*caller, model->program, model->metadata);
-  if (surveys_.Find(run)) return false;
-  surveys_.Make(std::move(run), [this] { ReleaseHeldCalls(); });
+  if (!model || SurveyOf(caller, *model)) return false;
+  User& user = UserOf(caller.uid);
+  user.surveys.Make(ToSurvey(caller, model->program, model->metadata),
+                    [this, &user] { ReleaseHeldCalls(user); });
   return true;
 }
 
-// The first has had its survey.
-void Checker::ReleaseHeldCalls() {
+// The first held call has had its survey. The others go on until one of them needs another.
+void Checker::ReleaseHeldCalls(User& user) {
+  const auto must_wait = [this](DispatchedCall& call) {
+    const Result<Caller> caller = call.IdentifyCaller();
+    return caller && StartSurvey(call, *caller);
+  };
   do {
-    const std::shared_ptr<DispatchedCall> call = std::move(held_.front());
-    held_.pop_front();
+    const std::shared_ptr<DispatchedCall> call = std::move(user.held.front());
+    user.held.pop_front();
     Examine(*call);
     call->Proceed();
-  } while (!held_.empty() && !StartSurvey(*held_.front()));
+  } while (!user.held.empty() && !must_wait(*user.held.front()));
 }
 
 void Checker::Examine(DispatchedCall& call) {
@@ -123,8 +140,11 @@ Checker::Named Checker::CheckUse(DispatchedCall& call, const Caller& caller, int
   const BufferStory* story = named.story;
   if (story == nullptr) return named;
   const auto report = [&](trinity_emul_finding_kind kind, std::string message, std::string advice) {
-    findings_.Add({kind, caller, std::string(call.ioctl().name), std::string(role),
-                   std::move(message), story->History(), std::move(advice)});
+    findings_.Add(Now(caller, call.ioctl().name), {.kind = kind,
+                                                   .subject = std::string(role),
+                                                   .message = std::move(message),
+                                                   .history = story->History(),
+                                                   .advice = std::move(advice)});
   };
   if (story->release) {
     report(TRINITY_EMUL_USE_AFTER_FREE,
@@ -132,6 +152,7 @@ Checker::Named Checker::CheckUse(DispatchedCall& call, const Caller& caller, int
                        role, named.buffer ? "" : " and closed"),
            "free a buffer only after the last call that names it.");
   } else if (!RangeFits(offset, size, story->bytes_asked)) {
+    GiveUpMargin(*ledger_.FindBuffer(story->id), named.buffer->fd.get());
     report(TRINITY_EMUL_SHORT_BUFFER,
            fmt::format("The call has {} in {} bytes from byte {} of buffer {}, but only {} bytes "
                        "were asked for.",
@@ -147,14 +168,17 @@ void Checker::ExamineRelease(DispatchedCall& call, const Caller& caller) {
   const auto [buffer, story] = Look(caller, fd);
   if (story == nullptr) return;
   if (!story->release) {
-    ledger_.FindBuffer(story->id)->is_accounted_for = true;
+    BufferStory& living = *ledger_.FindBuffer(story->id);
+    living.is_accounted_for = true;
+    if (auto overrun = FindOverrun(living, buffer->fd.get())) {
+      findings_.Add(Now(caller, call.ioctl().name), *std::move(overrun));
+    }
     buffer_of_call_[&call] = story->id;
     return;
   }
   findings_.Add(
+      Now(caller, call.ioctl().name),
       {.kind = TRINITY_EMUL_DOUBLE_FREE,
-       .who = caller,
-       .call = std::string(call.ioctl().name),
        .subject = std::to_string(story->bytes_asked),
        .message = fmt::format("The buffer of descriptor {} has already been freed{}.", fd,
                               buffer ? "" : " and closed"),
@@ -192,10 +216,7 @@ void Checker::ExamineRun(DispatchedCall& call, const Caller& caller) {
     if (story == nullptr || !story->release) continue;
     if (known != nullptr && known->weights_buffer == story->id) continue;
     std::string role = fmt::format("segment {}", segment);
-    const auto survey = known != nullptr
-                            ? surveys_.Find(ToSurvey(caller, model->program, model->metadata))
-                            : nullptr;
-    if (survey) {
+    if (const auto survey = known != nullptr ? SurveyOf(caller, *model) : nullptr) {
       const auto extents = survey->extents();
       const auto extent = std::ranges::find(extents, segment, &Survey::Extent::segment);
       if (extent != extents.end()) {
@@ -210,23 +231,25 @@ Cleanup Checker::WatchRequest(uint32_t device, const Request& request, Region ta
   const Run<Region>& run = request.run;
   const ModelStory* model = ledger_.FindModel(device, request.label.model_id);
   const bool is_from_library = model != nullptr && model->is_from_library;
-  Flight flight{Now(request.who, is_from_library ? "a run of libnpu-engine" : "RUN_INPUT"),
-                device,
-                run.terms.req_id,
-                request.is_blocking(),
-                model != nullptr ? *model : ModelStory{.label = "a model"},
-                surveys_.Find(run)};
+  Flight flight{
+      .submission = Now(request.who, is_from_library ? "a run of libnpu-engine" : "RUN_INPUT"),
+      .device = device,
+      .req_id = run.terms.req_id,
+      .repeats = !request.is_blocking(),
+      .model = model != nullptr ? *model : ModelStory{.label = "a model"}};
+  const auto survey = UserOf(request.who.uid).surveys.Find(run);
   for (const Survey::Extent& extent :
-       flight.survey ? flight.survey->extents() : std::span<const Survey::Extent>()) {
+       survey ? survey->extents() : std::span<const Survey::Extent>()) {
     if (extent.segment >= run.segments.size() || !run.segments[extent.segment].buffer) continue;
     const Region& segment = run.segments[extent.segment];
-    flight.uses.push_back({FieldText(extent.label),
+    flight.uses.push_back({std::string(FieldText(extent.label)),
                            {segment.buffer, segment.offset + extent.offset, extent.size},
-                           extent.is_written != 0});
+                           extent.is_written != 0,
+                           extent.is_input != 0});
   }
   // The driver writes addresses into the table, and on a board the firmware reads them from there.
   flight.uses.push_back({"the segment table", std::move(table), true});
-  flight.uses.push_back({"the program", run.program});
+  flight.uses.push_back({.label = "the program", .region = run.program, .is_size_checked = true});
   return flights_.Begin(std::move(flight));
 }
 
@@ -238,21 +261,21 @@ void Checker::OnAnswer(DispatchedCall& call, const Status& answer) {
   if (!answer || !is_news) return;
   const Result<Caller> caller = call.IdentifyCaller();
   if (!caller) return;
-  const Deed deed = Now(*caller, call.ioctl().name);
+  const Event event = Now(*caller, call.ioctl().name);
   if (freed) {
-    ledger_.NoteRelease(freed.mapped(), call.argument<trinity_ioctl_hwmem>()->dbuf_fd, deed);
+    ledger_.NoteRelease(freed.mapped(), call.argument<trinity_ioctl_hwmem>()->dbuf_fd, event);
   } else if (command == TRINITY_IOCTL_REGISTER_MODEL) {
     NoteModel(call.device().index(), *caller, call.argument<trinity_ioctl_model>()->id);
   } else if (const auto [buffer, story] = Look(*caller, *call.argument<int32_t>());
              buffer && story == nullptr) {
-    ledger_.AddBuffer({buffer->id, buffer->size, deed});
+    ledger_.AddBuffer({buffer->id, buffer->size, event});
     ledger_.NoteGiven(buffer->id, *call.argument<int32_t>());
   }
 }
 
 void Checker::NoteModel(uint32_t device, const Caller& caller, uint64_t id) {
   const Model& model = *common_.models.Find(device, caller, id);
-  const auto survey = surveys_.Find(ToSurvey(caller, model.program, model.metadata));
+  const auto survey = SurveyOf(caller, model);
   ledger_.AddModel(device, id,
                    {Now(caller, "REGISTER_MODEL"), fmt::format("model {:#x}", id),
                     std::string(survey ? FieldText(survey->model_name) : "")});
@@ -268,6 +291,7 @@ void Checker::OnBufferMade(DispatchedCall& call, int memfd) {
   buffer_of_call_[&call] = *id;
   ledger_.AddBuffer(
       {*id, call.argument<trinity_ioctl_hwmem>()->size, Now(*who, call.ioctl().name)});
+  MarkMarginOfNew(*ledger_.FindBuffer(*id), memfd);
 }
 
 void Checker::OnBufferGiven(DispatchedCall& call, const Result<int>& fd) {
@@ -275,61 +299,19 @@ void Checker::OnBufferGiven(DispatchedCall& call, const Result<int>& fd) {
 }
 
 Status Checker::TakeNote(uint32_t device, const Caller& caller, const trinity_emul_note& note) {
-  const auto buffer = common_.buffers.Take(caller.call, note.fd).value_or(nullptr);
-  BufferStory* story = buffer ? ledger_.FindBuffer(buffer->id) : nullptr;
-  const std::string call(FieldText(note.call));
-  const std::string subject(FieldText(note.subject));
-  switch (note.topic) {
-    case TRINITY_EMUL_NOTE_OWN_BUFFER:
-    case TRINITY_EMUL_NOTE_BUFFER:
-      if (story == nullptr) return Fail(EINVAL, "descriptor {} is no buffer", +note.fd);
-      if (story->is_from_library && note.topic == TRINITY_EMUL_NOTE_OWN_BUFFER) {
-        story->cleaning = Now(caller, call);
-      }
-      story->is_accounted_for = note.topic == TRINITY_EMUL_NOTE_OWN_BUFFER;
-      if (!story->is_from_library) story->allocation.call = call;
-      story->is_from_library = true;
-      return {};
-    case TRINITY_EMUL_NOTE_OWN_MODEL:
-    case TRINITY_EMUL_NOTE_MODEL: {
-      ModelStory* model = ledger_.FindModel(device, note.model_id);
-      if (model == nullptr || !caller.MaySee(model->registration.who.uid)) {
-        return Fail(EINVAL, "no such model is registered");
-      }
-      if (note.topic == TRINITY_EMUL_NOTE_OWN_MODEL) {
-        model->is_accounted_for = true;
-        return {};
-      }
-      model->registration.call = call;
-      *model = {model->registration, subject, model->name, true, buffer ? buffer->id : 0};
-      return {};
-    }
-    case TRINITY_EMUL_NOTE_FINDING: {
-      if (note.kind >= kFindingKinds.size()) break;
-      const auto kind = static_cast<trinity_emul_finding_kind>(note.kind);
-      // The library watches for longer than we do, and so may see the same change.
-      if (kind == TRINITY_EMUL_CHANGED_IN_FLIGHT &&
-          flights_.TakeRecentChange(caller.pid, note.req_id)) {
-        return {};
-      }
-      findings_.Add({kind, caller, call, subject, std::string(FieldText(note.message)),
-                     story != nullptr ? story->History() : std::vector<std::string>(),
-                     std::string(FieldText(note.advice))});
-      return {};
-    }
-    default:
-      break;
-  }
-  return Fail(EINVAL, "no such topic or kind; see <misc/trinity_emul_checks.h>");
+  return notes_.Take(device, caller, Now(caller, FieldText(note.call)), note);
 }
 
-Deed Checker::Now(const Identity& who, std::string_view call) const {
-  return {who, std::string(call), common_.timers.Now() - started_};
+Event Checker::Now(const Identity& who, std::string_view call) const {
+  Debugger* debugger = findings_.debugger();
+  return {who, std::string(call), common_.timers.Now() - started_,
+          debugger != nullptr ? debugger->StackOfCall(who) : Stack()};
 }
 
 void Checker::SweepSoon() {
   next_sweep_ = common_.timers.After(kSweepPeriod, [this] {
     fingerprints_.DropMappings();
+    notes_.Sweep();
     ledger_.Sweep(/*last=*/false);
     findings_.SumUpEndedProcesses();
     SweepSoon();
@@ -338,10 +320,11 @@ void Checker::SweepSoon() {
 
 void Checker::ShutDown() {
   shut_down_ = true;
-  surveys_.GiveUp();
+  for (auto& [uid, user] : users_) user.surveys.GiveUp();
 }
 
 std::vector<Finding> Checker::Finish() {
+  notes_.Sweep();
   ledger_.Sweep(/*last=*/true);
   return findings_.SumUpAll();
 }

@@ -2,13 +2,13 @@
 // result. docs/checks.md describes what it finds.
 //
 // The Ledger knows the history of buffers and models, and Flights what the requests in flight are
-// using. For that a model needs a survey, during which all calls wait, so that they keep their
-// order.
+// using. For that a model needs a survey. Its user's calls wait meanwhile, so that they keep their
+// order, but other users' calls do not.
 #pragma once
 
 #include <deque>
 
-#include "emul/device/checks/flights.h"
+#include "emul/device/checks/library_notes.h"
 #include "emul/device/checks/surveys.h"
 #include "emul/device/common.h"
 #include "emul/device/request.h"
@@ -17,7 +17,10 @@ namespace trinity::emul {
 
 class Checker final : public Interceptor {
  public:
-  Checker(Common& common, Runner& surveyor);
+  // `add_surveyor` is called once for each user, and its runner must outlast this.
+  Checker(Common& common, std::function<Runner&()> add_surveyor);
+
+  void SetDebugger(Debugger* debugger) { findings_.SetDebugger(debugger); }
 
   bool Intercept(const std::shared_ptr<DispatchedCall>& call) override;
   void OnAnswer(DispatchedCall& call, const Status& answer) override;
@@ -43,8 +46,15 @@ class Checker final : public Interceptor {
     const BufferStory* story = nullptr;
   };
 
-  bool StartSurvey(DispatchedCall& call);
-  void ReleaseHeldCalls();
+  struct User {
+    Surveys surveys;
+    std::deque<std::shared_ptr<DispatchedCall>> held;  // the first is waiting for a survey
+  };
+
+  User& UserOf(uid_t uid);
+  std::shared_ptr<const Survey> SurveyOf(const Caller& caller, const Model& model);
+  bool StartSurvey(DispatchedCall& call, const Caller& caller);
+  void ReleaseHeldCalls(User& user);
   void Examine(DispatchedCall& call);
   void ExamineRelease(DispatchedCall& call, const Caller& caller);
   void ExamineModel(DispatchedCall& call, const Caller& caller);
@@ -53,17 +63,18 @@ class Checker final : public Interceptor {
                  uint64_t offset = 0, uint64_t size = 0);
   void NoteModel(uint32_t device, const Caller& caller, uint64_t id);
   Named Look(const Caller& caller, int fd);
-  Deed Now(const Identity& who, std::string_view call) const;
+  Event Now(const Identity& who, std::string_view call) const;
   void SweepSoon();
 
   Common& common_;
+  const std::function<Runner&()> add_surveyor_;
   const Clock::time_point started_ = common_.timers.Now();
   Findings findings_;
   Fingerprints fingerprints_{/*reads_dma_bufs=*/common_.transport != TRINITY_EMUL_CUSE};
-  Surveys surveys_;
   Ledger ledger_{common_.buffers, common_.models, findings_};
   Flights flights_{common_.timers, fingerprints_, ledger_, findings_};
-  std::deque<std::shared_ptr<DispatchedCall>> held_;
+  LibraryNotes notes_{common_.buffers, ledger_, flights_, findings_};
+  std::map<uid_t, User> users_;
   // The buffer that a call in progress is allocating or freeing.
   std::map<const DispatchedCall*, uint64_t> buffer_of_call_;
   Cleanup next_sweep_;

@@ -6,26 +6,12 @@
 #include <xxh_x86dispatch.h>
 #endif
 
-#include <bit>
-
 #include "base/dma_buf.h"
-#include "base/program.h"
 
 namespace trinity::emul {
 namespace {
 
-// Large weights hash only as fast as one core can fetch them, and between runs the others are idle.
-uint64_t Hash(ByteView bytes) {
-  constexpr size_t kWorthAThread = 1 << 20;
-  if (bytes.size() < kWorthAThread) return XXH3_64bits(bytes.data(), bytes.size());
-  const ByteView back = bytes.subspan(bytes.size() / 2);
-  uint64_t of_back = 0;
-  const auto hash_back = [&] { of_back = XXH3_64bits(back.data(), back.size()); };
-  Result<std::jthread> helper = StartThread(hash_back);
-  const uint64_t of_front = XXH3_64bits(bytes.data(), bytes.size() - back.size());
-  helper ? helper->join() : hash_back();
-  return of_front ^ std::rotl(of_back, 1);
-}
+uint64_t Hash(ByteView bytes) { return XXH3_64bits(bytes.data(), bytes.size()); }
 
 std::optional<uint64_t> HashDmaBuf(const Region& region) {
   const int fd = region.buffer->fd.get();

@@ -1,7 +1,10 @@
 // The requests of all devices between their submission and their end, with the bytes that they use.
+//
+// libnpu-engine declares each run when the application submits it, since the device would not see
+// the buffers that the library copies from or to, nor a run that waits in the library. Its
+// RUN_INPUT is then a second flight, which has only what the declared one lacks.
 #pragma once
 
-#include <deque>
 #include <list>
 
 #include "emul/device/checks/fingerprints.h"
@@ -11,19 +14,25 @@ namespace trinity::emul {
 
 struct Flight {
   struct Use {
-    std::string_view label;  // a literal, or part of `survey`
-    Region region;           // may reach past its buffer
+    std::string label;
+    // It may reach past its buffer. Without a buffer, `offset` is an address of the submitter's.
+    Region region;
     bool is_written = false;
+    bool is_input = false;
+    bool is_size_checked = false;         // by an earlier call
     std::optional<uint64_t> fingerprint;  // set for as long as the bytes are watched
   };
 
-  Deed submission;
+  Event submission;
   uint32_t device;
   int32_t req_id;
-  bool is_blocking;
+  bool repeats = false;
+  bool is_declared = false;
+  bool outlasts_call = false;  // it is one of the library's non-blocking runs
   ModelStory model;
-  std::shared_ptr<const Survey> survey;
   std::vector<Use> uses;
+
+  Step Tell() const;
 };
 
 class Flights {
@@ -34,16 +43,19 @@ class Flights {
   // The flight ends with the result, which must go before the request's caller is answered.
   Cleanup Begin(Flight flight);
 
-  // Whether a change to this request's bytes was found lately. True once for each.
-  bool TakeRecentChange(pid_t pid, int32_t req_id);
+  // Reports the first non-blocking run that still needs the buffer.
+  void CheckCleaning(const BufferStory& story);
 
  private:
-  void CheckSizes(Flight& flight);
+  void LeaveOutDeclared(Flight& flight) const;
+  void CheckBuffers(Flight& flight);
+  void CheckBuffer(const Flight& flight, const Flight::Use& use, BufferStory& story);
   void CheckAgainst(Flight& flight, Flight& other);
   void Watch(Flight& flight);
   void LookForChanges(Flight& flight);
   void LookAgainSoon(Clock::duration delay);
-  Finding About(const Flight& flight, const Flight::Use& use, trinity_emul_finding_kind kind) const;
+  void Report(const Flight& flight, const Flight::Use& use, trinity_emul_finding_kind kind,
+              std::string message, std::string advice, const Flight* other = nullptr);
 
   Timers& timers_;
   Fingerprints& fingerprints_;
@@ -52,7 +64,6 @@ class Flights {
   std::list<Flight> flights_;
   uint64_t num_ended_ = 0;
   Cleanup next_look_;
-  std::deque<std::pair<pid_t, int32_t>> recent_changes_;
 };
 
 }  // namespace trinity::emul

@@ -1,32 +1,26 @@
 #include "emul/device/checks/ledger.h"
 
+#include <fmt/ranges.h>
+
 #include <set>
 
 namespace trinity::emul {
 namespace {
 
 constexpr size_t kMaxLeaksTold = 8;
-
-std::string Counted(uint64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
+constexpr size_t kMaxCleanedKept = 256;
+constexpr size_t kMaxProfilesKept = 4096;
 
 }  // namespace
 
-std::string Tell(const Deed& deed) {
-  return fmt::format("{} in {} at {:.3f} s", deed.call, NameOfThread(deed.who),
-                     std::chrono::duration<double>(deed.time).count());
-}
-
-std::vector<std::string> BufferStory::History() const {
+std::vector<Step> BufferStory::History() const {
   const std::string number = fd ? fmt::format(", descriptor {}", *fd) : "";
-  const std::string size = is_from_library ? "" : ", " + Counted(bytes_asked, "byte");
-  std::vector<std::string> lines{
-      fmt::format("buffer {}{}{}: allocated by {}", id, number, size, Tell(allocation))};
-  if (const std::optional<Deed>& end = cleaning ? cleaning : release) {
-    lines.push_back(fmt::format("buffer {}: freed by {}", id, Tell(*end)));
+  std::vector<Step> steps{allocation.Tell(
+      fmt::format("buffer {}{}, {}: allocated", id, number, Counted(bytes_asked, "byte")))};
+  if (const std::optional<Event>& end = cleaning ? cleaning : release) {
+    steps.push_back(end->Tell(fmt::format("buffer {}: freed", id)));
   }
-  return lines;
+  return steps;
 }
 
 std::string ModelStory::Title() const {
@@ -48,12 +42,15 @@ void Ledger::AddBuffer(BufferStory story) {
 void Ledger::NoteGiven(uint64_t id, const Result<int>& fd) {
   BufferStory* story = FindBuffer(id);
   if (story == nullptr) return;
-  if (!fd) return void(buffer_stories_.erase(id));
+  if (!fd) {
+    buffer_stories_.erase(id);
+    return;
+  }
   story->fd = *fd;
   if (!story->release) ProcessOf(story->allocation.who).freed.erase(*fd);
 }
 
-void Ledger::NoteRelease(uint64_t id, int fd, const Deed& release) {
+void Ledger::NoteRelease(uint64_t id, int fd, const Event& release) {
   BufferStory* story = FindBuffer(id);
   if (story == nullptr || story->release) return;
   story->release = release;
@@ -70,6 +67,31 @@ const BufferStory* Ledger::FindFreed(pid_t pid, int fd) const {
   if (process == processes_.end()) return nullptr;
   const auto found = process->second.freed.find(fd);
   return found != process->second.freed.end() ? &found->second : nullptr;
+}
+
+void Ledger::NoteCleaned(uint64_t address, const BufferStory& story) {
+  auto& cleaned = ProcessOf(story.cleaning->who).cleaned;
+  if (cleaned.size() == kMaxCleanedKept) cleaned.pop_back();
+  cleaned.emplace_front(address, story);
+}
+
+const BufferStory* Ledger::FindCleaned(pid_t pid, uint64_t address) const {
+  const auto process = processes_.find(pid);
+  if (process == processes_.end()) return nullptr;
+  for (const auto& [its_address, story] : process->second.cleaned) {
+    if (its_address == address) return &story;
+  }
+  return nullptr;
+}
+
+void Ledger::AddProfile(uint64_t address, int32_t req_id, const Event& event) {
+  std::map<uint64_t, Step>& profiles = ProcessOf(event.who).profiles;
+  if (profiles.size() == kMaxProfilesKept) return;
+  profiles[address] = event.Tell(fmt::format("the profile of request {}: taken", req_id));
+}
+
+void Ledger::RemoveProfile(const Identity& who, uint64_t address) {
+  ProcessOf(who).profiles.erase(address);
 }
 
 void Ledger::AddModel(uint32_t device, uint64_t id, ModelStory story) {
@@ -99,7 +121,7 @@ void Ledger::CountLeak(const ModelStory& story) {
   Process& process = ProcessOf(story.registration.who);
   process.leaked_from_library |= story.is_from_library;
   if (++process.leaked_models <= kMaxLeaksTold) {
-    process.leak_history.push_back(story.Title() + ": registered by " + Tell(story.registration));
+    process.leak_history.push_back(story.registration.Tell(story.Title() + ": registered"));
   }
 }
 
@@ -137,32 +159,42 @@ void Ledger::Sweep(bool last) {
 }
 
 void Ledger::ReportLeaks(const Process& process) {
-  const uint64_t count = process.leaked_buffers + process.leaked_models;
+  const uint64_t held = process.leaked_buffers + process.leaked_models;
+  const uint64_t count = held + process.profiles.size();
   if (count == 0) return;
-  std::string left;
+  std::vector<std::string> left;
+  std::vector<std::string_view> advice;
   if (process.leaked_buffers != 0) {
-    left = fmt::format("{} ({}) that nobody freed", Counted(process.leaked_buffers, "buffer"),
-                       Counted(process.leaked_bytes, "byte"));
+    left.push_back(fmt::format("{} ({}) that nobody freed",
+                               Counted(process.leaked_buffers, "buffer"),
+                               Counted(process.leaked_bytes, "byte")));
   }
   if (process.leaked_models != 0) {
-    left += fmt::format("{}{} that nobody unregistered", left.empty() ? "" : ", and ",
-                        Counted(process.leaked_models, "model"));
+    left.push_back(Counted(process.leaked_models, "model") + " that nobody unregistered");
   }
-  Finding finding{
-      .kind = TRINITY_EMUL_LEAK,
-      .who = process.who,
-      .call = "exit",
-      .message = fmt::format("The process ended with {}.", left),
-      .history = process.leak_history,
-      .advice = process.leaked_from_library
-                    ? "call putNPUdevice, which releases the handle's models and buffers."
-                    : "give each model to DEREGISTER_MODEL, and each buffer to HWMEM_DEALLOC "
-                      "before you close it."};
-  finding.who.tid = finding.who.pid;
-  if (count > finding.history.size()) {
-    finding.history.push_back(fmt::format("and {} more", count - finding.history.size()));
+  if (held != 0) {
+    advice.emplace_back(process.leaked_from_library
+                            ? "call putNPUdevice, which releases the handle's models and buffers"
+                            : "give each model to DEREGISTER_MODEL, and each buffer to "
+                              "HWMEM_DEALLOC before you close it");
   }
-  findings_.Add(std::move(finding));
+  std::vector<Step> history = process.leak_history;
+  if (!process.profiles.empty()) {
+    left.push_back(fmt::format("{}{} that nobody released",
+                               process.profiles.size() == kMaxProfilesKept ? "at least " : "",
+                               Counted(process.profiles.size(), "profile")));
+    advice.emplace_back("give each profile to putNPU_profile");
+    history.push_back(process.profiles.begin()->second);
+  }
+  Event exit{process.who, "exit", {}, history.front().stack};
+  exit.who.tid = exit.who.pid;
+  if (count > history.size())
+    history.push_back({fmt::format("and {} more", count - history.size())});
+  findings_.Add(exit,
+                {.kind = TRINITY_EMUL_LEAK,
+                 .message = fmt::format("The process ended with {}.", fmt::join(left, ", and ")),
+                 .history = std::move(history),
+                 .advice = fmt::format("{}.", fmt::join(advice, ", and "))});
 }
 
 }  // namespace trinity::emul

@@ -11,7 +11,7 @@ constexpr std::chrono::seconds kSurveyPatience{30};
 }  // namespace
 
 Surveys::Key Surveys::KeyOf(const Run<Region>& run) {
-  return {run.terms.uid, fingerprints_.Of(run.program), fingerprints_.Of(run.metadata)};
+  return {fingerprints_.Of(run.program), fingerprints_.Of(run.metadata)};
 }
 
 std::shared_ptr<const Survey> Surveys::Find(const Run<Region>& run) {

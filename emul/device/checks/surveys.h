@@ -1,8 +1,9 @@
-// Gets surveys from a worker of their own, which no run keeps waiting. They are remembered by the
-// contents of the program and the header, since an application may rewrite those between runs.
+// Gets one user's surveys from a worker of their own, which no run and no other user keeps waiting.
+// They are remembered by the contents of the program and the header, since an application may
+// rewrite those between runs.
 #pragma once
 
-#include <tuple>
+#include <utility>
 
 #include "base/timers.h"
 #include "emul/device/checks/fingerprints.h"
@@ -25,7 +26,7 @@ class Surveys {
   void GiveUp();
 
  private:
-  using Key = std::tuple<uid_t, std::optional<uint64_t>, std::optional<uint64_t>>;
+  using Key = std::pair<std::optional<uint64_t>, std::optional<uint64_t>>;
 
   struct Pending {
     Run<Region> run;

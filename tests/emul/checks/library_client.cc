@@ -1,18 +1,23 @@
 // library_client MODEL.tvn SCENARIO [fixed]: applications of libnpu-engine. Each mistake has a
-// corrected twin, and the other scenarios are what the posted drivers make hard.
+// corrected twin, and the other scenarios are correct use that checks or posted drivers make hard.
 #include <fcntl.h>
 #include <libnpuhost.h>
 #include <misc/trinity_emul.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
+#include <csetjmp>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <map>
 #include <string>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #define MUST(condition) ((condition) ? void() : (std::puts("failed: " #condition), std::exit(1)))
@@ -36,6 +41,7 @@ struct App {
     MUST(setNPU_constraint(dev, model, {300'000, NPU_PRIORITY_MID}) == 0);
     input = Allocate(meta->segment_size[meta->input_seg_idx[0]]);
     output = Allocate(meta->segment_size[meta->output_seg_idx[0]]);
+    std::memset(input.bufs[0].addr, 0, input.bufs[0].size);
     std::free(meta);
   }
   App(const App&) = delete;
@@ -73,11 +79,65 @@ struct App {
     MUST(removeNPU_request(dev, id) == 0);
   }
 
+  void RunAndFail() {
+    const int id = Request(output);
+    MUST(setNPU_requestConstraint(dev, id, {1}) == 0);
+    HoldQueue();
+    MUST(submitNPU_request(dev, id) < 0);
+    Await(id);
+  }
+
   npudev_h dev = nullptr;
   uint32_t model = 0;
   input_buffers input{};
   output_buffers output{};
 };
+
+char* BytesOf(const generic_buffers& buffers) { return static_cast<char*>(buffers.bufs[0].addr); }
+
+char Read(const generic_buffers& buffers) { return *static_cast<volatile char*>(BytesOf(buffers)); }
+
+// With system calls on both.
+void CopyThroughPipe(const char* from, char* to, uint64_t size) {
+  std::array<int, 2> ends{};
+  MUST(pipe(ends.data()) == 0);
+  MUST(std::cmp_equal(write(ends[1], from, size), size));
+  MUST(std::cmp_equal(read(ends[0], to, size), size));
+}
+
+void SubmitWhileHeld() {
+  App app;
+  input_buffers copy = app.input;
+  app.Request(app.output);
+  if (!fixed) MUST(cleanNPU_genericBuffers(app.dev, &copy) == 0);
+  MUST(app.Run(app.output) > 0);
+}
+
+void WriteOutEarly() {
+  App app;
+  std::array<char, 6> sent{};
+  App::HoldQueue();
+  const int id = app.Queue(app.output);
+  if (fixed) app.Await(id);
+  CopyThroughPipe(BytesOf(app.output), sent.data(), sent.size());
+  if (!fixed) app.Await(id);
+}
+
+void ShareOrdinaryOutput() {
+  App app;
+  std::array<std::array<char, 6>, 2> scores{};
+  output_buffers first{1, {{.addr = scores.data(), .size = 6}}};
+  output_buffers second{1, {{.addr = &scores[fixed ? 1 : 0], .size = 6}}};
+  App::HoldQueue();
+  app.Queue(first);
+  app.Await(app.Queue(second));
+}
+
+void WritePastLastPage() {
+  App app;
+  std::memset(BytesOf(app.input), 1, app.input.bufs[0].size + (fixed ? 0 : 4000));
+  MUST(app.Run(app.output) > 0);
+}
 
 void CleanWhileQueued() {
   App app;
@@ -141,6 +201,74 @@ void KeepModel() {
   MUST(cleanNPU_genericBuffers(app.dev, &app.output) == 0);
   if (fixed) MUST(unregisterNPUmodel(app.dev, app.model) == 0);
   app.dev = nullptr;
+}
+
+// The rest are correct.
+void UseSystemCalls() {
+  App app;
+  const std::vector<char> black(app.input.bufs[0].size);
+  std::array<char, 6> sent{};
+  app.input = app.Allocate(black.size());
+  CopyThroughPipe(black.data(), BytesOf(app.input), black.size());
+  MUST(app.Run(app.output) > 0);
+  CopyThroughPipe(BytesOf(app.output), sent.data(), sent.size());
+  app.RunAndFail();
+  CopyThroughPipe(black.data(), BytesOf(app.output), sent.size());
+  MUST(Read(app.output) == 0);
+}
+
+void ReadInTime() {
+  App app;
+  App::HoldQueue();
+  const int id = app.Request(app.output);
+  const auto read = [](output_buffers* outputs, int /*req_id*/, void* /*data*/) { Read(*outputs); };
+  MUST(setNPU_requestCallback(app.dev, id, read, nullptr) == 0);
+  MUST(setNPU_requestMode(app.dev, id, NPU_INFER_NON_BLOCKING) == 0);
+  MUST(submitNPU_request(app.dev, id) == 0);
+  Read(app.input);
+  mlock(BytesOf(app.output), 1);  // which brings the page in
+  app.Await(id);
+  Read(app.output);
+}
+
+void ClearFailedOutput() {
+  App app;
+  app.RunAndFail();
+  std::memset(BytesOf(app.output), 0, app.output.bufs[0].size);
+  MUST(Read(app.output) == 0);
+}
+
+void ReadBesideOutput() {
+  App app;
+  const output_buffers both = app.Allocate(8192);
+  for (const int offset : {64, 4096}) {
+    output_buffers part{1, {{.addr = BytesOf(both) + offset, .size = 6}}};
+    App::HoldQueue();
+    const int id = app.Queue(part);
+    Read(both);
+    app.Await(id);
+  }
+}
+
+void HandleOwnFault() {
+  static sigjmp_buf back;
+  App app;
+  std::signal(SIGSEGV, [](int) { siglongjmp(back, 1); });
+  void* barred = mmap(nullptr, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  App::HoldQueue();
+  const int id = app.Queue(app.output);
+  if (sigsetjmp(back, 1) == 0) MUST(*static_cast<volatile char*>(barred) != 0);
+  app.Await(id);
+  Read(app.output);
+}
+
+void PutProfileLast() {
+  npu_profile profile{};
+  {
+    App app;
+    MUST(getNPU_profile(app.dev, app.Run(app.output), &profile) == 0);
+  }
+  putNPU_profile(&profile);
 }
 
 void ReadProfile() {
@@ -224,6 +352,16 @@ int main(int argc, char** argv) {
                                                     {"use-several-handles", UseSeveralHandles},
                                                     {"close-own-descriptor", CloseOwnDescriptor},
                                                     {"crowd", Crowd},
+                                                    {"submit-while-held", SubmitWhileHeld},
+                                                    {"write-out-early", WriteOutEarly},
+                                                    {"share-ordinary-output", ShareOrdinaryOutput},
+                                                    {"write-past-last-page", WritePastLastPage},
+                                                    {"use-system-calls", UseSystemCalls},
+                                                    {"read-in-time", ReadInTime},
+                                                    {"clear-failed-output", ClearFailedOutput},
+                                                    {"read-beside-output", ReadBesideOutput},
+                                                    {"handle-own-fault", HandleOwnFault},
+                                                    {"put-profile-last", PutProfileLast},
                                                     {"meet-reset", MeetReset},
                                                     {"repeat", Repeat}};
   scenarios.at(argv[2])();

@@ -1,7 +1,12 @@
 // Whole programs under the checks: each mistake with its corrected twin, and what the user is told.
+#include <sys/syscall.h>
+
+#include <algorithm>
 #include <csignal>
+#include <fstream>
 #include <nlohmann/json.hpp>
 
+#include "base/text.h"
 #include "tests/support/catch.h"
 #include "tests/support/transports.h"
 
@@ -9,6 +14,13 @@ namespace trinity::test {
 namespace {
 
 using Words = std::vector<std::string>;
+
+// It ends a user of the library at an overrun, before the checks see that.
+#ifdef __SANITIZE_ADDRESS__
+constexpr bool kHasAddressSanitizer = true;
+#else
+constexpr bool kHasAddressSanitizer = false;
+#endif
 
 const std::string& ShapesFile() {
   static const TempDir folder;
@@ -28,6 +40,59 @@ Outcome Launch(Words flags, const Words& command) {
 }
 
 Words Mistake(const std::string& kind) { return {BuildPath("tests/mistakes"), ShapesFile(), kind}; }
+
+Words LibraryMistake(const std::string& kind) {
+  return {BuildPath("tests/library_mistakes"), ShapesFile(), kind};
+}
+
+Words Under(Words prefix, const Words& command) {
+  prefix.insert(prefix.end(), command.begin(), command.end());
+  return prefix;
+}
+
+bool HasUserfaultfd() {
+  return static_cast<bool>(UniqueFd(static_cast<int>(syscall(SYS_userfaultfd, 0))));
+}
+
+// Without CAP_SYS_PTRACE, the library sees most touches only afterwards.
+Words AsOrdinaryUser(const Words& command) {
+  if (geteuid() != 0) return command;
+  return Under({"setpriv", "--bounding-set=-sys_ptrace", "--inh-caps=-sys_ptrace"}, command);
+}
+
+// The number of the line in an example that has the comment.
+int LineOf(const std::string& example, const std::string& comment) {
+  std::ifstream source(SourcePath("examples/mistakes/" + example));
+  std::string line;
+  for (int number = 1; std::getline(source, line); ++number) {
+    if (line.ends_with("/* " + comment + " */")) return number;
+  }
+  return 0;
+}
+
+nlohmann::json ReportOn(const Words& command, const std::string& name = "report.json") {
+  const TempDir folder;
+  const Outcome outcome = Launch({"--check-report", folder / name}, command);
+  INFO(outcome.out << outcome.err);
+  REQUIRE(outcome.status == 4);
+  return nlohmann::json::parse(AsText(FileBytes(folder / name)));
+}
+
+nlohmann::json OnlyFindingOf(const Words& command) {
+  const nlohmann::json findings = ReportOn(command).at("findings");
+  REQUIRE(findings.size() == 1);
+  return findings[0];
+}
+
+// The lines of the stack that are in the example, innermost first.
+std::vector<int> LinesIn(const std::string& example, const nlohmann::json& stack) {
+  std::vector<int> lines;
+  for (const nlohmann::json& frame : stack) {
+    if (frame.at("file") == SourcePath("examples/mistakes/" + example))
+      lines.push_back(frame.at("line"));
+  }
+  return lines;
+}
 
 Words LibraryClient(const std::string& scenario) {
   return {BuildPath("tests/library_client"), ShapesFile(), scenario};
@@ -65,9 +130,111 @@ TEST_CASE("each mistake gives its finding and no other, and its correction none"
       {"short-buffer", "only 5 bytes were asked for"},
       {"duplicate-request-id", "Two requests with the id 1"},
       {"leak", "1 buffer (6912 bytes) that nobody freed"},
+      {"unwritten-input", "which nothing has written"},
+      {"overrun", "wrote 1 byte past the 6912 bytes"},
   }));
   CheckTwins(Mistake(kind), kind, detail);
+  if (UsesCuse()) return;
+  const int own_line = LineOf("mistakes.c", "finding: " + kind);
+  CHECK_THAT(LinesIn("mistakes.c", OnlyFindingOf(Mistake(kind)).at("stack")),
+             Catch::Matchers::VectorContains(
+                 own_line != 0 ? own_line : LineOf("mistakes.c", "finding: in flight")));
 }
+
+TEST_CASE("each mistake with the library leads to its line, and its correction gives nothing") {
+  const auto [kind, detail] = GENERATE(table<std::string, std::string>({
+      {"early-read", "before request 1 had ended"},
+      {"failed-output-read", "but request 1 failed"},
+      {"unwritten-input", "input 0 in bytes 0 to 6911"},
+      {"overrun", "wrote 1280 bytes past the 6912"},
+      {"ignored-output", "num_buffers is 0 and not 1"},
+      {"saturated-input", "lie outside the input's range"},
+      {"use-after-free", "that cleanNPU_genericBuffers has freed"},
+      {"leak", "1 profile that nobody released"},
+  }));
+  if (kHasAddressSanitizer && kind == "overrun") return;
+  CheckTwins(LibraryMistake(kind), kind, detail);
+  if (UsesCuse()) return;
+  const std::string example = "library_mistakes.c";
+  for (const Words& command : {LibraryMistake(kind), AsOrdinaryUser(LibraryMistake(kind))}) {
+    const nlohmann::json finding = OnlyFindingOf(command);
+    CAPTURE(command, finding);
+    const bool is_afterwards = finding.at("message").get<std::string>().starts_with("After");
+    CHECK_FALSE((is_afterwards && command == LibraryMistake(kind) && HasUserfaultfd()));
+    CHECK(finding.at("kind") == kind);
+    CHECK(LinesIn(example, finding.at("stack")).at(0) ==
+          LineOf(example, (is_afterwards ? "before: " : "finding: ") + kind));
+  }
+}
+
+TEST_CASE("correct programs give no finding, whichever way their touches are seen") {
+  const std::string scenario =
+      GENERATE("use-system-calls", "read-in-time", "clear-failed-output", "read-beside-output",
+               "handle-own-fault", "put-profile-last");
+  CAPTURE(scenario);
+  CHECK_THAT(Checked(LibraryClient(scenario)), !Mentions("What to do: "));
+  if (UsesCuse()) return;
+  CHECK_THAT(Checked(AsOrdinaryUser(LibraryClient(scenario))), !Mentions("What to do: "));
+}
+
+TEST_CASE("a finding's history has stacks, and a stripped program gives modules and offsets") {
+  if (UsesCuse()) return;
+  const nlohmann::json finding = OnlyFindingOf(LibraryMistake("early-read"));
+  CHECK(LinesIn("library_mistakes.c", finding.at("history_stacks").back()).at(0) ==
+        LineOf("library_mistakes.c", "before: early-read"));
+
+  const TempDir folder;
+  Words command = GENERATE(Mistake("leak"), LibraryMistake("leak"));
+  const nlohmann::json whole = OnlyFindingOf(command).at("stack").at(0);
+  REQUIRE(Run({"strip", command[0], "-o", folder / "stripped"}).status == 0);
+  command[0] = folder / "stripped";
+  const nlohmann::json frame =
+      OnlyFindingOf(Under({"env", "LD_LIBRARY_PATH=" + BuildPath("lib")}, command))
+          .at("stack")
+          .at(0);
+  CHECK(frame.at("module") == command[0]);
+  CHECK(frame.at("offset") == whole.at("offset"));
+  CHECK((frame.at("function").is_null() && frame.at("line").is_null()));
+}
+
+TEST_CASE("a SARIF report marks the line") {
+  if (UsesCuse()) return;
+  const nlohmann::json report = ReportOn(LibraryMistake("unwritten-input"), "report.sarif");
+  CHECK(report.at("version") == "2.1.0");
+  const nlohmann::json& result = report.at("runs").at(0).at("results").at(0);
+  CHECK(result.at("ruleId") == "unwritten-input");
+  const nlohmann::json& place = result.at("locations").at(0).at("physicalLocation");
+  CHECK(place.at("artifactLocation").at("uri").get<std::string>().ends_with("library_mistakes.c"));
+  CHECK(place.at("region").at("startLine") ==
+        LineOf("library_mistakes.c", "finding: unwritten-input"));
+}
+
+TEST_CASE("--check-trap stops the thread where gdb shows the line") {
+  if (UsesCuse() || Run({"sh", "-c", "command -v gdb"}).status != 0) return;
+  const Outcome outcome = Launch(
+      {"--check-trap"}, Under({"gdb", "-nx", "-batch", "-iex", "set debug-file-directory /nowhere",
+                               "-ex", "run", "-ex", "bt", "--args"},
+                              LibraryMistake("unwritten-input")));
+  CHECK_THAT(outcome.out, Mentions("SIGTRAP") && Mentions(" in unwritten_input"));
+  CHECK_THAT(outcome.err, Mentions("check: 1 finding\n"));
+}
+
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+TEST_CASE("AddressSanitizer and valgrind catch an overrun of a device buffer") {
+  if (UsesCuse()) return;
+  const std::string runtime(Trim(Run({"gcc", "-print-file-name=libasan.so"}).out));
+  const auto [tool, complaint] = GENERATE_REF(table<Words, std::string>({
+      {{"env", "LD_PRELOAD=" + runtime}, "use-after-poison"},
+      {{"valgrind", "-q", "--read-inline-info=no", "--error-exitcode=9"},
+       "after a block of size 6,912"},
+  }));
+  if (Run(Under(tool, {"true"})).status != 0) return;
+  CHECK_THAT(Launch({}, Under(tool, LibraryMistake("overrun"))).err, Mentions(complaint));
+  Words correct = Under(tool, LibraryMistake("early-read"));
+  correct.emplace_back("fixed");
+  CHECK(Launch({"--check"}, correct).err == "triv2: check: no findings\n");
+}
+#endif
 
 TEST_CASE("users of the library get findings in its terms, and none for its own buffers") {
   const auto [scenario, kind, detail] = GENERATE(table<std::string, std::string, std::string>({
@@ -75,11 +242,16 @@ TEST_CASE("users of the library get findings in its terms, and none for its own 
       {"clean-before-submit", "use-after-free", "freed by cleanNPU_genericBuffers"},
       {"run-on-cleaned", "use-after-free", "at runNPU_model"},
       {"clean-twice", "double-free", "at cleanNPU_genericBuffers"},
-      {"change-while-queued", "changed-in-flight", "changed input 0 of model 1"},
-      {"share-output", "shared-in-flight", "has output 0"},
+      {"change-while-queued", "changed-in-flight", "changed input 0 in bytes"},
+      {"share-output", "shared-in-flight", "writes output 0 in bytes"},
+      {"share-ordinary-output", "shared-in-flight", "writes output 0 in the 6 bytes at"},
+      {"submit-while-held", "use-after-free", "in a buffer that has been cleaned"},
+      {"write-out-early", "early-read", "before request 1 had ended"},
+      {"write-past-last-page", "overrun", " past the "},
       {"describe-too-much", "short-buffer", "only 5 bytes"},
       {"keep-model", "leak", "ended with 1 model that"},
   }));
+  if (kHasAddressSanitizer && kind == "overrun") return;
   CheckTwins(LibraryClient(scenario), kind, detail);
 }
 

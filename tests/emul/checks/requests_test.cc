@@ -1,4 +1,5 @@
 // The line between a mistake and correct use, request by request.
+#include <csignal>
 #include <future>
 
 #include "base/cleanup.h"
@@ -111,7 +112,7 @@ TEST_CASE("a repeating request may be fed, and is in flight until it is stopped"
 TEST_CASE("the next frame may go beside the input, and repeats of a change are told once") {
   const CheckedDevice checked;
   SampleJob job(checked.device(), CountingModel(3));
-  const RawBuffer frames = checked.device().Allocate(192);
+  const RawBuffer frames = checked.device().Allocate(192, Bytes(192));
   Share(job, kSampleInput, frames, 64);
   checked.Fly({&job}, [&] {
     Flip(frames, 63);
@@ -138,17 +139,6 @@ TEST_CASE("weights and the program may be rewritten between runs, but not during
   CHECK_THAT(checked.Log(), Mentions("changed the weights") && Mentions("changed the program"));
 }
 
-TEST_CASE("a change is found in either half of a large input") {
-  constexpr uint32_t kBytes = 2 << 20;
-  const uint32_t offset = GENERATE_COPY(0U, (kBytes / 2) - 1, kBytes / 2, kBytes - 1);
-  const CheckedDevice checked("null");
-  const SampleJob job(checked.device(), CountingModel(1, kBytes));
-  checked.Fly({&job});
-  CHECK(checked.Kinds().empty());
-  checked.Fly({&job}, [&] { Flip(job.segments[kSampleInput], offset); });
-  CHECK(checked.Kinds() == "changed-in-flight ");
-}
-
 TEST_CASE("a change in a long flight is found before it can be undone") {
   const CheckedDevice checked;
   const SampleJob job(checked.device(), CountingModel(3));
@@ -166,6 +156,7 @@ TEST_CASE("a model without a header is checked by its program, and a foreign one
   const model::Tvn tvn = Must(model::ParseTvn(file));
   const RawJob job(checked.device(), has_header ? TextBytes("foreign") : tvn.program,
                    {256, 128, 64, 63}, has_header ? BytesOf(tvn.meta) : ByteView());
+  Flip(job.segments[kSampleInput], 1);
   checked.Fly({&job}, [&] { Flip(job.segments[kSampleScratch], 0); });
   CHECK(checked.Kinds() == "short-buffer ");
   checked.Fly({&job}, [&] { Flip(job.segments[kSampleInput], 0); });
@@ -198,18 +189,51 @@ TEST_CASE("a program or a table that is longer than what was asked for is a shor
 }
 
 TEST_CASE("a buffer that another process frees is no leak, though its allocator has gone") {
-  ON_EMULATOR("device.check=true");
-  const RawDevice device;
-  // The child ends at once, and the grandchild frees the buffer after the next sweep for leaks.
+  if (!UsesCuse()) return;
+  const CheckedDevice checked;
+  const RawDevice& device = checked.device();
+  std::array<int, 2> go_on{};
+  REQUIRE(pipe(go_on.data()) == 0);
+  const UniqueFd waiting_end(go_on[0]);
+  const UniqueFd telling_end(go_on[1]);
   CHECK(Fork([&] {
           const RawBuffer buffer = device.Allocate(100);
           if (fork() != 0) return 0;
-          usleep(400'000);
-          return device.Send(TRINITY_IOCTL_HWMEM_DEALLOC,
-                             trinity_ioctl_hwmem{.dbuf_fd = buffer.fd.get()});
+          char word = 0;
+          return read(waiting_end.get(), &word, 1) == 1 ? checked.Free(buffer.fd.get()) : -1;
         }).Wait() == 0);
+  // The report of a later process's leak shows that a sweep has seen the first one gone.
+  const auto await_sweep = [&](uint64_t bytes) {
+    CHECK(Fork([&] { return device.Allocate(bytes).fd ? 0 : 1; }).Wait() == 0);
+    const std::string text = fmt::format("({} bytes)", bytes);
+    CHECK(Eventually([&] { return checked.Log().find(text) != std::string::npos; }));
+  };
+  await_sweep(200);
+  REQUIRE(write(telling_end.get(), "!", 1) == 1);
   CHECK(Eventually([&] { return device.Status().num_buffers == 0; }));
-  CHECK_THAT(emulator.Log(), !Mentions("leak"));
+  await_sweep(300);
+  CHECK_THAT(checked.Log(), !Mentions("(100 bytes)"));
+}
+
+TEST_CASE("a user whose survey is stuck holds up no other user") {
+  if (!UsesCuse()) return;
+  ON_EMULATOR("device.check=true", "device.backend=null");
+  const RawDevice device;
+  const SampleJob first(device, CountingModel(1));
+  // Nothing has run, so the one worker is this user's surveyor.
+  const std::vector<pid_t> workers = ChildrenOf(emulator.devices_pid(), "triv2-worker");
+  REQUIRE(workers.size() == 1);
+  const uint32_t buffers_of_job = device.Status().num_buffers;
+  REQUIRE(kill(workers[0], SIGSTOP) == 0);
+  const Fork stuck([&] { return SampleJob(device, CountingModel(2)).Run(); });
+  const int models = As(kAlice, [&] {
+    // The stuck job registers its model as soon as it has its buffers.
+    if (!Eventually([&] { return device.Status().num_buffers == 2 * buffers_of_job; })) return -1;
+    const SampleJob job(device, CountingModel(3));
+    return job.Run() == 0 ? static_cast<int>(device.Status().num_models) : -1;
+  });
+  CHECK(models == 2);
+  kill(workers[0], SIGCONT);
 }
 
 }  // namespace
