@@ -13,6 +13,7 @@
 #include "host/buffer_watch.h"
 #include "host/c_values.h"
 #include "host/checks.h"
+#include "host/dma_bufs.h"
 #include "host/memory_checkers.h"
 
 namespace trinity::host {
@@ -111,7 +112,7 @@ Result<SharedBuffer> DeviceBuffer::Borrow(int fd) {
 Result<SharedBuffer> DeviceBuffer::Map(SharedNode owner, UniqueFd fd, uint64_t size) {
   auto buffer = std::make_shared<DeviceBuffer>(std::move(owner), std::move(fd));
   buffer->inode_ = TRY(InodeOf(buffer->fd()));
-  buffer->mapping_ = TRY(Mapping::Create(buffer->fd(), size));
+  buffer->mapping_ = TRY(Mapping::Create(buffer->fd(), size, !IsReadOnlyDmaBuf(buffer->fd())));
   if (live_buffers != nullptr) {
     const std::scoped_lock lock(live_buffers->mutex);
     live_buffers->all.insert(buffer.get());

@@ -28,6 +28,8 @@ TEST_CASE("libnpu-engine takes dma-bufs, in place or by a copy, with no finding"
     input.mapping.bytes()[offset] = std::byte{20};
     REQUIRE(run(input.fd, output.fd, offset) > 0);
     CHECK(output.mapping.bytes()[offset] == std::byte{25});
+    REQUIRE(run(read_only, output.fd, offset) > 0);
+    CHECK(output.mapping.bytes()[offset] == std::byte{5});
     CHECK_REFUSED(run(input.fd, read_only, offset), EINVAL, "read-only dma-buf");
   }
   CHECK(Eventually([&] { return CountReferences(input.fd) == 1; }));
