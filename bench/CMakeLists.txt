@@ -4,6 +4,7 @@ trinity_library(raw_run SOURCES raw_run.cc USES trinity_host)
 
 add_subdirectory(inference)
 add_subdirectory(python)
+add_subdirectory(timing)
 add_subdirectory(transport)
 
 add_executable(library_bench library_bench.cc)

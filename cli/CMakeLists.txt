@@ -23,6 +23,8 @@ add_executable(triv2
   run.cc
   setup.cc
   status.cc
+  terminal_width.cc
+  timing_flags.cc
 )
 target_link_libraries(triv2 PRIVATE
   CLI11::CLI11

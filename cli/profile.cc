@@ -1,4 +1,3 @@
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <map>
@@ -9,6 +8,7 @@
 #include "cli/device_numbers.h"
 #include "cli/output_files.h"
 #include "cli/profile_sources.h"
+#include "cli/terminal_width.h"
 #include "profile/rec_file.h"
 #include "profile/report/formats.h"
 #include "profile/report/text_table.h"
@@ -24,20 +24,6 @@ using profile::Report;
 constexpr int kOverBudgetStatus = 3;
 constexpr OutputKind kProfilePage{"<!DOCTYPE html>", "<title>TRIV2 profile</title>"};
 constexpr std::array kLevels{Level::kLayer, Level::kInstruction, Level::kOperation};
-
-// Standard error is still the terminal when the report goes to a pager.
-size_t TerminalWidth() {
-  constexpr uint64_t kNarrowest = 40;
-  constexpr uint64_t kWidest = 10'000;
-  constexpr uint64_t kUsual = 80;
-  const char* variable = getenv("COLUMNS");
-  uint64_t width = ParseUnsigned(variable != nullptr ? variable : "").value_or(0);
-  for (const int fd : {STDOUT_FILENO, STDERR_FILENO}) {
-    winsize size{};
-    if (width == 0 && ioctl(fd, TIOCGWINSZ, &size) == 0) width = size.ws_col;
-  }
-  return width == 0 ? kUsual : std::clamp(width, kNarrowest, kWidest);
-}
 
 // In estimated time, or a nanosecond to the cycle without a machine. Devices start together, and
 // the requests of each follow one another.
@@ -63,7 +49,8 @@ class ProfileCommand : public Command {
     for (const Level level : kLevels) by.choices.emplace_back(LevelName(level));
     return model_flags_.After(
         {{"SOURCE", &sources_,
-          "A .tvn or .tflite model and any inputs; or .rec files and request ids", "", true},
+          "A .tvn or .tflite model and any inputs; several models; or .rec files and request ids",
+          "", true},
          by,
          {"--csv", &csv_, "Print the rows as CSV"},
          {"--json", &json_, "Print JSON"},
@@ -80,9 +67,11 @@ class ProfileCommand : public Command {
   Result<int> Run() override {
     std::vector<uint32_t> devices = TRY(ParseDeviceNumbers(devices_));
     if (devices.empty()) devices = {0};
-    TRY(CheckOptions(IsModelPath(sources_.front()) ? devices.size() : sources_.size()));
+    const std::span models = ModelsAmong(sources_);
+    TRY(CheckOptions(models.empty() ? sources_.size() : models.size() * devices.size()));
     const std::vector<Profile> profiles =
         TRY(GatherProfiles(sources_, devices, settings_, model_flags_));
+    if (models.size() > 1 && !compare_) together_ = profile::AddUp(models, profiles);
     const Level level = *std::ranges::find(kLevels, by_, profile::LevelName);
     std::vector<Report> reports;
     reports.reserve(profiles.size());
@@ -91,7 +80,9 @@ class ProfileCommand : public Command {
     for (size_t i = 0; i < save_paths_.size(); ++i) {
       TRY(ReplaceFile(save_paths_[i], EncodeRec(profiles[i])));
     }
-    if (!html_path_.empty()) TRY(ReplaceFile(html_path_, TextBytes(HtmlReport(reports, Title()))));
+    if (!html_path_.empty()) {
+      TRY(ReplaceFile(html_path_, TextBytes(HtmlReport(reports, Title(), together_))));
+    }
     if (!trace_path_.empty()) TRY(WriteTrace(trace_path_, profiles));
     const std::string text = compare_ ? Comparison(reports[0], reports[1]) : Listing(reports);
     if (const Status printed = WriteAll(STDOUT_FILENO, TextBytes(text)); !printed) {
@@ -105,15 +96,17 @@ class ProfileCommand : public Command {
   Status CheckOptions(size_t num_profiles) const {
     if (csv_ && json_) return Fail(EINVAL, "give only one of --csv and --json");
     if (compare_ && num_profiles != 2) {
-      return Fail(EINVAL,
-                  "--compare takes two .rec files or request ids, or a model and two devices");
+      return Fail(
+          EINVAL,
+          "--compare takes two .rec files or request ids, two models, or a model and two devices");
     }
     if (!save_paths_.empty() && save_paths_.size() != num_profiles) {
       return Fail(EINVAL, "give --save once for each of the {} profiles", num_profiles);
     }
     std::vector<OutputFile> outputs{{html_path_, kProfilePage}, {trace_path_, kTraceOutput}};
-    for (const std::string& path : save_paths_)
+    for (const std::string& path : save_paths_) {
       outputs.push_back({path, {profile::RecSignature()}});
+    }
     // A stored profile needs no settings, and a run complains of bad ones itself.
     const Settings settings = LoadSettings(settings_).value_or(Settings());
     return CheckOutputFiles(outputs, {settings_.config_file, settings.machine_file});
@@ -121,9 +114,9 @@ class ProfileCommand : public Command {
 
   std::string Title() const {
     std::string title;
-    for (const std::string& source : sources_) {
+    const std::span models = ModelsAmong(sources_);
+    for (const std::string& source : models.empty() ? sources_ : models) {
       title += (title.empty() ? "" : ", ") + (ParseUnsigned(source) ? "request " + source : source);
-      if (IsModelPath(source)) break;
     }
     return title;
   }
@@ -135,10 +128,13 @@ class ProfileCommand : public Command {
 
   std::string Listing(std::span<const Report> reports) const {
     if (csv_) return CsvReport(reports);
-    if (json_) return JsonReport(reports);
+    if (json_) return JsonReport(reports, together_);
     std::string text;
     for (const Report& report : reports) {
       text += (text.empty() ? "" : "\n") + TextReport(report, TerminalWidth());
+    }
+    for (const profile::Together& each : together_) {
+      text += '\n' + TogetherText(each, TerminalWidth());
     }
     return text;
   }
@@ -168,6 +164,7 @@ class ProfileCommand : public Command {
   std::vector<std::string> devices_;
   SettingsFlags settings_;
   ModelFlags model_flags_;
+  std::vector<profile::Together> together_;  // empty unless several models were run
 };
 
 }  // namespace

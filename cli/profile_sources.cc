@@ -1,6 +1,7 @@
 #include "cli/profile_sources.h"
 
 #include <algorithm>
+#include <iterator>
 
 #include "base/text.h"
 #include "cli/load_model.h"
@@ -27,12 +28,12 @@ Result<Profile> StoredProfile(const std::string& source, uint32_t device) {
   return ProfileOfRequest(device, static_cast<int32_t>(*req_id));
 }
 
-Result<std::vector<Profile>> RunModel(const toolkit::Emulator& emulator,
-                                      const std::vector<std::string>& sources,
+Result<std::vector<Profile>> RunModel(const toolkit::Emulator& emulator, const std::string& path,
+                                      std::span<const std::string> input_paths,
                                       const std::vector<uint32_t>& devices,
                                       const ModelFlags& flags) {
-  std::vector<toolkit::InputFile> files = TRY(ReadInputFiles(std::span(sources).subspan(1)));
-  const model::Compiled compiled = TRY(LoadModel(sources.front(), flags, files));
+  std::vector<toolkit::InputFile> files = TRY(ReadInputFiles(input_paths));
+  const model::Compiled compiled = TRY(LoadModel(path, flags, files));
   // Cycles do not depend on the data, so zeros will do, and so will any range of pixels.
   std::vector<toolkit::Input> inputs;
   if (!files.empty()) {
@@ -61,24 +62,34 @@ bool IsModelPath(const std::string& path) {
   return name.ends_with(".tvn") || name.ends_with(".tflite") || name.ends_with(".circle");
 }
 
+std::span<const std::string> ModelsAmong(std::span<const std::string> sources) {
+  return {sources.begin(), std::ranges::find_if_not(sources, IsModelPath)};
+}
+
 Result<std::vector<Profile>> GatherProfiles(const std::vector<std::string>& sources,
                                             const std::vector<uint32_t>& devices,
                                             const SettingsFlags& settings,
                                             const ModelFlags& flags) {
-  if (std::any_of(sources.begin() + 1, sources.end(), IsModelPath)) {
+  const std::span models = ModelsAmong(sources);
+  const std::span others = std::span(sources).subspan(models.size());
+  if (std::ranges::any_of(others, IsModelPath) || (models.size() > 1 && !others.empty())) {
     return Fail(EINVAL,
-                "a model must come first and alone; --save keeps its profile as a .rec "
-                "file, to compare with others");
+                "give one model and then its inputs, or several models and no inputs; --save keeps "
+                "a model's profile as a .rec file, to compare with stored ones");
   }
-  if (IsModelPath(sources.front())) {
+  std::vector<Profile> profiles;
+  if (!models.empty()) {
     const auto emulator = TRY(toolkit::Emulator::Find(TRY(LoadSettings(settings))));
-    return RunModel(emulator, sources, devices, flags);
+    for (const std::string& path : models) {
+      std::ranges::move(TRY(RunModel(emulator, path, others, devices, flags)),
+                        std::back_inserter(profiles));
+    }
+    return profiles;
   }
   TRY(flags.RequireNone());
   if (!settings.assignments.empty() || !settings.config_file.empty()) {
     return Fail(EINVAL, "settings cannot change a stored profile; give the .tvn or .tflite model");
   }
-  std::vector<Profile> profiles;
   profiles.reserve(sources.size());
   for (const std::string& source : sources) {
     profiles.push_back(TRY(StoredProfile(source, devices.front())));

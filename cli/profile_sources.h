@@ -1,6 +1,7 @@
-// Where `triv2 profile` gets its profiles: .rec files, request ids, or a model that it runs.
+// Where `triv2 profile` gets its profiles: .rec files, request ids, or models that it runs.
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -13,7 +14,10 @@ namespace trinity::cli {
 // Whether the name ends in .tvn or .tflite, or in .circle, which the compiler explains.
 bool IsModelPath(const std::string& path);
 
-// A model and its inputs give a profile for each of `devices`; other sources give one each.
+// The sources that are models, which come first.
+std::span<const std::string> ModelsAmong(std::span<const std::string> sources);
+
+// Each model gives a profile for each of `devices`; other sources give one each.
 Result<std::vector<profile::Profile>> GatherProfiles(const std::vector<std::string>& sources,
                                                      const std::vector<uint32_t>& devices,
                                                      const SettingsFlags& settings,

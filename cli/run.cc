@@ -1,7 +1,11 @@
+#include <algorithm>
+#include <iterator>
+
 #include "base/file.h"
 #include "cli/check_report.h"
 #include "cli/commands.h"
 #include "cli/output_files.h"
+#include "cli/timing_flags.h"
 #include "daemon/launcher/launcher.h"
 #include "emul/device/faults/rule_text.h"
 
@@ -11,7 +15,7 @@ namespace {
 class RunCommand : public Command {
  public:
   std::vector<Argument> Arguments() override {
-    return {
+    std::vector<Argument> arguments{
         {.names = "COMMAND",
          .target = &options_.command,
          .help = "The program and its arguments, after --",
@@ -45,6 +49,8 @@ class RunCommand : public Command {
          "DIR"},
         {"--replay", &replay_dirs_, "Answer each run from this folder, which --record made", "DIR"},
     };
+    std::ranges::move(timing_.Arguments(), std::back_inserter(arguments));
+    return arguments;
   }
 
   bool TakesCommand() const override { return true; }
@@ -55,19 +61,21 @@ class RunCommand : public Command {
       return Fail(EINVAL, "--trace-no-records needs --trace FILE");
     }
     TRY(SpellOutRecordAndReplay());
+    TRY(timing_.Apply(flags_));
     Settings settings = TRY(LoadSettingsWithChecks());
     const std::string report = report_paths_.empty() ? "" : report_paths_.back();
     TRY(AddFaults(settings));
     TRY(CheckOutputFiles(std::array{OutputFile{options_.trace_path, kTraceOutput},
-                                    OutputFile{report, kFindingsOutput}},
+                                    OutputFile{report, kFindingsOutput}, timing_.ReportFile()},
                          {options_.command.front(), flags_.config_file, settings.machine_file}));
     if (!report_paths_.empty()) {
       if (report.empty()) return Fail(EINVAL, "--check-report needs a file");
       // A bad path fails now, and an earlier report cannot pass for this run's.
       TRY(ReplaceFile(report, {}));
-      options_.report_path = report;
+      options_.report_paths.push_back(report);
       options_.report = std::bind_front(WriteFindings, report);
     }
+    if (timing_.given()) TRY(AskForTiming(settings));
     return launcher::Run(settings, options_);
   }
 
@@ -77,6 +85,16 @@ class RunCommand : public Command {
     if (nodes_.empty()) return launcher::NodeKind::kAuto;
     return static_cast<launcher::NodeKind>(std::ranges::find(kNodeKindNames, nodes_) -
                                            kNodeKindNames.begin());
+  }
+
+  Status AskForTiming(const Settings& settings) {
+    if (const std::string path = timing_.report_path(); !path.empty()) {
+      TRY(ReplaceFile(path, {}));
+      options_.report_paths.push_back(path);
+    }
+    options_.report_timing =
+        std::bind_front(&TimingFlags::Report, &timing_, options_.command.front(), settings.compute);
+    return {};
   }
 
   Status SpellOutRecordAndReplay() {
@@ -122,6 +140,7 @@ class RunCommand : public Command {
   bool check_ = false;
   std::string nodes_;
   SettingsFlags flags_;
+  TimingFlags timing_;
   launcher::Options options_;
 };
 

@@ -80,6 +80,8 @@ Emulator::Emulator(EventLoop& loop, const Settings& settings, trinity_emul_trans
     add_runner(common.settings, index);
     common.machines.push_back(sim::BuiltInMachine(settings.TopsOf(index)));
     common.counters.emplace_back(index, BackendName(settings.backend));
+    if (settings.clock == ClockKind::kDevice) common.counters.back().AddChipCounters();
+    common.timing_logs.emplace_back();
   }
   if (settings.check) {
     common.checker = &parts_->checker.emplace(
@@ -112,6 +114,13 @@ Status Emulator::FinishTrace() {
 
 void Emulator::SetDebugger(Debugger* debugger) {
   if (parts_->checker) parts_->checker->SetDebugger(debugger);
+}
+
+ChipTiming Emulator::Timing() const {
+  ChipTiming devices;
+  devices.reserve(device_count());
+  for (const profile::TimingLog& log : parts_->common.timing_logs) devices.push_back(log.Sum());
+  return devices;
 }
 
 std::vector<Finding> Emulator::FinishChecks() {

@@ -5,6 +5,7 @@
 #include "base/close_watcher.h"
 #include "base/event_loop.h"
 #include "base/file.h"
+#include "emul/chip_timing.h"
 #include "emul/finding.h"
 #include "emul/settings.h"
 #include "ioctl/device.h"
@@ -32,6 +33,8 @@ class Emulator {
 
   // For device.check. It must outlast this.
   void SetDebugger(Debugger* debugger);
+
+  ChipTiming Timing() const;
 
   // Answers every waiting caller with ECANCELED, and refuses further runs and buffers. It waits for
   // the workers to end.

@@ -41,7 +41,7 @@ enum class Word : uint8_t { kReplyIsReady, kNeedsBuffers, kNeedsReplacing };
 inline constexpr uint32_t kProfileSlots = 4;
 
 struct Reply {
-  enum class Ending : uint32_t { kFailed, kPaused, kFinished, kSurveyed, kTooSlow };
+  enum class Ending : uint32_t { kFailed, kPaused, kFinished, kSurveyed };
 
   Ending ending;
   Checkpoint paused_at;

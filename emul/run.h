@@ -27,12 +27,11 @@ struct RunTerms {
   FileId file{};
   uid_t uid = 0;
   int32_t req_id = 0;
-  bool corrupt = false;      // a fault rule wants its output spoilt
-  bool is_survey = false;    // the program is to be described, and not run
-  profile::Machine machine;  // for the timing model
+  bool corrupt = false;          // a fault rule wants its output spoilt
+  bool is_survey = false;        // the program is to be described, and not run
+  bool skips_computing = false;  // only its profile is wanted, and no buffer may change
+  profile::Machine machine;      // for the timing model
   Checkpoint from;
-  // A run that the chip would need longer for is not worth starting.
-  std::chrono::nanoseconds time_left = std::chrono::nanoseconds::max();
 
   // The chip's time for `cycles`, clamped because a back end may report any number.
   std::chrono::nanoseconds TimeFor(int64_t cycles) const {
@@ -112,11 +111,6 @@ struct Surveyed {
   std::shared_ptr<const Survey> survey;
 };
 
-// Nothing was computed, because the chip would need more than RunTerms::time_left.
-struct TooSlow {
-  int64_t cycles;
-};
-
 // The run is at fault: its program is invalid, for example, or leaves its segments.
 struct Refused {
   std::string reason;
@@ -130,7 +124,7 @@ struct WorkerFailed {
 }  // namespace outcome
 
 using Outcome = std::variant<outcome::Finished, outcome::Paused, outcome::Surveyed,
-                             outcome::TooSlow, outcome::Refused, outcome::WorkerFailed>;
+                             outcome::Refused, outcome::WorkerFailed>;
 
 // Why a run came back without what was asked for.
 inline std::string ReasonOf(const Outcome& outcome) {

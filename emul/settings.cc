@@ -148,6 +148,7 @@ constexpr std::array kKeys{
     MakeKey<&Settings::machine_file, ParsePath>("device.machine"),
     MakeKey<&Settings::driver, ParseChoice<trinity_emul_driver, kDriverNames>>("device.driver"),
     MakeKey<&Settings::clock, ParseChoice<ClockKind, kClockNames>>("device.clock"),
+    MakeKey<&Settings::compute, ParseSwitch>("device.compute"),
     MakeKey<&Settings::hang_limit_ms, ParseCount<100, 86'400'000>>("device.hang_limit_ms"),
     MakeKey<&Settings::check, ParseSwitch>("device.check"),
     MakeKey<&Settings::check_ignore, ParseKinds>("device.check_ignore"),
@@ -191,6 +192,12 @@ Status CheckTogether(const Settings& settings) {
   }
   if (settings.backend != BackendKind::kSim && !settings.machine_file.empty()) {
     return Fail(EINVAL, "device.machine is for the timing model, so device.backend must be sim");
+  }
+  if (!settings.compute && !TraitsOf(settings.backend).estimates_beforehand) {
+    return Fail(EINVAL, "device.compute is false, so device.backend must be sim");
+  }
+  if (!settings.compute && !settings.record_dir.empty()) {
+    return Fail(EINVAL, "device.compute is false, so there are no results for record.dir");
   }
   return {};
 }

@@ -26,9 +26,12 @@ struct BackendTraits {
   bool shows_progress = true;
   // We know which system calls and files it needs, so its worker can be denied all others.
   bool has_known_needs = true;
+  // It can give a run's profile without computing the run.
+  bool estimates_beforehand = false;
 };
 
 constexpr BackendTraits TraitsOf(BackendKind kind) {
+  if (kind == BackendKind::kSim) return {.estimates_beforehand = true};
   if (kind != BackendKind::kMrpsim) return {};
   return {.writes_profile_file = true, .shows_progress = false, .has_known_needs = false};
 }
@@ -56,6 +59,7 @@ struct Settings {
   std::string machine_file;
   trinity_emul_driver driver = TRINITY_EMUL_LENIENT;
   ClockKind clock = ClockKind::kHost;
+  bool compute = true;
   uint32_t hang_limit_ms = 30000;
   bool check = false;
   std::vector<std::string> check_ignore;  // kinds of finding

@@ -2,6 +2,8 @@
 
 #include <chrono>
 
+#include "base/text.h"
+
 namespace trinity::toolkit {
 namespace {
 
@@ -69,6 +71,11 @@ Result<double> Inference::Run() {
 }
 
 Result<Bytes> Inference::Output(size_t index, data_type type) const {
+  trinity_emul_setting compute{.key = "device.compute"};
+  if (node().Send(ioctls::kEmulSetting, compute) && FieldText(compute.value) == "false") {
+    return Fail(EINVAL,
+                "device.compute is false, so the run has no results; leave that setting out");
+  }
   const auto conversion =
       TRY(host::Conversion::Create(output_tensors_[index], {DATA_LAYOUT_NHWC, type}));
   Bytes dense(conversion.CallerSize());

@@ -75,6 +75,7 @@ struct Served {
   int wait_status;
   NodeKind nodes;
   std::vector<emul::Finding> findings;
+  emul::ChipTiming timing;
 };
 
 // Serves the child's devices on a second thread, and supervises it on this one.
@@ -94,6 +95,7 @@ Result<Served> ServeChild(Runtime& runtime, Supervisor& supervisor, Launched& la
     runtime.emulator->ShutDown();
     server.reset();
     served.findings = runtime.emulator->FinishChecks();
+    served.timing = runtime.emulator->Timing();
     traced = runtime.emulator->FinishTrace();
     runtime.emulator.reset();
   }));
@@ -153,6 +155,9 @@ Status JoinOuterLauncher(const Settings& settings, const Options& options) {
   if (options.report) {
     return Fail(EINVAL, "give --check-report to the outer `triv2 run`, whose devices these are");
   }
+  if (options.report_timing) {
+    return Fail(EINVAL, "give --timing to the outer `triv2 run`, whose devices these are");
+  }
   return CheckSettingsAgree(settings, TRY(DeviceNode::Open(0)));
 }
 
@@ -179,10 +184,11 @@ Result<int> Run(const Settings& settings, const Options& options) {
     Exec(*command);
   }
   const Served served = TRY(Serve(
-      settings, options, [&] { Exec(*command); }, ListInheritedDescriptors(options.report_path)));
+      settings, options, [&] { Exec(*command); }, ListInheritedDescriptors(options.report_paths)));
   if (options.report) TRY(options.report(served.findings));
-  if (served.wait_status == 0 && !served.findings.empty()) return kFindingsStatus;
-  return ExitStatusOf(served.wait_status);
+  const int timing_status = options.report_timing ? TRY(options.report_timing(served.timing)) : 0;
+  if (served.wait_status != 0) return ExitStatusOf(served.wait_status);
+  return served.findings.empty() ? timing_status : kFindingsStatus;
 }
 
 Result<NodeKind> TryLauncher() {

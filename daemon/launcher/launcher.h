@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "daemon/launcher/nodes.h"
+#include "emul/chip_timing.h"
 #include "emul/finding.h"
 #include "emul/settings.h"
 #include "ioctl/device_node.h"
@@ -21,10 +22,12 @@ struct Options {
   std::string sysroot;     // of Arm programs; empty to look for one
   std::string trace_path;  // empty for no trace
   bool trace_omits_records = false;
-  bool stops_at_findings = false;  // with SIGTRAP
-  std::string report_path;         // the file that `report` writes, if any
+  bool stops_at_findings = false;         // with SIGTRAP
+  std::vector<std::string> report_paths;  // the files that the next two write
   // If set, it is told the findings, however the command has ended.
   std::function<Status(const std::vector<emul::Finding>&)> report;
+  // The same for the chip's time. It gives the exit status for a command that has no other fault.
+  std::function<Result<int>(const emul::ChipTiming&)> report_timing;
 };
 
 // Serves the command and its descendants until all have ended. Returns its exit status, or dies of

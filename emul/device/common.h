@@ -8,6 +8,7 @@
 #include "emul/runner.h"
 #include "emul/settings.h"
 #include "profile/counters/device_counters.h"
+#include "profile/timing/timing_log.h"
 #include "profile/trace/session_trace.h"
 
 namespace trinity::emul {
@@ -26,6 +27,7 @@ struct Common {
   std::vector<Runner*> runners;
   std::vector<profile::Machine> machines;
   std::vector<profile::DeviceCounters> counters;
+  std::vector<profile::TimingLog> timing_logs;  // which only the chip's clock fills
 
   Checker* checker = nullptr;  // null without device.check
   std::optional<profile::SessionTrace> trace;

@@ -1,5 +1,8 @@
 #include "emul/device/device_instruments.h"
 
+#include <algorithm>
+#include <cmath>
+
 #include "base/log.h"
 #include "ioctl/dispatched_call.h"
 #include "profile/rec_file.h"
@@ -7,73 +10,104 @@
 namespace trinity::emul {
 namespace {
 
-using profile::MonotonicNs;
 using profile::RequestOutcome;
 
-std::optional<profile::Profile> Decode(const RunProfile* profile, int32_t req_id) {
-  if (profile == nullptr) return std::nullopt;
-  Result<profile::Profile> decoded = profile::DecodeRec(profile->rec);
+std::optional<profile::Profile> Decode(const RunProfile& profile, int32_t req_id) {
+  Result<profile::Profile> decoded = profile::DecodeRec(profile.rec);
   if (decoded) return *std::move(decoded);
   log::Error("the trace lacks the records of request {}: {}", req_id, decoded.error().reason);
   return std::nullopt;
 }
 
+int64_t CyclesIn(Clock::duration time, const profile::Machine& machine) {
+  return std::llround(std::chrono::duration<double, std::micro>(time).count() * machine.clock_mhz);
+}
+
 }  // namespace
 
-void DeviceInstruments::NoteQueued(Request& request, size_t depth) {
+RequestOutcome OutcomeOf(Queue::Ending ending, const Status& answer) {
+  switch (ending) {
+    case Queue::Ending::kFinished:
+      return RequestOutcome::kFinished;
+    case Queue::Ending::kTimedOut:
+    case Queue::Ending::kTimedOutHeldBack:
+      return RequestOutcome::kTimedOut;
+    case Queue::Ending::kRemoved:
+      return answer ? RequestOutcome::kStopped : RequestOutcome::kFailed;
+    default:
+      return RequestOutcome::kFailed;
+  }
+}
+
+void DeviceInstruments::NoteQueued(size_t depth) {
   counters_.SetQueueDepth(depth);
   usage_.num_reqs += 1;
-  if (tracing()) request.turn.queued_ns = MonotonicNs();
 }
 
-void DeviceInstruments::NoteTurnStarted(Request& request) {
-  SetRunning(&request);
-  if (tracing()) request.turn.started_ns = MonotonicNs();
+void DeviceInstruments::NoteTurnStarted(Request& request, Clock::time_point time,
+                                        Clock::duration done) {
+  SetRunning(&request, time);
+  request.turn.started = time;
+  request.turn.done_before = done;
 }
 
-void DeviceInstruments::NoteTurnPaused(Request& request) {
-  SetRunning(nullptr);
-  TraceTurn(request, "paused", nullptr);
+void DeviceInstruments::NoteTurnPaused(Request& request, Clock::time_point time) {
+  SetRunning(nullptr, time);
+  TraceTurn(request, "paused", request.estimate.get(), time);
 }
 
-void DeviceInstruments::NoteTurnFinished(Request& request, const RunProfile& profile) {
-  SetRunning(nullptr);
+void DeviceInstruments::NoteTurnFinished(Request& request, const RunProfile& profile,
+                                         Clock::time_point time) {
+  SetRunning(nullptr, time);
+  TraceTurn(request, OutcomeName(RequestOutcome::kFinished), &profile, time);
+}
+
+void DeviceInstruments::CountFinished(const RunProfile& profile) {
   usage_.macs += profile.summary.totals.macs;
   counters_.CountWork(profile.summary.total_cycles, profile.summary.totals);
   counters_.CountRequest(RequestOutcome::kFinished);
-  TraceTurn(request, OutcomeName(RequestOutcome::kFinished), &profile);
 }
 
-void DeviceInstruments::NoteEnded(Request& request, Queue::Ending ending, const Status& answer,
-                                  size_t depth) {
+void DeviceInstruments::NoteEnded(Request& request, Queue::Ending ending, size_t depth,
+                                  Clock::time_point time) {
   counters_.SetQueueDepth(depth);
-  if (running_ == &request) SetRunning(nullptr);
+  if (running_ == &request) SetRunning(nullptr, time);
   if (ending == Queue::Ending::kFinished) return;
-  RequestOutcome fate = answer ? RequestOutcome::kStopped : RequestOutcome::kFailed;
-  if (ending == Queue::Ending::kTimedOut || ending == Queue::Ending::kTimedOutHeldBack) {
-    fate = RequestOutcome::kTimedOut;
-  }
+  const RequestOutcome fate = OutcomeOf(ending, request.answer);
   counters_.CountRequest(fate);
-  TraceTurn(request, OutcomeName(fate), nullptr);
+  TraceTurn(request, OutcomeName(fate), request.estimate.get(), time);
 }
 
-void DeviceInstruments::SetRunning(const Request* request) {
-  const Clock::time_point now = common_.timers.Now();
-  const std::chrono::nanoseconds passed = now - std::exchange(accounted_until_, now);
-  usage_.elapsed_ns += passed.count();
-  if (std::exchange(running_, request) != nullptr) usage_.busy_ns += passed.count();
+void DeviceInstruments::SetRunning(const Request* request, Clock::time_point time) {
+  if (std::exchange(running_, request) != nullptr) {
+    busy_ += time - running_since_;
+    counters_.SetChipBusy(busy_);
+  }
+  running_since_ = time;
 }
 
 void DeviceInstruments::TraceTurn(Request& request, std::string_view fate,
-                                  const RunProfile* profile) {
+                                  const RunProfile* profile, Clock::time_point time) {
   if (!tracing()) return;
-  const uint64_t now = MonotonicNs();
-  const int32_t req_id = request.run.terms.req_id;
-  const Request::Turn turn = std::exchange(request.turn, {.queued_ns = now});
-  common_.trace->AddRequest({device_, req_id, request.who.pid, fate, turn.queued_ns,
-                             turn.started_ns, now,
-                             profile != nullptr ? profile->summary.total_cycles : 0,
-                             Decode(common_.trace->has_records() ? profile : nullptr, req_id)});
+  const Request::Turn turn = std::exchange(request.turn, {.queued = time});
+  profile::TracedRequest traced{.device = device_,
+                                .req_id = request.run.terms.req_id,
+                                .pid = request.who.pid,
+                                .outcome = fate,
+                                .queued = turn.queued,
+                                .started = turn.started,
+                                .ended = time};
+  if (profile != nullptr && turn.started) {
+    // The host's clock cannot tell which cycles a turn has done, so there the last turn has all.
+    traced.cycles = {0, profile->summary.total_cycles};
+    if (request.estimate) {
+      const profile::Machine& machine = request.run.terms.machine;
+      traced.cycles = {CyclesIn(turn.done_before, machine),
+                       CyclesIn(turn.done_before + (time - *turn.started), machine)};
+    }
+    if (common_.trace->has_records()) traced.profile = Decode(*profile, traced.req_id);
+  }
+  common_.trace->AddRequest(std::move(traced));
 }
 
 void DeviceInstruments::OnArrival(DispatchedCall& call) {
@@ -133,7 +167,12 @@ Status DeviceInstruments::TraceEvent(const Caller& caller, trinity_emul_trace_ev
 }
 
 Status DeviceInstruments::GetUsage(const Caller& /*caller*/, trinity_emul_usage& usage) {
-  SetRunning(running_);
+  const Clock::time_point now = common_.timers.Now();
+  const std::chrono::nanoseconds busy =
+      running_ != nullptr ? busy_ + (now - running_since_) : busy_;
+  usage_.elapsed_ns = std::chrono::nanoseconds(now - started_).count();
+  // The chip may turn out to have ended a turn just before the last reading. The sum never falls.
+  usage_.busy_ns = std::max<uint64_t>(usage_.busy_ns, busy.count());
   usage = usage_;
   usage.cycles = counters_.cycles();
   usage.peak_macs_per_cycle = common_.machines[device_].PeakMacsPerCycle();

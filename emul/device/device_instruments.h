@@ -8,6 +8,9 @@
 
 namespace trinity::emul {
 
+// How a request counts that has ended in this way.
+profile::RequestOutcome OutcomeOf(Queue::Ending ending, const Status& answer);
+
 class DeviceInstruments final : public Instruments, public Interceptor {
  public:
   using Authority = std::function<Status(const Caller&)>;
@@ -21,13 +24,17 @@ class DeviceInstruments final : public Instruments, public Interceptor {
   void NoteOpen(FileId file) { cycle_counters_.emplace(file, counters_.cycles()); }
   void NoteRelease(FileId file) { cycle_counters_.erase(file); }
 
-  // A request runs in turns: one, unless it is preempted or repeats. `depth` is the new length of
-  // the queue.
-  void NoteQueued(Request& request, size_t depth);
-  void NoteTurnStarted(Request& request);
-  void NoteTurnPaused(Request& request);
-  void NoteTurnFinished(Request& request, const RunProfile& profile);
-  void NoteEnded(Request& request, Queue::Ending ending, const Status& answer, size_t depth);
+  // A request runs in turns: one, unless it is preempted or repeats. Each `time` is by
+  // device.clock, and `depth` is the new length of the queue.
+  void NoteQueued(size_t depth);
+  // On the chip's clock, `done` is how much of the run earlier turns have done.
+  void NoteTurnStarted(Request& request, Clock::time_point time, Clock::duration done = {});
+  void NoteTurnPaused(Request& request, Clock::time_point time);
+  void NoteTurnFinished(Request& request, const RunProfile& profile, Clock::time_point time);
+  void NoteEnded(Request& request, Queue::Ending ending, size_t depth, Clock::time_point time);
+
+  void CountFinished(const RunProfile& profile);
+  void CountLateCall() { counters_.CountLateCall(); }
 
   void OnArrival(DispatchedCall& call) override;
   void OnAnswer(DispatchedCall& call, const Status& answer) override;
@@ -44,8 +51,9 @@ class DeviceInstruments final : public Instruments, public Interceptor {
  private:
   bool tracing() const { return common_.trace.has_value(); }
   profile::CounterSet& CurrentCounters();
-  void SetRunning(const Request* request);
-  void TraceTurn(Request& request, std::string_view fate, const RunProfile* profile);
+  void SetRunning(const Request* request, Clock::time_point time);
+  void TraceTurn(Request& request, std::string_view fate, const RunProfile* profile,
+                 Clock::time_point time);
 
   Common& common_;
   const uint32_t device_;
@@ -54,7 +62,9 @@ class DeviceInstruments final : public Instruments, public Interceptor {
   std::map<FileId, profile::CycleCounter> cycle_counters_;
 
   const Request* running_ = nullptr;
-  Clock::time_point accounted_until_ = common_.timers.Now();
+  const Clock::time_point started_ = common_.timers.Now();
+  Clock::time_point running_since_;
+  Clock::duration busy_{};  // in the turns that have ended
   trinity_emul_usage usage_{};
 };
 

@@ -73,10 +73,6 @@ class Queue {
   // When Advance next has something to do, if nothing else happens before.
   std::optional<Clock::time_point> NextDeadline() const;
 
-  // For a clock that moves in jumps, and must stop at each timeout on the way.
-  std::optional<Clock::time_point> NextTimeout() const;
-  void EndOverdue();
-
   // When the request that runs will time out, if ever.
   std::optional<Clock::time_point> TimeoutOfTurn() const { return (*running_)->timeout; }
 
@@ -96,6 +92,8 @@ class Queue {
   };
   using Position = std::list<Entry>::iterator;
 
+  std::optional<Clock::time_point> NextTimeout() const;
+  void EndOverdue();
   bool GoesBefore(const Entry& newer, const Entry& older) const;
   void Admit(Entry& entry);
   void End(Position entry, Ending ending);

@@ -29,11 +29,14 @@ struct Request {
 
   int64_t estimated_cycles = 0;  // 0 until a back end has said
   bool has_started = false;
+  bool was_aborted = false;                    // so its worker may still be writing to its buffers
+  std::shared_ptr<const RunProfile> estimate;  // on the chip's clock, once the chip has started it
 
   // For DeviceInstruments.
   struct Turn {
-    uint64_t queued_ns = 0;
-    std::optional<uint64_t> started_ns;
+    Clock::time_point queued;
+    std::optional<Clock::time_point> started;
+    Clock::duration done_before{};  // of the run, by the chip's clock
   } turn;
 
   Cleanup watch;  // the Checker's

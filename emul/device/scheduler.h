@@ -1,22 +1,20 @@
-// Carries out what the Queue decides: it starts runs, keeps the records and answers the callers.
+// Owns a device's requests: it keeps their records and answers their callers. Its Sequencer decides
+// when they run.
 #pragma once
 
 #include <map>
 
-#include "emul/device/device_instruments.h"
-#include "emul/runner.h"
+#include "emul/device/sequencer.h"
 
 namespace trinity::emul {
 
-class Scheduler : private Queue::Host {
+class Scheduler : private Sequencer::Owner {
  public:
   static constexpr size_t kMaxRequestsPerUser = 1024;
 
   using Filter = std::function<bool(const Request&)>;
 
-  Scheduler(Common& common, uint32_t device, DeviceClock& clock, Stats& stats,
-            DeviceInstruments& instruments)
-      : common_(common), device_(device), clock_(clock), stats_(stats), instruments_(instruments) {}
+  Scheduler(Common& common, uint32_t device, Stats& stats, DeviceInstruments& instruments);
 
   // Fails with ENOMEM past kMaxRequestsPerUser.
   Status Submit(Request request);
@@ -31,48 +29,38 @@ class Scheduler : private Queue::Host {
   void SetProfiling(bool on) { profiling_ = on; }
   bool profiling() const { return profiling_; }
 
-  bool suspended() const { return queue_.suspended(); }
-  size_t size() const { return queue_.size(); }
+  bool suspended() const { return sequencer_->suspended(); }
+  size_t size() const { return requests_.size(); }
 
  private:
-  Clock::time_point Now() override { return clock_.Now(); }
-  void StartTurn(Ticket ticket) override;
-  void PauseTurn() override { runner().Pause(); }
-  void AbortTurn() override;
-  void OnAdmitted(Ticket ticket) override;
-  void OnSlotChanged(Ticket ticket, bool has_slot) override;
-  void OnEnded(Ticket ticket, Queue::Ending ending) override;
+  Request& Find(Ticket ticket) override { return requests_.at(ticket); }
+  bool WantsProfileFile(const Request& request) const override;
+  void OnAdmitted(Ticket ticket, Clock::time_point time) override;
+  void OnSlotChanged(Ticket ticket, bool has_slot, Clock::time_point time) override;
+  void OnEnded(Ticket ticket, Queue::Ending ending, Clock::time_point time) override;
+  void Advance() override;
 
-  Runner& runner() const { return *common_.runners[device_]; }
-  void OnOutcome(const Outcome& outcome);
-  bool SpendDeviceTime(Ticket ticket, int64_t cycles);
-  void WatchForHang(std::chrono::nanoseconds processor_time, uint32_t idle_looks);
+  bool has_chip_clock() const { return common_.settings.clock == ClockKind::kDevice; }
   std::string ExplainTimeout(const Request& request) const;
-  Queue::Turn TakeOutcome(Request& request, const Outcome& outcome);
   Status AnswerFor(const Request& request, Queue::Ending ending) const;
-  void Record(Request& request, const Status& answer);
+  void Record(Request& request, const Status& answer, Clock::time_point time);
   void Answer(Request& request, const Status& answer);
   size_t Remove(const Filter& filter, const Status& answer);
-  void Advance();
   void CheckOnCallers();
 
   Common& common_;
   const uint32_t device_;
-  DeviceClock& clock_;
   Stats& stats_;
   DeviceInstruments& instruments_;
   const Driver& driver_ = common_.driver;
-  Queue queue_{*this, {driver_.obeys_priority, driver_.queues_past_its_slots}};
   bool profiling_ = driver_.boots_with_profiles;
   uint64_t last_ticket_ = 0;
   std::map<Ticket, Request> requests_;
-  std::optional<Ticket> on_runner_;
-  bool just_aborted_ = false;
+  std::unique_ptr<Sequencer> sequencer_;
   // Answering can release a file, which comes back to us, so it waits until a step is over.
   std::vector<std::function<void()>> answers_;
   Cleanup deadline_;
   Cleanup caller_check_;
-  Cleanup hang_check_;
 };
 
 }  // namespace trinity::emul

@@ -6,7 +6,7 @@
 #include <list>
 #include <optional>
 
-#include "emul/device/device_clock.h"
+#include "base/timers.h"
 #include "ioctl/call.h"
 
 namespace trinity::emul {
@@ -32,7 +32,7 @@ class Stats {
   static constexpr size_t kMaxRequests = 128;
   static constexpr size_t kMaxRequestsPerApp = 32;
 
-  Stats(const DeviceClock& clock, bool makes_room) : clock_(clock), makes_room_(makes_room) {}
+  Stats(const Timers& clock, bool makes_room) : clock_(clock), makes_room_(makes_room) {}
 
   void NoteOpen(const Identity& who);
   void NoteClose(const Identity& who);
@@ -69,7 +69,7 @@ class Stats {
   void PurgeTerminatedApps(const App* spared);
   size_t CountRequests() const;
 
-  const DeviceClock& clock_;
+  const Timers& clock_;
   const bool makes_room_;
   std::list<App> apps_;  // oldest first
 };

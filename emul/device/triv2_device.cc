@@ -205,6 +205,7 @@ Status Triv2Device::RunInput(const Caller& caller, const trinity_ioctl_input& in
   request.call = &caller.call;
   request.run.terms.file = caller.file;
   request.run.terms.corrupt = caller.fault == RunFault::kCorrupt;
+  request.run.terms.skips_computing = !common_.settings.compute;
   request.run.program = model->program;
   request.run.metadata = model->metadata;
   request.run.extended_metadata = model->extended_metadata;
@@ -456,7 +457,7 @@ Status Triv2Device::GetSetting(const Caller& /*caller*/, trinity_emul_setting& s
 trinity_emul_manner Triv2Device::GetManner() {
   return {.checks = common_.checker != nullptr,
           .driver = static_cast<uint8_t>(common_.settings.driver),
-          .device_clock = clock_.counts_estimates()};
+          .device_clock = common_.settings.clock == ClockKind::kDevice};
 }
 
 Status Triv2Device::TakeNote(const Caller& caller, trinity_emul_note& note) {

@@ -85,11 +85,10 @@ class Triv2Device final : public Device {
   std::set<FileId> files_with_exact_endings_;
   std::optional<Firmware> firmware_;
   bool shutting_down_ = false;
-  DeviceClock clock_{common_.timers, common_.settings.clock == ClockKind::kDevice};
-  Stats stats_{clock_, driver_.makes_room_for_records};
+  Stats stats_{common_.timers, driver_.makes_room_for_records};
   DeviceInstruments instruments_{common_, index_,
                                  [this](const Caller& caller) { return RequireAuthority(caller); }};
-  Scheduler scheduler_{common_, index_, clock_, stats_, instruments_};
+  Scheduler scheduler_{common_, index_, stats_, instruments_};
   DeviceFaults faults_{common_.timers, common_.fault_rules, index_, FaultHooks()};
   std::vector<Interceptor*> interceptors_{&instruments_, &faults_};
 };

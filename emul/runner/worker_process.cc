@@ -136,7 +136,6 @@ Outcome WorkerProcess::ReadReply() {
   if (reply.ending == Reply::Ending::kSurveyed && is_survey_) {
     return outcome::Surveyed{std::make_shared<Survey>(mailbox().survey)};
   }
-  if (reply.ending == Reply::Ending::kTooSlow) return outcome::TooSlow{estimated_cycles()};
   if (reply.ending == Reply::Ending::kPaused) return outcome::Paused{reply.paused_at};
   if (reply.ending != Reply::Ending::kFinished) {
     return outcome::Refused{std::string(FieldText(reply.complaint))};

@@ -22,14 +22,15 @@ class Backend {
 
   virtual ~Backend() = default;
 
-  // Blocks. A back end that can do so stops between instructions once `pause` is set.
+  // Blocks. A back end that can do so stops between instructions once `pause` is set. Only one
+  // with the trait `estimates_beforehand` is given runs that skip computing.
   virtual Result<Ending> Execute(const MappedRun& run, const std::atomic<bool>& pause) = 0;
 };
 
-// Is told a run's cycles before its first instruction. If it says no, the run pauses there.
-using EstimateJudge = std::function<bool(int64_t cycles)>;
+// Is told a run's cycles before its first instruction.
+using OnEstimate = std::function<void(int64_t cycles)>;
 
-std::unique_ptr<Backend> MakeSimBackend(uint32_t num_threads, EstimateJudge may_run = nullptr);
+std::unique_ptr<Backend> MakeSimBackend(uint32_t num_threads, OnEstimate on_estimate = nullptr);
 std::unique_ptr<Backend> MakeNullBackend();
 
 // At each run, `profile_path` names an empty file for mRPsim to fill in.

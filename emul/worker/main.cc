@@ -23,10 +23,6 @@ using namespace std::chrono_literals;
 // After a run, an application in a loop sends its next sooner than we could sleep and be woken.
 constexpr auto kShortGap = 150us;
 
-bool IsTooSlow(const Mailbox& mailbox) {
-  return mailbox.terms.TimeFor(mailbox.estimated_cycles) > mailbox.terms.time_left;
-}
-
 std::unique_ptr<Backend> MakeChosenBackend(const Settings& settings, uint32_t device,
                                            Mailbox& mailbox) {
   switch (settings.backend) {
@@ -41,7 +37,6 @@ std::unique_ptr<Backend> MakeChosenBackend(const Settings& settings, uint32_t de
   }
   return MakeSimBackend(settings.num_threads, [&mailbox](int64_t cycles) {
     mailbox.estimated_cycles.store(cycles, std::memory_order_relaxed);
-    return !IsTooSlow(mailbox);
   });
 }
 
@@ -152,9 +147,9 @@ class RunServer {
 
     const Backend::Ending ending = TRY(backend_->Execute(run, box.pause));
     if (const auto* paused = std::get_if<Checkpoint>(&ending)) {
-      return Reply{IsTooSlow(box) ? Reply::Ending::kTooSlow : Reply::Ending::kPaused, *paused};
+      return Reply{Reply::Ending::kPaused, *paused};
     }
-    if (run.terms.corrupt) TRY(CorruptFirstOutput(run));
+    if (run.terms.corrupt && !run.terms.skips_computing) TRY(CorruptFirstOutput(run));
     return HandOver(std::get<SharedProfile>(ending));
   }
 

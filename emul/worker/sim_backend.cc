@@ -34,8 +34,8 @@ struct KnownProgram {
 
 class SimBackend : public Backend {
  public:
-  SimBackend(uint32_t num_threads, EstimateJudge may_run)
-      : simulator_(num_threads), may_run_(std::move(may_run)) {}
+  SimBackend(uint32_t num_threads, OnEstimate on_estimate)
+      : simulator_(num_threads), on_estimate_(std::move(on_estimate)) {}
 
   Result<Ending> Execute(const MappedRun& run, const std::atomic<bool>& pause) override {
     KnownProgram& known = *TRY(Recall(run));
@@ -44,7 +44,11 @@ class SimBackend : public Backend {
       known.profile = std::make_shared<profile::Profile>(
           sim::EstimateProfile(known.program, known.header, run.extended_metadata, known.machine));
     }
-    if (may_run_ && !may_run_(known.profile->total_cycles)) return run.terms.from;
+    if (on_estimate_) on_estimate_(known.profile->total_cycles);
+    if (run.terms.skips_computing) {
+      TRY(known.program.CheckFits(run.segments));
+      return known.profile;
+    }
     const size_t next =
         TRY(simulator_.Run(known.program, run.segments, run.terms.from.instruction, pause));
     if (next < known.program.size()) return Checkpoint{static_cast<uint32_t>(next)};
@@ -82,14 +86,14 @@ class SimBackend : public Backend {
   }
 
   sim::Simulator simulator_;
-  const EstimateJudge may_run_;
+  const OnEstimate on_estimate_;
   std::list<KnownProgram> known_;  // the latest first
 };
 
 }  // namespace
 
-std::unique_ptr<Backend> MakeSimBackend(uint32_t num_threads, EstimateJudge may_run) {
-  return std::make_unique<SimBackend>(num_threads, std::move(may_run));
+std::unique_ptr<Backend> MakeSimBackend(uint32_t num_threads, OnEstimate on_estimate) {
+  return std::make_unique<SimBackend>(num_threads, std::move(on_estimate));
 }
 
 }  // namespace trinity::emul

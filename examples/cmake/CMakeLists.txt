@@ -15,7 +15,7 @@ target_compile_features(check_model PRIVATE cxx_std_17)
 target_link_libraries(check_model PRIVATE npu-engine::npu-engine)
 
 enable_testing()
-triv2_add_test(NAME star CHECK
+triv2_add_test(NAME star CHECK MAX_LATENCY 1
   COMMAND check_model shapes.tvn ${network}/cases/star/input0.bin ${network}/cases/star/output0.bin)
 triv2_add_test(NAME ring_on_two_devices
   COMMAND check_model shapes.tvn ${network}/cases/ring/input0.bin ${network}/cases/ring/output0.bin

@@ -41,15 +41,19 @@ function(triv2_compile_model)
 endfunction()
 
 # triv2_add_test(NAME name COMMAND command [argument...] [SETTINGS section.key=value...]
-#                [CHECK] [OPTIONS flag...] [WORKING_DIRECTORY folder])
+#                [CHECK] [MAX_LATENCY [model=]milliseconds...] [MAX_LOAD share]
+#                [OPTIONS flag...] [WORKING_DIRECTORY folder])
 #
 # As add_test, but under `triv2 run` with OPTIONS, so each test has devices of its own and tests can
 # run in parallel. COMMAND may name an executable target. With CHECK, a finding of `triv2 run
-# --check` fails the test. In a cross build, a target runs with its CROSSCOMPILING_EMULATOR or else
-# qemu-user, in CMAKE_SYSROOT if that is set.
+# --check` fails the test. With MAX_LATENCY or MAX_LOAD the devices keep the chip's time, and the
+# test fails above that bound. In a cross build, a target runs with its CROSSCOMPILING_EMULATOR or
+# else qemu-user, in CMAKE_SYSROOT if that is set.
 function(triv2_add_test)
-  cmake_parse_arguments(PARSE_ARGV 0 arg "CHECK" "NAME;WORKING_DIRECTORY" "COMMAND;SETTINGS;OPTIONS")
-  if(NOT arg_NAME OR NOT DEFINED arg_COMMAND OR arg_UNPARSED_ARGUMENTS)
+  cmake_parse_arguments(PARSE_ARGV 0 arg "CHECK" "NAME;MAX_LOAD;WORKING_DIRECTORY"
+                        "COMMAND;MAX_LATENCY;SETTINGS;OPTIONS")
+  if(NOT arg_NAME OR NOT DEFINED arg_COMMAND OR arg_UNPARSED_ARGUMENTS
+     OR arg_KEYWORDS_MISSING_VALUES MATCHES "MAX_")
     message(FATAL_ERROR "usage: triv2_add_test(NAME name COMMAND command [argument...] ...)")
   endif()
   list(GET arg_COMMAND 0 program)
@@ -67,6 +71,12 @@ function(triv2_add_test)
   list(TRANSFORM arg_SETTINGS PREPEND "--set=")
   if(arg_CHECK)
     list(APPEND arg_OPTIONS --check)
+  endif()
+  foreach(bound IN LISTS arg_MAX_LATENCY)
+    list(APPEND arg_OPTIONS "--max-latency=${bound}")
+  endforeach()
+  if(DEFINED arg_MAX_LOAD)
+    list(APPEND arg_OPTIONS "--max-load=${arg_MAX_LOAD}")
   endif()
   if(NOT arg_WORKING_DIRECTORY)
     set(arg_WORKING_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")

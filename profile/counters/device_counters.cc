@@ -3,8 +3,6 @@
 namespace trinity::profile {
 namespace {
 
-constexpr std::array kOutcomeNames{"finished", "failed", "timed_out", "stopped"};
-
 // Local ids. They are public, so new ones go at the end.
 enum DeviceId : uint32_t {
   kIoctls,
@@ -12,7 +10,9 @@ enum DeviceId : uint32_t {
   kMemoryUsed,
   kFirstOutcome,
   kFaults = kFirstOutcome + kOutcomeNames.size(),
-  kNumDeviceIds
+  kNumDeviceIds,  // on the host's clock
+  kChipBusy = kNumDeviceIds,
+  kLateCalls
 };
 enum BackendId : uint32_t {
   kCycles,
@@ -39,6 +39,8 @@ std::vector<Counter> OwnCounters() {
   };
 }
 
+bool HasMacs(std::string_view backend) { return backend == "sim"; }
+
 // In the order of their local ids. A back end has the ones that its profiles can feed.
 std::vector<Counter> CountersOf(std::string_view backend) {
   std::vector<Counter> counters{
@@ -55,7 +57,7 @@ std::vector<Counter> CountersOf(std::string_view backend) {
                           fmt::format("Cycles of requests with {} {}", BlockName(block), state)});
     }
   }
-  if (backend == "sim") {
+  if (HasMacs(backend)) {
     counters.push_back({kMacs, "compute", "macs", "MACs", "Multiply-accumulates"});
   }
   return counters;
@@ -63,15 +65,29 @@ std::vector<Counter> CountersOf(std::string_view backend) {
 
 }  // namespace
 
-std::string_view OutcomeName(RequestOutcome outcome) {
-  return kOutcomeNames[static_cast<size_t>(outcome)];
-}
-
-DeviceCounters::DeviceCounters(uint32_t device, std::string_view backend) : set_(device) {
+DeviceCounters::DeviceCounters(uint32_t device, std::string_view backend)
+    : set_(device), has_macs_(HasMacs(backend)) {
   for (Counter& each : OwnCounters()) set_.directory().Register("device", std::move(each)).value();
   for (Counter& each : CountersOf(backend)) {
     set_.directory().Register(backend, std::move(each)).value();
   }
+}
+
+void DeviceCounters::AddChipCounters() {
+  const auto add = [&](Counter counter) {
+    return set_.directory().Register("device", std::move(counter)).value();
+  };
+  chip_busy_index_ = add({kChipBusy, "time", "chip_busy", "ns", "Time in which the chip worked"});
+  late_calls_index_ =
+      add({kLateCalls, "requests", "late_calls", "calls", "Returned later than on the chip"});
+}
+
+void DeviceCounters::CountLateCall() {
+  if (late_calls_index_) ++set_.Change()[*late_calls_index_];
+}
+
+void DeviceCounters::SetChipBusy(std::chrono::nanoseconds total) {
+  if (chip_busy_index_) set_.Change()[*chip_busy_index_] = total.count();
 }
 
 void DeviceCounters::CountIoctl() { ++set_.Change()[kIoctls]; }
@@ -90,7 +106,7 @@ void DeviceCounters::CountWork(int64_t total_cycles, const Totals& totals) {
   values[kDramWrite] += totals.dram_write;
   values[kSramRead] += totals.sram_read;
   values[kSramWrite] += totals.sram_write;
-  values[kMacs] += totals.macs;
+  if (has_macs_) values[kMacs] += totals.macs;
   for (size_t block = 0; block < kBlocks.size(); ++block) {
     // Another simulator's records may overlap within a block.
     const uint64_t active = std::min(totals.active_cycles[block], cycles);

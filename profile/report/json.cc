@@ -1,15 +1,12 @@
 // JSON, and the HTML page, which is a script that draws the same JSON.
-#include <nlohmann/json.hpp>
-
 #include "base/text.h"
+#include "page.h"
 #include "profile/report/fields.h"
 #include "profile/report/formats.h"
-#include "report_page.h"
+#include "profile/report/json_text.h"
 
 namespace trinity::profile {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 constexpr int kJsonVersion = 1;
 
@@ -77,16 +74,30 @@ Json ForPage(const Report& report) {
   return object;
 }
 
-std::string Dump(const Json& value, int indent) {
-  return value.dump(indent, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace);
+Json TogetherJson(const Together& together) {
+  const auto times = [&](Json& object, int64_t cycles) {
+    const std::optional<Machine>& machine = together.machine;
+    object["total_cycles"] = cycles;
+    object["latency_us"] = machine ? Json(machine->Microseconds(cycles)) : Json();
+    object["rate_hz"] = machine ? Json(RateOf(cycles, *machine)) : Json();
+  };
+  Json object{{"device", together.device}};
+  times(object, together.Cycles());
+  for (const Together::Member& member : together.members) {
+    Json model{{"name", member.name}, {"req_id", member.req_id}};
+    times(model, member.cycles);
+    object["models"].push_back(model);
+  }
+  return object;
 }
 
 }  // namespace
 
-std::string JsonReport(std::span<const Report> reports) {
+std::string JsonReport(std::span<const Report> reports, std::span<const Together> together) {
   Json document{{"version", kJsonVersion}, {"profiles", Json::array()}};
   for (const Report& report : reports) document["profiles"].push_back(WithRows(report));
-  return Dump(document, 2) + '\n';
+  for (const Together& each : together) document["together"].push_back(TogetherJson(each));
+  return JsonText(document);
 }
 
 std::string JsonComparison(const Report& before, const Report& after) {
@@ -97,20 +108,19 @@ std::string JsonComparison(const Report& before, const Report& after) {
   for (const Change& change : Compare(before, after)) {
     document["rows"].push_back(ObjectOf(ChangeFields(change)));
   }
-  return Dump(document, 2) + '\n';
+  return JsonText(document);
 }
 
-std::string HtmlReport(std::span<const Report> reports, std::string_view title) {
+std::string HtmlReport(std::span<const Report> reports, std::string_view title,
+                       std::span<const Together> together) {
   Json document{{"title", Printable(title)}, {"profiles", Json::array()}};
   for (const Report& report : reports) {
     document["profiles"].push_back(ForPage(report));
   }
-  // Only a "<" can end the script element that holds the data.
-  std::string data;
-  for (const char c : Dump(document, -1)) data += c == '<' ? "\\u003c" : std::string(1, c);
-  constexpr std::string_view kMarker = "REPORT_DATA";
-  std::string page(kReportPage);
-  return page.replace(page.find(kMarker), kMarker.size(), data);
+  std::string verdicts;
+  for (const Together& each : together) verdicts += Verdict(each) + ' ';
+  document["together"] = verdicts;
+  return FillPage(kReportPage, document);
 }
 
 }  // namespace trinity::profile

@@ -1,25 +1,14 @@
-// Draws the report. Names are users' text, so they enter the page only as text nodes.
-'use strict';
+// Draws the report of `triv2 profile`.
 
 const TRACK_HEIGHT = 24;
 const NAMES_SHOWN = 4;
 
-const count = (number) => number.toLocaleString('en-US');
 const brief = (number) => number.toLocaleString('en-US', {notation: 'compact', maximumSignificantDigits: 4});
-const percent = (ratio) => (ratio === null ? '-' : `${(100 * ratio).toFixed(1)}%`);
 const describe = (row) => `#${row.index} ${row.full_name}\n${row.operations}, ${count(row.cycles)} cycles\n${row.reason}`;
 
 function bytes(number) {
   const unit = Math.min(4, Math.floor(Math.log2(Math.max(number, 1)) / 10));
   return unit === 0 ? `${number} B` : `${(number / 1024 ** unit).toFixed(1)} ${' KMGT'[unit]}iB`;
-}
-
-// Appends an element to `parent`, in the parent's namespace unless it starts a drawing.
-function add(parent, tag, attributes = {}, text = '') {
-  const element = document.createElementNS(tag === 'svg' ? 'http://www.w3.org/2000/svg' : parent.namespaceURI, tag);
-  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
-  element.textContent = text;
-  return parent.appendChild(element);
 }
 
 function drawSummary(section, profile) {
@@ -74,12 +63,6 @@ function drawAdvice(box, {advice, rows, total_cycles: total}) {
       addNames(more, indices.slice(NAMES_SHOWN));
     }
   }
-}
-
-// Round steps that give about `wanted` ticks.
-function tickStep(range, wanted) {
-  const power = 10 ** Math.floor(Math.log10(Math.max(range / wanted, 1)));
-  return [1, 2, 5, 10].map((factor) => factor * power).find((step) => range / step <= wanted);
 }
 
 function drawTimeline(section, profile) {
@@ -214,6 +197,7 @@ function linkViews(section, {rows}) {
 
 const report = JSON.parse(document.getElementById('data').textContent);
 document.title = document.querySelector('h1').textContent = report.title;
+document.querySelector('.together').textContent = report.together;
 for (const profile of report.profiles) {
   const section = document.getElementById('profile').content.firstElementChild.cloneNode(true);
   document.body.append(section);

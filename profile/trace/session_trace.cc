@@ -36,17 +36,19 @@ void SessionTrace::AddIoctl(uint32_t device, const Identity& caller, const Answe
 void SessionTrace::AddRequest(TracedRequest request) {
   const Track track = file_.DeviceTrack(request.device, kRequestLane, "requests");
   file_.AddLooseSlice(
-      track, "queued", Between(request.queued_ns, request.started_ns.value_or(request.ended_ns)),
+      track, "queued", Between(ToNs(request.queued), ToNs(request.started.value_or(request.ended))),
       {{"req_id", request.req_id}, {"pid", request.pid}, {"outcome", request.outcome}});
-  if (!request.started_ns) return;
-  const Interval run = Between(*request.started_ns, request.ended_ns);
+  if (!request.started) return;
+  const Interval run = Between(ToNs(*request.started), ToNs(request.ended));
   file_.AddSlice(track, fmt::format("request {}", request.req_id), run,
-                 {{"pid", request.pid}, {"outcome", request.outcome}, {"cycles", request.cycles}});
+                 {{"pid", request.pid},
+                  {"outcome", request.outcome},
+                  {"cycles", request.cycles.end - request.cycles.first}});
   if (!request.profile) return;
   // mRPsim's files name neither the device nor the request.
   request.profile->device = request.device;
   request.profile->req_id = request.req_id;
-  file_.AddRecords(*request.profile, run);
+  file_.AddRecords(*request.profile, request.cycles, run);
 }
 
 Status SessionTrace::AddEvent(const Identity& caller, const trinity_emul_trace_event& event) {

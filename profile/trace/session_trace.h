@@ -1,4 +1,4 @@
-// The timeline of `triv2 run --trace`: every ioctl, request and event, on the host's clock.
+// The timeline of `triv2 run --trace`: every ioctl, request and event.
 #pragma once
 
 #include "ioctl/call.h"
@@ -15,16 +15,16 @@ struct AnsweredIoctl {
   std::chrono::steady_clock::time_point end;
 };
 
-// Times are from MonotonicNs.
+// One turn of a request.
 struct TracedRequest {
   uint32_t device;
   int32_t req_id;
   pid_t pid;
   std::string_view outcome;
-  uint64_t queued_ns;
-  std::optional<uint64_t> started_ns;  // none if it never ran
-  uint64_t ended_ns;
-  int64_t cycles;
+  std::chrono::steady_clock::time_point queued;
+  std::optional<std::chrono::steady_clock::time_point> started;  // none if it never ran
+  std::chrono::steady_clock::time_point ended;
+  CycleRange cycles;               // of its run, that this turn has done
   std::optional<Profile> profile;  // for its records
 };
 

@@ -1,5 +1,6 @@
 #include "profile/trace/trace_file.h"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 namespace trinity::profile {
@@ -65,11 +66,12 @@ Track TraceFile::DeviceTrack(uint32_t device, int64_t lane, std::string_view nam
   return track;
 }
 
-void TraceFile::AddRecords(const Profile& profile, Interval interval) {
+void TraceFile::AddRecords(const Profile& profile, CycleRange cycles, Interval interval) {
   const auto time_of = [&](int64_t cycle) {
-    const auto scaled = __int128{cycle} * (interval.end - interval.start);
+    const __int128 done = std::min(std::max(cycle, cycles.first), cycles.end) - cycles.first;
+    const __int128 scaled = done * (interval.end - interval.start);
     return interval.start +
-           static_cast<int64_t>(scaled / std::max<int64_t>(profile.total_cycles, 1));
+           static_cast<int64_t>(scaled / std::max<int64_t>(cycles.end - cycles.first, 1));
   };
   std::array<Track, kBlocks.size()> tracks;
   for (const Block block : kBlocks) {
@@ -77,6 +79,9 @@ void TraceFile::AddRecords(const Profile& profile, Interval interval) {
     tracks[IndexOf(block)] = DeviceTrack(profile.device, lane, BlockName(block));
   }
   for (const Record& record : profile.records) {
+    const bool is_earlier = cycles.first > 0 && record.end <= cycles.first;
+    const bool is_later = cycles.end < profile.total_cycles && record.start >= cycles.end;
+    if (is_earlier || is_later) continue;
     const uint32_t layer = profile.instructions[record.instruction].layer;
     AddSlice(tracks[IndexOf(record.block)], profile.NameOf(record),
              {time_of(record.start), time_of(record.end)},

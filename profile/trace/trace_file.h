@@ -19,6 +19,12 @@ struct Interval {
   int64_t end = 0;
 };
 
+// Some of a run's cycles.
+struct CycleRange {
+  int64_t first = 0;
+  int64_t end = 0;
+};
+
 // Viewers show tracks as the threads of processes.
 struct Track {
   int64_t group = 0;
@@ -47,7 +53,11 @@ class TraceFile {
   // A track of a device, with its group named.
   Track DeviceTrack(uint32_t device, int64_t lane, std::string_view name);
   // Adds a request's records to its device's blocks, with its cycles spread over `interval`.
-  void AddRecords(const Profile& profile, Interval interval);
+  void AddRecords(const Profile& profile, Interval interval) {
+    AddRecords(profile, {0, profile.total_cycles}, interval);
+  }
+  // The same for a part of its cycles. A record that reaches past them is cut.
+  void AddRecords(const Profile& profile, CycleRange cycles, Interval interval);
 
   // Reports any write that has failed. Nothing may be added afterwards.
   Status Close();

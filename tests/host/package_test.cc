@@ -55,7 +55,8 @@ TEST_CASE("A CMake project's tests run under the emulator, through the package's
                         -DCMAKE_PREFIX_PATH="$prefix"
                       cmake --build project
                       ctest --test-dir project -j2 --verbose)"),
-             Mentions("1 of 1 devices") && Mentions("2 of 2 devices"));
+             Mentions("1 of 1 devices") && Mentions("2 of 2 devices") &&
+                 Mentions("--max-latency=1") && Mentions("the chip's load"));
 }
 
 TEST_CASE("ONE's imitation of a board opens, and none of this project's programs reach it") {

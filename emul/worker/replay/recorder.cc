@@ -14,6 +14,7 @@ class Recorder : public Backend {
       : inner_(std::move(inner)), recording_(folder), tops_(tops) {}
 
   Result<Ending> Execute(const MappedRun& run, const std::atomic<bool>& pause) override {
+    if (run.terms.skips_computing) return inner_->Execute(run, pause);
     const Operands operands = TRY(FindOperands(run));
     // By the time a run resumes, it may have overwritten its inputs.
     const RunKey key = run.terms.from.instruction == 0 ? KeyOf(run.program, operands, tops_)

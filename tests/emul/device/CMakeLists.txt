@@ -1,1 +1,1 @@
-trinity_test(device SOURCES queue_test.cc request_test.cc USES trinity_device)
+trinity_test(device SOURCES chip_test.cc queue_test.cc request_test.cc USES trinity_device)

@@ -1,0 +1,2 @@
+add_executable(chip_clock_cost chip_clock_cost.cc)
+target_link_libraries(chip_clock_cost PRIVATE trinity_raw_run)
