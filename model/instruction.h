@@ -23,6 +23,7 @@
 
 #include "base/bytes.h"
 #include "base/result.h"
+#include "model/operations/channel_convolution.h"
 #include "model/operations/conversion.h"
 #include "model/operations/convolution.h"
 #include "model/operations/copy.h"
@@ -33,6 +34,7 @@
 #include "model/operations/matrix_product.h"
 #include "model/operations/pairs.h"
 #include "model/operations/pool.h"
+#include "model/operations/real.h"
 #include "model/operations/reduce.h"
 #include "model/operations/resize.h"
 #include "model/operations/rows.h"
@@ -45,7 +47,9 @@ using Operation =
     std::variant<Copy, Convolution, Pool, Reduce, Binary, WeightedSum, Lookup, Quantize, Dequantize,
                  Softmax, Resize, WideConvolution, MatrixProduct, WidePool, WideReduce, WideResize,
                  QuantizedBinary, PlainBinary, PlainUnary, Requantize, Convert, Curve, Normalize,
-                 Choose, IndexedCopy, TopPositions, Lstm, Detect, RunningSum, LocalResponse>;
+                 Choose, IndexedCopy, TopPositions, Lstm, Detect, RunningSum, LocalResponse,
+                 ChannelConvolution, Int16Convolution, RealUnary, RealBinary, RealAverage,
+                 RealResize, RealSoftmax, Standardize>;
 
 template <class Op, class... Ops>
 concept OneOf = (std::is_same_v<Op, Ops> || ...);

@@ -55,6 +55,7 @@ constexpr auto kSharedStems = std::to_array<OpcodeStem>({
     {Opcode::kSpaceToDepth, "SPACE_TO_DEPTH"},
     {Opcode::kResizeBilinear, "RESIZE_BILINEAR"},
     {Opcode::kResizeNearest, "RESIZE_NEAREST_NEIGHBOR"},
+    {Opcode::kInstanceNorm, "INSTANCE_NORM"},
     {Opcode::kCast, "CAST"},
     {Opcode::kL2Normalize, "L2_NORM"},
     {Opcode::kLogSoftmax, "LOG_SOFTMAX"},
@@ -64,6 +65,7 @@ constexpr auto kSharedStems = std::to_array<OpcodeStem>({
     {Opcode::kSvdf, "SVDF"},
     {Opcode::kReadState, "READ_STATE"},
     {Opcode::kWriteState, "WRITE_STATE"},
+    {Opcode::kRmsNorm, "RMS_NORM"},
 });
 
 template <class Op>

@@ -52,6 +52,7 @@ enum class Opcode : uint16_t {
   kSpaceToDepth = 0x76,
   kResizeBilinear = 0x7C,
   kResizeNearest = 0x7E,
+  kInstanceNorm = 0x82,
 
   // The driver has none of the following.
   kCast = 0xC8,
@@ -63,6 +64,7 @@ enum class Opcode : uint16_t {
   kSvdf = 0xD6,
   kReadState = 0xDA,
   kWriteState = 0xDC,
+  kRmsNorm = 0xE0,
 };
 
 // The driver's numbers are below 0xC0, and ours run from there to 0xFE. All are even.

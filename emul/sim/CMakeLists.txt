@@ -2,14 +2,16 @@ find_package(hwy REQUIRED)
 
 trinity_library(sim
   SOURCES copy.cc kernels.cc product_plan.cc simulator.cc spread_reader.cc thread_pool.cc tiling.cc
-          wide_kernels.cc vector/vnni.cc
+          real_kernels.cc wide_kernels.cc vector/vnni.cc
           reference/bytes.cc reference/detection.cc reference/functions.cc reference/indexing.cc
           reference/lstm.cc reference/numbers.cc reference/pairs.cc reference/products.cc
+          reference/real.cc
           reference/reductions.cc reference/reference.cc reference/rows.cc reference/singles.cc
   USES trinity_model)
 target_link_libraries(trinity_sim PRIVATE hwy::hwy)
 # Highway compiles these by including them once for each instruction set.
-set_source_files_properties(kernels.cc wide_kernels.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(kernels.cc real_kernels.cc wide_kernels.cc
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(TRINITY_SANITIZE)
   # Tracking the scope of every inlined vector takes minutes to compile.
   target_compile_options(trinity_sim PRIVATE -O1 -fno-sanitize-address-use-after-scope)

@@ -35,9 +35,13 @@ Status RunOperation(const model::Operation& operation, const Operands& at, Threa
 
 #if HWY_TARGET == HWY_AVX2
 Status RunWithVnni(const model::Operation& operation, const Operands& at, ThreadPool& pool) {
-  const auto* convolution = std::get_if<model::Convolution>(&operation);
-  if (convolution == nullptr) return RunOperation(operation, at, pool);
-  Run(*convolution, at, pool, InnerLoop::kVnni);
+  if (const auto* by_layer = std::get_if<model::Convolution>(&operation)) {
+    Run(*by_layer, at, pool, InnerLoop::kVnni);
+  } else if (const auto* by_channel = std::get_if<model::ChannelConvolution>(&operation)) {
+    Run(*by_channel, at, pool, InnerLoop::kVnni);
+  } else {
+    return RunOperation(operation, at, pool);
+  }
   return {};
 }
 #endif

@@ -1,4 +1,4 @@
-// The vector kernels that kernels.cc lacks. They are apart so that either half builds sooner.
+// The vector kernels that kernels.cc lacks. They are apart so that each file builds sooner.
 #include "emul/sim/vector/targets.h"
 
 // Highway compiles the rest of this file once for each instruction set.
@@ -32,7 +32,7 @@ Status RunWideOperation(const model::Operation& operation, const Operands& at, T
     if constexpr (requires { Run(op, at, pool); }) {
       return AsStatus([&] { return Run(op, at, pool); });
     } else {
-      return RunReference(operation, at);
+      return RunRealOperation(operation, at, pool);
     }
   };
   return std::visit(run, operation);

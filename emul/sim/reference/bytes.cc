@@ -38,6 +38,24 @@ int32_t WindowSum(const Convolution& op, const uint8_t* picture, const uint8_t* 
   return static_cast<int32_t>(sum);
 }
 
+// `zero_points` has one for each channel's weights, or is null if they share the operation's.
+void RunConvolution(Convolution op, const uint8_t* zero_points, const Operands& at) {
+  const size_t picture_bytes = size_t{op.rows.input} * op.columns.input * op.input_channels;
+  for (size_t c = 0; c < op.output_channels; ++c) {
+    const uint8_t* panel = at.weights + c / kPanelChannels * op.panel_bytes();
+    const auto header = LoadAt<PanelHeader>(panel, 0);
+    const size_t lane = c % kPanelChannels;
+    if (zero_points != nullptr) op.weight_zero_point = int32_t{LoadAt<int8_t>(zero_points, c)};
+    size_t pixel = 0;
+    ForEachPixel(op.batch, op.rows.output, op.columns.output, [&](size_t item, auto y, auto x) {
+      const uint8_t* picture = at.input + item * picture_bytes + (op.depthwise != 0 ? c : 0);
+      const int32_t sum = WindowSum(op, picture, panel + sizeof header + lane, y, x);
+      at.output[pixel++ * op.output_channels + c] =
+          op.output.Encode(Rescale(WrappingAdd(sum, header.bias[lane]), header.ScaleOf(lane)));
+    });
+  }
+}
+
 uint64_t ReduceLine(const Reduce& op, const uint8_t* line) {
   using enum Reduce::Kind;
   if (op.kind == kSum) {
@@ -89,20 +107,10 @@ int32_t Interpolate(const Resize& op, const std::array<int32_t, 4>& corners, con
 
 void Run(const Copy& op, const Operands& at) { CopyAxes(op.axes, at.input, at.output); }
 
-void Run(const Convolution& op, const Operands& at) {
-  const size_t picture_bytes = size_t{op.rows.input} * op.columns.input * op.input_channels;
-  for (size_t c = 0; c < op.output_channels; ++c) {
-    const uint8_t* panel = at.weights + c / kPanelChannels * op.panel_bytes();
-    const auto header = LoadAt<PanelHeader>(panel, 0);
-    const size_t lane = c % kPanelChannels;
-    size_t pixel = 0;
-    ForEachPixel(op.batch, op.rows.output, op.columns.output, [&](size_t item, auto y, auto x) {
-      const uint8_t* picture = at.input + item * picture_bytes + (op.depthwise != 0 ? c : 0);
-      const int32_t sum = WindowSum(op, picture, panel + sizeof header + lane, y, x);
-      at.output[pixel++ * op.output_channels + c] =
-          op.output.Encode(Rescale(WrappingAdd(sum, header.bias[lane]), header.ScaleOf(lane)));
-    });
-  }
+void Run(const Convolution& op, const Operands& at) { RunConvolution(op, nullptr, at); }
+
+void Run(const ChannelConvolution& op, const Operands& at) {
+  RunConvolution(op.base, at.weights + op.zero_points_offset(), at);
 }
 
 void Run(const Pool& op, const Operands& at) {

@@ -42,6 +42,30 @@ void Run(const model::WideConvolution& op, const Operands& at) {
   }
 }
 
+void Run(const model::Int16Convolution& op, const Operands& at) {
+  const size_t picture = size_t{op.rows.input} * op.columns.input;
+  const size_t channels = op.geometry().channels_per_tap();
+  size_t next = 0;
+  ForEachPixel(op.batch, op.rows.output, op.columns.output, [&](size_t item, auto y, auto x) {
+    for (size_t c = 0; c < op.output_channels; ++c) {
+      const uint8_t* panel = at.weights + c / kPanelChannels * op.panel_bytes();
+      const size_t lane = c % kPanelChannels;
+      const uint8_t* weights = panel + sizeof(WidePanelHeader) + lane * sizeof(int16_t);
+      const uint8_t* input = at.input + (op.depthwise != 0 ? c * sizeof(int16_t) : 0);
+      int64_t sum = 0;
+      ForEachTap(op, y, x, [&](size_t tap, size_t pixel) {
+        for (size_t i = 0; i < channels; ++i) {
+          sum += int64_t{LoadAt<int16_t>(weights, (tap * channels + i) * kPanelChannels)} *
+                 LoadAt<int16_t>(input, (item * picture + pixel) * op.input_channels + i);
+        }
+      });
+      StoreEncoded(
+          op.output(), at.output, next++,
+          FinishSum(sum, LoadAt<WidePanelHeader>(panel, 0), lane, model::Accumulator::k64Bits));
+    }
+  });
+}
+
 void Run(const model::MatrixProduct& op, const Operands& at) {
   const auto element = [](const model::MatrixProduct::Input& input, const uint8_t* array,
                           size_t item, size_t rows, size_t columns, size_t y, size_t x) {

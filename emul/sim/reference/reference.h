@@ -38,6 +38,15 @@ void Run(const model::Detect& op, const Operands& at);
 void Run(const model::RunningSum& op, const Operands& at);
 void Run(const model::LocalResponse& op, const Operands& at);
 
+void Run(const model::ChannelConvolution& op, const Operands& at);
+void Run(const model::Int16Convolution& op, const Operands& at);
+void Run(const model::RealUnary& op, const Operands& at);
+void Run(const model::RealBinary& op, const Operands& at);
+void Run(const model::RealAverage& op, const Operands& at);
+void Run(const model::RealResize& op, const Operands& at);
+void Run(const model::RealSoftmax& op, const Operands& at);
+void Run(const model::Standardize& op, const Operands& at);
+
 // Calls visit(item, row, column) for each pixel, in the order of memory.
 template <class Visit>
 void ForEachPixel(uint32_t batch, uint32_t rows, uint32_t columns, const Visit& visit) {

@@ -13,9 +13,8 @@ namespace trinity::sim::HWY_NAMESPACE {
 
 class ConvolutionTask {
  public:
-  ConvolutionTask(const Tiling& tiling, const Operands& at, InnerLoop loop, size_t task,
-                  Scratch& scratch)
-      : tiling_(tiling), op_(tiling.op), at_(at), loop_(loop), tile_(tiling.TileOf(task)) {
+  ConvolutionTask(const ConvolutionJob& job, const Tiling& tiling, size_t task, Scratch& scratch)
+      : job_(job), tiling_(tiling), op_(tiling.op), at_(job.at), tile_(tiling.TileOf(task)) {
     // Staging may write a vector too many, and an odd run reads one number too many.
     const size_t numbers = tiling.weight_numbers() + tiling.staged_numbers() + kBlockChannels;
     const size_t spare_bytes = tiling.tile_rows * tiling.tile_columns * kBlockChannels;
@@ -28,11 +27,11 @@ class ConvolutionTask {
     if (op_.depthwise == 0) StageInput(tiling_, tile_, at_.input, staged_);
     for (size_t index = tile_.blocks.begin; index < tile_.blocks.end; ++index) {
       const Block block(op_, at_.weights, index);
-      StageWeights(block.weights(), op_.weight_zero_point, tiling_.run_offsets.size(),
-                   tiling_.run_length, weights_);
+      StageWeights(block.weights(), job_.WeightDecoder(block.first_channel),
+                   tiling_.run_offsets.size(), tiling_.run_length, weights_);
       const Patch target = Patch::Of(op_, at_.output, tile_, block.first_channel);
 #if HWY_TARGET == HWY_AVX2
-      if (loop_ == InnerLoop::kVnni) {
+      if (job_.loop == InnerLoop::kVnni) {
         if (op_.depthwise != 0)
           StagePairs<2>(tiling_, tile_, at_.input, block.first_channel, staged_);
         vnni::Convolve(tiling_, staged_, weights_,
@@ -90,28 +89,43 @@ class ConvolutionTask {
     }
   }
 
+  const ConvolutionJob& job_;
   const Tiling& tiling_;
   const model::Convolution& op_;
   const Operands& at_;
-  [[maybe_unused]] InnerLoop loop_;
   Tile tile_;
   int16_t* weights_;
   int16_t* staged_;
   uint8_t* spare_;
 };
 
+// Returns false, having done nothing, if no tiling suits the convolution.
+inline bool RunInTiles(const ConvolutionJob& job, ThreadPool& pool) {
+  if (const std::optional<Tiling> quads = PlanQuads(job.op, kBlockChannels, pool)) {
+    pool.Run(quads->tasks(), quads->threads, [&](size_t task, Scratch& scratch) {
+      WinogradTask(job, *quads, task, scratch).Run();
+    });
+    return true;
+  }
+  const std::optional<Tiling> tiling = PlanTiling(job.op, kBlockChannels, pool);
+  if (!tiling) return false;
+  pool.Run(tiling->tasks(), tiling->threads, [&](size_t task, Scratch& scratch) {
+    ConvolutionTask(job, *tiling, task, scratch).Run();
+  });
+  return true;
+}
+
 inline void Run(const model::Convolution& op, const Operands& at, ThreadPool& pool,
                 InnerLoop loop = InnerLoop::kOwn) {
-  if (const std::optional<Tiling> quads = PlanQuads(op, kBlockChannels, pool)) {
-    return pool.Run(quads->tasks(), quads->threads, [&](size_t task, Scratch& scratch) {
-      WinogradTask(op, *quads, at, loop, task, scratch).Run();
-    });
+  if (!RunInTiles({op, at, loop}, pool)) reference::Run(op, at);
+}
+
+// The zero points are gone once the weights are staged, so the inner loops are the same.
+inline void Run(const model::ChannelConvolution& op, const Operands& at, ThreadPool& pool,
+                InnerLoop loop = InnerLoop::kOwn) {
+  if (!RunInTiles({op.base, at, loop, at.weights + op.zero_points_offset()}, pool)) {
+    reference::Run(op, at);
   }
-  const std::optional<Tiling> tiling = PlanTiling(op, kBlockChannels, pool);
-  if (!tiling) return reference::Run(op, at);
-  pool.Run(tiling->tasks(), tiling->threads, [&](size_t task, Scratch& scratch) {
-    ConvolutionTask(*tiling, at, loop, task, scratch).Run();
-  });
 }
 
 }  // namespace trinity::sim::HWY_NAMESPACE

@@ -38,8 +38,9 @@ constexpr size_t kVectorBytes = 4 * kLanes;
 constexpr hn::Rebind<uint8_t, decltype(kI16)> kHalfU8;
 constexpr hn::Rebind<uint8_t, decltype(kI32)> kQuarterU8;
 
-// Runs what has no kernel in kernels.cc.
+// The first runs what has no kernel in kernels.cc, and the second what has none in wide_kernels.cc.
 Status RunWideOperation(const model::Operation& operation, const Operands& at, ThreadPool& pool);
+Status RunRealOperation(const model::Operation& operation, const Operands& at, ThreadPool& pool);
 
 // Kernels treat all bytes as unsigned. Flipping these bits keeps the order of signed ones.
 constexpr uint8_t FlipOf(model::Coding coding) { return coding.is_signed != 0 ? 0x80 : 0; }
@@ -80,6 +81,13 @@ class ShortDecoder {
   explicit ShortDecoder(model::Coding coding)
       : flip_(hn::Set(kI16, FlipOf(coding))),
         zero_(hn::Set(kI16, static_cast<int16_t>(coding.zero_point - coding.lowest()))) {}
+
+  // For ForInterleaving of int8, with a zero point for each lane.
+  static ShortDecoder WithZeroPoints(const uint8_t* zero_points) {
+    ShortDecoder decode({1, INT8_MIN});
+    decode.zero_ = decode.ForInterleaving(zero_points);
+    return decode;
+  }
 
   HWY_INLINE I16 operator()(const uint8_t* bytes) const {
     return Finish(hn::PromoteTo(kI16, hn::LoadU(kHalfU8, bytes)));

@@ -26,9 +26,8 @@ HWY_INLINE void StorePairs(I16 first, I16 second, int16_t* place) {
 }
 
 // `weights` is the block's part of the panel's first row.
-inline void StageWeights(const uint8_t* weights, int32_t zero_point, size_t runs, size_t length,
-                         int16_t* staged) {
-  const ShortDecoder decode({1, zero_point});
+inline void StageWeights(const uint8_t* weights, const ShortDecoder decode, size_t runs,
+                         size_t length, int16_t* staged) {
   for (; runs > 0; --runs) {
     for (size_t pair = length / 2; pair > 0; --pair) {
       StorePairs<2>(decode.ForInterleaving(weights),

@@ -16,8 +16,9 @@ namespace trinity::sim::HWY_NAMESPACE {
 // With AVX2, whose block is a panel, a convolution may leave all but its staging to vnni.h.
 enum class InnerLoop { kOwn, kVnni };
 
-// Adds `count` pairs of products to each sum, and returns the end of the weights that it used.
-template <bool kDepthwise, size_t kVectors, size_t kSums>
+// Adds `count` pairs of products to each sum, and returns the end of the weights that it used. In a
+// depthwise convolution, the inputs of a pixel's vectors lie kInputStep numbers apart.
+template <bool kDepthwise, size_t kVectors, size_t kInputStep = kBlockChannels, size_t kSums>
 HWY_INLINE const int16_t* Accumulate(I32 (&sums)[kSums], const int16_t* pairs, size_t pixel_step,
                                      size_t pair_step, const int16_t* weights, size_t count) {
   const int16_t* end = weights + count * 2 * kBlockChannels;
@@ -28,7 +29,7 @@ HWY_INLINE const int16_t* Accumulate(I32 (&sums)[kSums], const int16_t* pairs, s
       const I32 shared = hn::Set(kI32, LoadAt<int32_t>(reinterpret_cast<const uint8_t*>(place), 0));
       Unrolled<kVectors>([&](auto v) TRINITY_INLINE {
         const I16 values =
-            kDepthwise ? hn::Load(kI16, place + v * kBlockChannels) : hn::BitCast(kI16, shared);
+            kDepthwise ? hn::Load(kI16, place + v * kInputStep) : hn::BitCast(kI16, shared);
         sums[pixel * kVectors + v] =
             AddPairProducts(sums[pixel * kVectors + v], values, factors[v]);
       });
@@ -51,6 +52,19 @@ HWY_INLINE void InGroups(size_t count, const Visit& visit) {
   for (; first + 2 <= count; first += 2) visit(std::integral_constant<size_t, 2>{}, first);
   if (first < count) visit(std::integral_constant<size_t, 1>{}, first);
 }
+
+// What the tasks of one convolution share.
+struct ConvolutionJob {
+  const model::Convolution& op;
+  const Operands& at;
+  InnerLoop loop;
+  const uint8_t* zero_points = nullptr;  // of the weights, if each channel has its own
+
+  ShortDecoder WeightDecoder(size_t first_channel) const {
+    if (zero_points == nullptr) return ShortDecoder({1, op.weight_zero_point});
+    return ShortDecoder::WithZeroPoints(zero_points + first_channel);
+  }
+};
 
 // One block of output channels, and its place in the weights.
 struct Block {

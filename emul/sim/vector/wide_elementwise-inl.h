@@ -79,25 +79,36 @@ inline Status Run(const model::QuantizedBinary& op, const Operands& at, ThreadPo
   return {};
 }
 
-inline void RunFloatArithmetic(const model::PlainBinary& op, const Operands& at, ThreadPool& pool) {
+constexpr bool HasFloatLanes(model::Pairing kind) {
+  return kind >= model::Pairing::kAdd && kind <= model::Pairing::kMinimum;
+}
+
+// For the kinds that HasFloatLanes.
+HWY_INLINE F32 CombineFloatLanes(model::Pairing kind, F32 a, F32 b) {
   using enum model::Pairing;
-  const auto combine = [kind = op.kind](F32 a, F32 b) TRINITY_INLINE {
-    if (kind == kAdd) return hn::Add(a, b);
-    if (kind == kMultiply) return hn::Mul(a, b);
-    if (kind == kDivide) return hn::Div(a, b);
-    if (kind == kMaximum) return hn::IfThenElse(hn::Gt(a, b), a, b);
-    if (kind == kMinimum) return hn::IfThenElse(hn::Lt(a, b), a, b);
-    if (kind == kPrelu) return hn::IfThenElse(hn::Ge(a, hn::Zero(kF32)), a, hn::Mul(a, b));
-    const F32 difference = hn::Sub(a, b);
-    return kind == kSubtract ? difference : hn::Mul(difference, difference);
-  };
+  if (kind == kAdd) return hn::Add(a, b);
+  if (kind == kMultiply) return hn::Mul(a, b);
+  if (kind == kDivide) return hn::Div(a, b);
+  if (kind == kMaximum) return hn::IfThenElse(hn::Gt(a, b), a, b);
+  if (kind == kMinimum) return hn::IfThenElse(hn::Lt(a, b), a, b);
+  if (kind == kPrelu) return hn::IfThenElse(hn::Ge(a, hn::Zero(kF32)), a, hn::Mul(a, b));
+  const F32 difference = hn::Sub(a, b);
+  return kind == kSubtract ? difference : hn::Mul(difference, difference);
+}
+
+HWY_INLINE F32 LoadFloats(const uint8_t* stored) {
+  return hn::BitCast(kF32, hn::LoadU(kU8, stored));
+}
+
+inline void RunFloatArithmetic(const model::PlainBinary& op, const Operands& at, ThreadPool& pool) {
+  const model::Pairing kind = op.kind;
   const F32 low = hn::Set(kF32, op.low);
   const F32 high = hn::Set(kF32, op.high);
   const F32 nan = hn::Set(kF32, std::numeric_limits<float>::quiet_NaN());
   ForEachPairOfVectors(
       op.count, {op.first, op.type}, {op.second, op.type}, at, pool,
       [=, output = at.output](const uint8_t* a, const uint8_t* b, size_t position, size_t room) {
-        F32 x = combine(hn::BitCast(kF32, hn::LoadU(kU8, a)), hn::BitCast(kF32, hn::LoadU(kU8, b)));
+        F32 x = CombineFloatLanes(kind, LoadFloats(a), LoadFloats(b));
         x = hn::IfThenElse(hn::Lt(x, low), low, hn::IfThenElse(hn::Gt(x, high), high, x));
         StoreUpTo(room * sizeof(float), hn::BitCast(kU8, hn::IfThenElse(hn::Eq(x, x), x, nan)),
                   output + position * sizeof(float));
@@ -126,7 +137,7 @@ inline Status Run(const model::PlainBinary& op, const Operands& at, ThreadPool& 
   const bool unlimited = op.low <= -0x1p31F && op.high >= 0x1p31F;
   const bool chooses = IsComparison(op.kind) || op.kind == kMaximum || op.kind == kMinimum ||
                        op.kind == kExclusiveOr;
-  if (op.type == NumberType::kFloat32 && op.kind >= kAdd && op.kind <= kMinimum) {
+  if (op.type == NumberType::kFloat32 && HasFloatLanes(op.kind)) {
     RunFloatArithmetic(op, at, pool);
   } else if (op.type <= NumberType::kInt32 && chooses && unlimited) {
     RunIntegerChoice(op, at, pool);

@@ -15,7 +15,8 @@ HWY_BEFORE_NAMESPACE();
 namespace trinity::sim::HWY_NAMESPACE {
 
 // RescaleWide of biased sums, for one vector of channels. The multiplication distributes over the
-// parts of a sum, so each 32-bit part is multiplied on its own.
+// parts of a sum, so each 32-bit part is multiplied on its own. Totals are kept 2^63 too high,
+// since x86-64 shifts 64 bits quickly only if they have no sign.
 class WideRescaler {
  public:
   struct Totals {
@@ -26,18 +27,22 @@ class WideRescaler {
   WideRescaler(const model::WidePanelHeader& header, size_t first_lane) {
     int32_t multipliers[kLanes];
     int64_t starts[2][kLanes / 2];
-    int64_t shifts[2][kLanes / 2];
+    uint64_t shifts[2][kLanes / 2];
+    int32_t excesses[kLanes];
     for (size_t i = 0; i < kLanes; ++i) {
       const model::ShortScale scale(header.ScaleOf(first_lane + i));
       multipliers[i] = scale.multiplier;
       shifts[i % 2][i / 2] = scale.right_shift;
       starts[i % 2][i / 2] = static_cast<int64_t>(
           static_cast<uint64_t>(header.bias[first_lane + i]) * scale.multiplier +
-          (uint64_t{1} << (scale.right_shift - 1)));
+          (uint64_t{1} << (scale.right_shift - 1)) + kExcess);
+      excesses[i] = static_cast<int32_t>(kExcess >> scale.right_shift);
     }
     multiplier_ = hn::LoadU(kI32, multipliers);
     start_ = {hn::LoadU(kI64, starts[0]), hn::LoadU(kI64, starts[1])};
-    shift_ = {hn::LoadU(kI64, shifts[0]), hn::LoadU(kI64, shifts[1])};
+    even_shift_ = hn::LoadU(kU64, shifts[0]);
+    odd_shift_ = hn::LoadU(kU64, shifts[1]);
+    excess_ = hn::LoadU(kI32, excesses);
   }
 
   Totals start() const { return start_; }
@@ -50,15 +55,20 @@ class WideRescaler {
   }
 
   HWY_INLINE I32 Finish(Totals totals) const {
-    return hn::OddEven(hn::BitCast(kI32, hn::ShiftLeft<32>(totals.odd >> shift_.odd)),
-                       hn::BitCast(kI32, totals.even >> shift_.even));
+    const auto odd = hn::ShiftLeft<32>(hn::BitCast(kU64, totals.odd) >> odd_shift_);
+    const auto even = hn::BitCast(kU64, totals.even) >> even_shift_;
+    return hn::Sub(hn::OddEven(hn::BitCast(kI32, odd), hn::BitCast(kI32, even)), excess_);
   }
 
  private:
+  static constexpr uint64_t kExcess = uint64_t{1} << 63;
+
   I32 multiplier_;
+  I32 excess_;  // what is left of kExcess in a result
+  hn::Vec<decltype(kU64)> even_shift_;
+  hn::Vec<decltype(kU64)> odd_shift_;
   // The compiler's own constructor of Totals would not be compiled for NEON.
   Totals start_{hn::Zero(kI64), hn::Zero(kI64)};
-  Totals shift_ = start_;
 };
 
 // Where one block of a tile's results goes.

@@ -32,18 +32,17 @@ HWY_INLINE std::array<I32, 2> TransformSums(I32 a, I32 b, I32 c, I32 d) {
 
 class WinogradTask {
  public:
-  WinogradTask(const model::Convolution& op, const Tiling& quads, const Operands& at,
-               InnerLoop loop, size_t task, Scratch& scratch)
-      : op_(op),
+  WinogradTask(const ConvolutionJob& job, const Tiling& quads, size_t task, Scratch& scratch)
+      : job_(job),
+        op_(job.op),
         quads_(quads),
-        at_(at),
-        loop_(loop),
+        at_(job.at),
         tile_(quads.TileOf(task)),
         count_(tile_.rows.size() * tile_.columns.size()),
-        point_step_(RoundUp(op.input_channels, kBlockChannels)),
+        point_step_(RoundUp(op_.input_channels, kBlockChannels)),
         // The extra line keeps neighbouring quads out of each other's cache sets.
         quad_step_(kPoints * point_step_ + 2 * kBlockChannels) {
-    const size_t tap_numbers = op.input_channels * kBlockChannels;
+    const size_t tap_numbers = op_.input_channels * kBlockChannels;
     const size_t numbers =
         (9 + kPoints) * tap_numbers + count_ * quad_step_ + quads.staged_numbers() + kBlockChannels;
     taps_ = reinterpret_cast<int16_t*>(
@@ -67,7 +66,7 @@ class WinogradTask {
       MakeWeights(block);
       const Patch target = Patch::Of(op_, at_.output, tile, block.first_channel);
 #if HWY_TARGET == HWY_AVX2
-      if (loop_ == InnerLoop::kVnni) {
+      if (job_.loop == InnerLoop::kVnni) {
         vnni::ConvolveQuads({points_, count_, quad_step_, point_step_, op_.input_channels / 2},
                             weights_, {target, block.channels, block.panel, op_.output});
         continue;
@@ -110,7 +109,7 @@ class WinogradTask {
   }
 
   HWY_NOINLINE void MakeWeights(const Block& block) const {
-    StageWeights(block.weights(), op_.weight_zero_point, 1, op_.depth(), taps_);
+    StageWeights(block.weights(), job_.WeightDecoder(block.first_channel), 1, op_.depth(), taps_);
     const size_t step = op_.input_channels * kBlockChannels;
     const int16_t* taps = taps_;
     int16_t* weights = weights_;
@@ -192,10 +191,10 @@ class WinogradTask {
     }
   }
 
+  const ConvolutionJob& job_;
   const model::Convolution& op_;
   const Tiling& quads_;
   const Operands& at_;
-  [[maybe_unused]] InnerLoop loop_;
   Tile tile_;  // in quads
   size_t count_;
   size_t point_step_;

@@ -1,6 +1,6 @@
 trinity_library(loaded_model SOURCES loaded_model.cc USES trinity_sim trinity_test_support)
-trinity_library(random_operations SOURCES random_operations.cc random_wide_operations.cc
-  USES trinity_model)
+trinity_library(random_operations SOURCES random_operations.cc random_real_operations.cc
+  random_wide_operations.cc USES trinity_model)
 
 trinity_test(sim MANUAL SOURCES kernels_test.cc simulator_test.cc
   USES trinity_loaded_model trinity_random_operations trinity_sample_models)

@@ -100,6 +100,15 @@ TEST_CASE("Vector kernels equal the reference at extreme sizes") {
                       .output_channels = 5,
                       .groups = 5},
       WideConvolution{.input_channels = 300001, .output_channels = 2},
+      ChannelConvolution{{.columns = far, .input_channels = 3, .output_channels = 5}},
+      Int16Convolution{.rows = far, .columns = far, .input_channels = 3, .output_channels = 5},
+      Int16Convolution{.rows = whole,
+                       .columns = {.input = 5, .taps = 5},
+                       .input_channels = 9,
+                       .output_channels = 9,
+                       .depthwise = 1},
+      RealAverage{.rows = whole, .columns = whole, .channels = 2},
+      Standardize{.pixels = 70000, .channels = 3, .output = {.scale = 0.001F}},
       WidePool{.kind = Pool::Kind::kAverage, .rows = whole, .columns = whole, .channels = 2},
   }));
   RandomOperations random(1);
@@ -147,6 +156,25 @@ TEST_CASE("Sums of 16-bit products are exact far beyond 32 bits") {
   sim::ThreadPool pool(1);
   CheckAgainstReference(op, memory, pool);
   CHECK(Load<int16_t>(memory.segments[kOutput]) == 1 << 14);
+}
+
+TEST_CASE("The largest sums that weights of 16 bits can reach are exact") {
+  constexpr uint32_t kDepth = 4096;
+  // Between them, these give a weight's high and low bytes their extremes.
+  const int16_t weight = GENERATE(as<int16_t>(), -32768, 32767, 32640);
+  const Int16Convolution op{.columns = {.input = 7, .output = 7}, .input_channels = kDepth};
+  RandomOperations random(1);
+  const Memory memory(op, random, false);
+  for (const auto& [role, number] : {std::pair{kInput, int16_t{INT16_MIN}}, {kWeights, weight}}) {
+    for (size_t at = 0; at < memory.segments[role].size(); at += sizeof number) {
+      std::memcpy(&memory.segments[role][at], &number, sizeof number);
+    }
+  }
+  const WidePanelHeader header{.multiplier = {1 << 30}, .shift = {-27}};
+  std::ranges::copy(BytesOf(header), memory.segments[kWeights].begin());
+  sim::ThreadPool pool(1);
+  CheckAgainstReference(op, memory, pool);
+  CHECK(Load<int16_t>(memory.segments[kOutput]) == -weight / 2);
 }
 
 // A client may give one buffer for every segment, and then a kernel rewrites its own operands.

@@ -143,7 +143,10 @@ Operation RandomOperations::Make(size_t index) {
       {AnyCopy(), AnyConvolution(), AnyPool(), AnyReduce(), AnyBinary(), AnyWeightedSum(),
        Lookup{count}, Quantize{count, scale, AnyEncoding()}, Dequantize{count, scale, AnyCoding()},
        Softmax{Size(5, 200), Size(40, 300), UpTo(2) - 1, UpTo(2) - 1}, AnyResize()});
-  return index < each.size() ? each[index] : EachWideOperation().at(index - each.size());
+  if (index < each.size()) return each[index];
+  constexpr size_t kFirstReal = Operation(ChannelConvolution{}).index();
+  if (index >= kFirstReal) return EachRealOperation().at(index - kFirstReal);
+  return EachWideOperation().at(index - each.size());
 }
 
 void RandomOperations::FillWithNoise(MutableByteView bytes) {
@@ -172,13 +175,16 @@ void RandomOperations::MakePlausible(const Operation& operation,
       }
       put(weights, panel * op->panel_bytes(), header);
     }
+  } else if (const auto* by_channel = std::get_if<ChannelConvolution>(&operation)) {
+    MakePlausible(by_channel->base, operands);
   } else if (const auto* quantize = std::get_if<Quantize>(&operation)) {
     for (size_t at = 0; at < input.size(); at += sizeof(float)) {
       const float half_steps = static_cast<float>(Between(-600, 600)) / 2 * quantize->scale;
       put(input, at, std::bit_cast<uint32_t>(half_steps) + Between(-1, 1));
     }
   } else if (std::holds_alternative<Resize>(operation) ||
-             std::holds_alternative<WideResize>(operation)) {
+             std::holds_alternative<WideResize>(operation) ||
+             std::holds_alternative<RealResize>(operation)) {
     for (size_t at = 0; at < weights.size(); at += sizeof(ResizeTap)) {
       const uint32_t first = UpTo(5) - 1;
       const float fraction = UpTo(3) == 1 ? 0.5F : static_cast<float>(Between(-300, 999)) / 1000;
@@ -186,6 +192,7 @@ void RandomOperations::MakePlausible(const Operation& operation,
     }
   } else {
     MakeWidePlausible(operation, operands);
+    MakeRealPlausible(operation, operands);
   }
 }
 

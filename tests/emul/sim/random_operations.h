@@ -49,6 +49,7 @@ class RandomOperations {
   model::WideCoding AnyWideCoding(model::NumberType widest);
   model::WideEncoding AnyWideEncoding(model::NumberType widest);
   model::Spread AnySpread(uint32_t count);
+  model::WidePanelHeader AnyWideHeader(int32_t usual_shift, int64_t bias_step = 1);
   model::WideConvolution AnyWideConvolution();
   model::MatrixProduct AnyMatrixProduct();
   model::WidePool AnyWidePool();
@@ -63,6 +64,15 @@ class RandomOperations {
   model::Detect AnyDetect();
   std::vector<model::Operation> EachWideOperation();
   void MakeWidePlausible(const model::Operation& operation,
+                         std::span<const MutableByteView> operands);
+
+  // These are in random_real_operations.cc.
+  model::RealCoding AnyRealCoding();
+  model::RealEncoding AnyRealEncoding();
+  model::Int16Convolution AnyInt16Convolution();
+  model::RealBinary AnyRealBinary();
+  std::vector<model::Operation> EachRealOperation();
+  void MakeRealPlausible(const model::Operation& operation,
                          std::span<const MutableByteView> operands);
 
   std::mt19937 random_;

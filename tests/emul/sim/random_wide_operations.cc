@@ -25,6 +25,16 @@ Spread RandomOperations::AnySpread(uint32_t count) {
   return {period, UpTo(2) == 1 ? 1 : UpTo(count / period)};
 }
 
+WidePanelHeader RandomOperations::AnyWideHeader(int32_t usual_shift, int64_t bias_step) {
+  WidePanelHeader header;
+  for (size_t lane = 0; lane < kPanelChannels; ++lane) {
+    header.bias[lane] = Between(-30000, 30000) * bias_step;
+    header.multiplier[lane] = AnyScale(0).multiplier;
+    header.shift[lane] = static_cast<int8_t>(usual_shift + Between(-1, 1));
+  }
+  return header;
+}
+
 WideConvolution RandomOperations::AnyWideConvolution() {
   const Convolution shape = AnyConvolution();
   WideConvolution op{shape.batch,
@@ -239,15 +249,7 @@ void RandomOperations::MakeWidePlausible(const Operation& operation,
     }
   };
   const auto fill_headers = [&](size_t stride, int32_t shift) {
-    fill(kWeights, stride, [&] {
-      WidePanelHeader header;
-      for (size_t lane = 0; lane < kPanelChannels; ++lane) {
-        header.bias[lane] = Between(-30000, 30000);
-        header.multiplier[lane] = AnyScale(0).multiplier;
-        header.shift[lane] = static_cast<int8_t>(shift + Between(-1, 1));
-      }
-      return header;
-    });
+    fill(kWeights, stride, [&] { return AnyWideHeader(shift); });
   };
   if (const auto* convolution = std::get_if<WideConvolution>(&operation)) {
     const bool narrows =

@@ -74,10 +74,14 @@ void RefitFilter(Dataflow& flow, Dataflow::Step& step, const model::Workload& ol
     return DivideRoundingUp(work.output_shape.channels, kPanelChannels);
   };
   const uint64_t old_panel = old.weights.bytes / panels(old);
-  const uint64_t header = old_panel - std::min(old_panel, DepthOf(old) * kPanelChannels);
+  // There is a pass for each pair of an input's byte and a weight's.
+  const uint64_t input_width =
+      std::max<uint64_t>(old.inputs[0].bytes / old.input_shape.elements(), 1);
+  const uint64_t row_bytes = kPanelChannels * DivideRoundingUp(old.passes, input_width);
+  const uint64_t header = old_panel - std::min(old_panel, DepthOf(old) * row_bytes);
   const uint64_t depth = DepthOf(step.work);
   step.work.macs = step.work.output_shape.elements() * depth;
-  ResizeOperand(flow, step, model::kWeights, panels(step.work) * (header + depth * kPanelChannels));
+  ResizeOperand(flow, step, model::kWeights, panels(step.work) * (header + depth * row_bytes));
 }
 
 void EraseSteps(Dataflow& flow, const std::vector<bool>& erased) {
