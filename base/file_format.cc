@@ -36,6 +36,7 @@ constexpr auto kSignatures = std::to_array<Signature>({
     {"OggS", "an Ogg media file"},
     {"\x93NUMPY", "a .npy array"},
     {"????TFL3", "a .tflite model"},
+    {"????CIR0", "a .circle model"},
     {"\x08?\x12\x07pytorch", "an ONNX model"},
     {"\x08?\x12\x07tf2onnx", "an ONNX model"},
     {"????ORTM", "an ONNX Runtime model"},

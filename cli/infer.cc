@@ -51,7 +51,7 @@ class Infer : public Command {
  public:
   std::vector<Argument> Arguments() override {
     return model_flags_.After(
-        {{"MODEL", &model_path_, "A .tvn or .tflite file", "", true},
+        {{"MODEL", &model_path_, "A .tvn, .tflite or .circle file", "", true},
          {"INPUT", &input_paths_, "For each input: a raw tensor, .npy, PNG or JPEG file"},
          {"--output-dir", &output_dir_, "Where output0.bin and up go (default: here)", "DIR"},
          {"--labels", &labels_path_,
@@ -59,7 +59,8 @@ class Infer : public Command {
          {"--top", &top_, "How many of the highest scores to show (default 5)", "N"},
          pixel_range_.Declaration(),
          {"--repeat", &repeat_, "Run this many times, and give the median time", "N"},
-         {"--dump-layers", &dump_dir_, "Also write what each operator of a .tflite gave", "DIR"},
+         {"--dump-layers", &dump_dir_, "Also write what each operator of a source model gave",
+          "DIR"},
          {"--json", &json_, "Print JSON"},
          {"-d,--device", &device_, "The device's number (default 0)", "N"},
          ConfigArgument(settings_),

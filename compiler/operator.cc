@@ -130,7 +130,7 @@ Result<Plan> PlanNode(const Graph& graph, const Node& node) {
     if (op.Has(i)) return Fail(kNotKnown, "it has more than {} inputs", definition->most_inputs);
   }
   std::optional<Plan> real;
-  if (node.arithmetic == Arithmetic::kReal) real = TRY(PlanOnRealNumbers(op));
+  if (op.is_real()) real = TRY(PlanOnRealNumbers(op));
   Plan plan = real ? *std::move(real) : TRY(definition->plan(op));
   if (plan.shapes.size() != node.outputs.size()) {
     return Unfit("it has {} outputs, not {}", node.outputs.size(), plan.shapes.size());

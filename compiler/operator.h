@@ -19,6 +19,7 @@ struct Operator {
     return given != nullptr ? *given : T{};
   }
 
+  bool is_real() const { return node.arithmetic == Arithmetic::kReal; }
   bool Has(size_t input) const { return input < node.inputs.size() && node.inputs[input] >= 0; }
   bool IsConstant(size_t input) const {
     return Has(input) && graph.tensors[node.inputs[input]].is_constant();

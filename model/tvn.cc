@@ -256,8 +256,10 @@ void SetStateSegment(npubin_meta& meta, uint32_t segment) {
 }
 
 Result<npubin_meta> ParseHeader(ByteView bytes) {
-  if (bytes.size() >= 8 && AsText(bytes).substr(4, 4) == "TFL3") {
-    return Fail(EINVAL, "this is a .tflite model; `triv2 compile` turns it into a .tvn");
+  const std::string_view mark = bytes.size() >= 8 ? AsText(bytes).substr(4, 4) : "";
+  if (mark == "TFL3" || mark == "CIR0") {
+    return Fail(EINVAL, "this is a {} model; `triv2 compile` turns it into a .tvn",
+                mark == "TFL3" ? ".tflite" : ".circle");
   }
   if (const auto format = FormatOf(bytes)) return Fail(EINVAL, "not a .tvn model, but {}", *format);
   if (bytes.size() < NPUBIN_META_SIZE) {

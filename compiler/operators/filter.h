@@ -27,8 +27,11 @@ struct Filter {
   // The channels of a transposed convolution come round once for each phase.
   Scale ScaleAt(size_t channel) const;
   int64_t BiasAt(size_t channel) const;
-  // Weights are stored as int8, so those of uint8 lose this much.
+  // Weights of 8 bits are stored as int8, so those of uint8 lose this much.
   int32_t excess() const { return weights.type == ElementType::kUint8 ? 128 : 0; }
+  // As stored.
+  int32_t ZeroPointAt(size_t channel) const;
+  bool HasOneZeroPoint() const;
 };
 
 // The weights may be computed in the run.

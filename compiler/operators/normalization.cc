@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "compiler/operators/definitions.h"
+#include "compiler/operators/real.h"
 #include "emul/sim/reference/functions.h"
 
 namespace trinity::model {
@@ -37,6 +38,14 @@ Result<Plan> PlanSoftmax(const Operator& op) {
   const Form output = TRY(input.has_8_bits() ? op.Output() : op.OutputLike(input));
   Normalize rows = TRY(RowsOf(Normalize::Kind::kSoftmax, input, output));
   rows.beta = op.options<SoftmaxOptions>().beta;
+  if (op.is_real() && input.is_quantized()) {
+    TRY(RequireQuantizedOutput(output));
+    if (!(rows.beta >= 0)) return Unfit("its beta is {}", rows.beta);
+    const RealCoding logits{input.wide_coding(), input.scale * rows.beta};
+    return OneInstruction(Plan::Kind::kGeneral, Opcode::kSoftmax,
+                          RealSoftmax{rows.rows, rows.depth, logits, RealEncodingOf(output)},
+                          input.shape);
+  }
   if (input.has_8_bits()) {
     TRY(RequireQuantizedOutput(output));
     if (output.has_8_bits()) return ByteSoftmax(rows, input, output);

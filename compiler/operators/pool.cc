@@ -3,6 +3,7 @@
 
 #include "compiler/operators/definitions.h"
 #include "compiler/operators/plain.h"
+#include "compiler/operators/real.h"
 #include "compiler/operators/window.h"
 
 namespace trinity::model {
@@ -88,6 +89,11 @@ Result<Plan> PlanPool(const Operator& op) {
     }
     return Plan{{shape},
                 [=](Emitter& out) { return EmitFloatPool(out, kOpcode, pool, Finite(limits)); }};
+  }
+  if (kKind == Pool::Kind::kAverage && op.is_real() && !input.CodedLike(output)) {
+    const RealAverage average{pool.batch,    pool.rows,           pool.columns,
+                              pool.channels, RealCodingOf(input), RealEncodingOf(output, limits)};
+    return OneInstruction(Plan::Kind::kAtRunTime, kOpcode, average, shape);
   }
   // The reference pools the stored numbers as they are.
   pool.output = Limited(output, limits);

@@ -4,6 +4,7 @@
 
 #include "compiler/operators/definitions.h"
 #include "compiler/operators/plain.h"
+#include "compiler/operators/real.h"
 
 namespace trinity::model {
 namespace {
@@ -55,6 +56,20 @@ Result<Reduction> ReadReduction(const Operator& op) {
                           op.options<ReductionOptions>().keeps_axes);
 }
 
+Plan ReducedBy(Opcode opcode, const Reduction& reduction, const Operation& operation) {
+  auto emit = [opcode, operation, view = reduction.transposed](Emitter& out) -> Status {
+    using enum WideReduce::Kind;
+    Value input = out.Input(0);
+    const auto* wide = std::get_if<WideReduce>(&operation);
+    if (input.is_float() && wide != nullptr && (wide->kind == kMaximum || wide->kind == kMinimum)) {
+      input = TRY(ForExtremeSearch(out, opcode, input, wide->kind == kMaximum));
+    }
+    if (view) input = TRY(out.Gather(Opcode::kTranspose, input, *view));
+    return out.Emit(opcode, operation, {.input = input, .output = out.Output()});
+  };
+  return {{reduction.output.shape}, std::move(emit)};
+}
+
 // For 8 bits there is a quicker instruction, of `byte_kind`.
 Plan Reduced(Opcode opcode, const Reduction& reduction, WideReduce::Kind kind,
              std::optional<Reduce::Kind> byte_kind = std::nullopt) {
@@ -72,16 +87,26 @@ Plan Reduced(Opcode opcode, const Reduction& reduction, WideReduce::Kind kind,
                        .scale = wide.scale,
                        .output = output.has_8_bits() ? output.encoding() : Encoding{}};
   }
-  auto emit = [opcode, kind, operation, view = reduction.transposed](Emitter& out) -> Status {
-    using enum WideReduce::Kind;
-    Value input = out.Input(0);
-    if (input.is_float() && (kind == kMaximum || kind == kMinimum)) {
-      input = TRY(ForExtremeSearch(out, opcode, input, kind == kMaximum));
-    }
-    if (view) input = TRY(out.Gather(Opcode::kTranspose, input, *view));
-    return out.Emit(opcode, operation, {.input = input, .output = out.Output()});
-  };
-  return {{reduction.output.shape}, std::move(emit)};
+  return ReducedBy(opcode, reduction, operation);
+}
+
+// Whether a sum of 32 bits holds any input, also once it is in the output's steps.
+bool FitsIn32Bits(const Reduction& reduction) {
+  const double gain = std::max(1.0, double{reduction.input.scale} / reduction.output.scale);
+  return gain * reduction.operation.count * (reduction.input.has_8_bits() ? 0x1p8 : 0x1p16) <
+         0x1p30;
+}
+
+// The mean of one long window. A sum is the mean of numbers that are `count` times as large.
+Plan RealTotal(const Reduction& reduction, bool is_sum) {
+  const WideReduce& sizes = reduction.operation;
+  RealAverage average{.batch = sizes.outer,
+                      .columns = {.input = sizes.count, .taps = sizes.count},
+                      .channels = sizes.inner,
+                      .input = RealCodingOf(reduction.input),
+                      .output = RealEncodingOf(reduction.output)};
+  if (is_sum) average.input.scale *= static_cast<float>(sizes.count);
+  return ReducedBy(Opcode::kReduceMean, reduction, average);
 }
 
 // The reference divides the multiplier by the count, keeping as many bits as it can.
@@ -97,6 +122,10 @@ Result<Plan> PlanTotal(const Operator& op) {
   const bool is_stored_sum = kKind == WideReduce::Kind::kSum && !reduction.input.has_8_bits() &&
                              reduction.input.is_quantized() && reduction.input.zero_point == 0 &&
                              reduction.input.CodedLike(reduction.output);
+  if (op.is_real() && reduction.input.is_quantized() &&
+      (is_stored_sum || !FitsIn32Bits(reduction))) {
+    return RealTotal(reduction, kKind == WideReduce::Kind::kSum);
+  }
   if (IsPlainNumber(reduction.input) || is_stored_sum) {
     return Reduced(Opcode::kReduceMean, reduction, kKind);
   }

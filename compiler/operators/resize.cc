@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "compiler/operators/definitions.h"
+#include "compiler/operators/real.h"
 
 namespace trinity::model {
 namespace {
@@ -86,7 +87,24 @@ Status EmitResize(Emitter& out, Opcode opcode, Resize resize, ResizeOptions alig
       values);
 }
 
-Result<Plan> PlanResize(const Operator& op, Opcode opcode, Resize::Kind kind) {
+Status EmitRealResize(Emitter& out, Opcode opcode, Resize resize, ResizeOptions alignment) {
+  const std::vector<ResizeTap> taps = TapsOf(resize, alignment);
+  const RealResize operation{resize.batch,
+                             resize.input_rows,
+                             resize.input_columns,
+                             resize.output_rows,
+                             resize.output_columns,
+                             resize.channels,
+                             RealCodingOf(out.Input(0)),
+                             RealEncodingOf(out.Output())};
+  return out.Emit(opcode, operation,
+                  {.input = out.Input(0),
+                   .weights = out.NewConstant(std::as_bytes(std::span(taps))),
+                   .output = out.Output()});
+}
+
+Result<Plan> PlanResize(const Operator& op, Opcode opcode, Resize::Kind kind,
+                        decltype(&EmitResize) emit = EmitResize) {
   const Form input = TRY(op.MovedInput());
   TRY(RequireRank(input, 4));
   const Dims size = TRY(op.Integers(1));
@@ -105,7 +123,7 @@ Result<Plan> PlanResize(const Operator& op, Opcode opcode, Resize::Kind kind) {
                       .channels = Narrow(input.shape[3]),
                       .is_signed = input.coding().is_signed};
   return Plan{{{input.shape[0], size[0], size[1], input.shape[3]}},
-              [=](Emitter& out) { return EmitResize(out, opcode, resize, alignment); }};
+              [=](Emitter& out) { return emit(out, opcode, resize, alignment); }};
 }
 
 Result<Plan> PlanNearest(const Operator& op) {
@@ -115,6 +133,13 @@ Result<Plan> PlanNearest(const Operator& op) {
 Result<Plan> PlanBilinear(const Operator& op) {
   using enum ElementType;
   const Form input = TRY(op.Input(0));
+  // Fractions in 1024ths would be many steps of int16 off. Those of uint8 are floats already.
+  if (op.is_real() && input.is_quantized()) {
+    const Form output = TRY(op.OutputLike(input));
+    if (input.type != kUint8 || !input.CodedLike(output)) {
+      return PlanResize(op, Opcode::kResizeBilinear, Resize::Kind::kFloat, EmitRealResize);
+    }
+  }
   const bool fixed_point = input.type == kInt8 || input.type == kInt16;
   if (!fixed_point && input.type != kUint8 && !input.is_float()) return LacksType(input);
   return PlanResize(op, Opcode::kResizeBilinear,

@@ -99,7 +99,7 @@ class Model:
         return list(map(Tensor.dequantize, self.outputs, outputs)) if real else outputs
 
     def layers(self, *arrays: ArrayLike) -> list[Layer]:
-        """What each operator of a .tflite model gives for these inputs, in execution order.
+        """What each operator of a source model gives for these inputs, in execution order.
 
         This runs a copy of the model from a fresh state.
         """

@@ -62,10 +62,17 @@ Bytes TfliteBuilder::Encode() const {
       buffers.push_back(
           WriteTable(file, {}, {{0, file.CreateVector(data, tensor.data.size()).Union()}}));
     }
-    tensor_tables.push_back(WriteTable(file, {{1, tensor.type}, {2, buffer}},
+    Link quantization = tensor.type == kInt8 ? unit_scale : Link();
+    if (!tensor.scales.empty()) {
+      quantization = WriteTable(
+          file, {},
+          {{2, WriteList(file, tensor.scales)}, {3, WriteList(file, tensor.zero_points)}});
+    }
+    tensor_tables.push_back(WriteTable(file,
+                                       {{1, tensor.type}, {2, buffer}, {10, tensor.compression}},
                                        {{0, WriteList(file, tensor.shape)},
                                         {3, file.CreateString(tensor.name).Union()},
-                                        {4, tensor.type == kInt8 ? unit_scale : Link()}}));
+                                        {4, quantization}}));
   }
   std::vector<Link> codes;
   std::vector<Link> operator_tables;
@@ -78,19 +85,22 @@ Bytes TfliteBuilder::Encode() const {
                    {{1, WriteList(file, op.inputs)},
                     {2, WriteList(file, op.outputs)},
                     {4, WriteTable(file, options)}}));
-    codes.push_back(
-        WriteTable(file, {{3, CodeOf(op.name)}}, {{1, file.CreateString(op.name).Union()}}));
+    // Old Circle files have only the short code where that is enough.
+    const int32_t code = CodeOf(op.name);
+    const int32_t short_code = is_circle ? std::min(code, 127) : 0;
+    codes.push_back(WriteTable(file, {{0, short_code}, {3, short_code == code ? 0 : code}},
+                               {{1, file.CreateString(op.name).Union()}}));
   }
   const Link graph = WriteTable(file, {},
                                 {{0, WriteList(file, tensor_tables)},
                                  {1, WriteList(file, inputs)},
                                  {2, WriteList(file, outputs)},
                                  {3, WriteList(file, operator_tables)}});
-  file.Finish(WriteTable(file, {{0, 3}},
+  file.Finish(WriteTable(file, {{0, is_circle ? 0 : 3}},
                          {{1, WriteList(file, codes)},
                           {2, WriteList<Link>(file, {graph})},
                           {4, WriteList(file, buffers)}}),
-              "TFL3");
+              is_circle ? "CIR0" : "TFL3");
   const auto* start = reinterpret_cast<const std::byte*>(file.GetBufferPointer());
   return {start, start + file.GetSize()};
 }

@@ -1,4 +1,4 @@
-// Small .tflite files, for the forms of model that no converter would write.
+// Small .tflite and .circle files, for the forms of model that no converter would write.
 #pragma once
 
 #include <string>
@@ -9,13 +9,16 @@
 namespace trinity::test {
 
 struct TfliteBuilder {
-  enum Type : int8_t { kFloat32 = 0, kInt32 = 2, kInt8 = 9 };
+  enum Type : int8_t { kFloat32 = 0, kInt32 = 2, kUint8 = 3, kBool = 6, kInt16 = 7, kInt8 = 9 };
 
   struct Tensor {
     std::vector<int32_t> shape;
     Type type = kInt8;  // int8 has the scale 1 and the zero point 0
     std::string name;
     Bytes data;
+    std::vector<float> scales;  // along the first axis
+    std::vector<int64_t> zero_points;
+    int8_t compression = 0;
   };
 
   struct Operator {
@@ -39,6 +42,7 @@ struct TfliteBuilder {
   std::vector<Operator> operators;
   std::vector<int32_t> inputs;
   std::vector<int32_t> outputs;
+  bool is_circle = false;
 };
 
 }  // namespace trinity::test

@@ -42,5 +42,6 @@ trinity_fuzzer(tvn trinity_timing)
 
 add_executable(make_seeds EXCLUDE_FROM_ALL make_seeds.cc)
 target_link_libraries(make_seeds PRIVATE
-  trinity_case_file trinity_compiler trinity_random_operations trinity_replay trinity_timing)
+  trinity_case_file trinity_compiler trinity_random_operations trinity_replay
+  trinity_tflite_builder trinity_timing)
 add_dependencies(fuzzers make_seeds)

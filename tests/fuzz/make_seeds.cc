@@ -10,6 +10,7 @@
 #include "emul/worker/replay/run_file.h"
 #include "profile/rec_file.h"
 #include "tests/compiler/case_file.h"
+#include "tests/compiler/circle_cases.h"
 #include "tests/emul/sim/random_operations.h"
 #include "tests/fuzz/dispatcher_step.h"
 
@@ -99,6 +100,23 @@ class Seeds {
     return {};
   }
 
+  // The compiler's fuzzer chooses the reader by a file's mark, so these seeds lead it to the other.
+  Status AddCircleOperators() {
+    using test::TfliteBuilder;
+    for (const TfliteBuilder::Type type : {TfliteBuilder::kUint8, TfliteBuilder::kInt16}) {
+      for (const test::CircleCase& each : test::CircleCases()) {
+        TRY(AddSource(each.File(type).Encode()));
+      }
+      TRY(AddModel(test::PointwiseByChannel(type, 2).Encode()));
+      TRY(AddModel(test::OneOperator(
+                       test::Calibrated({1, 3, 3, 2}, type, -1, 1), {"INSTANCE_NORM", {}, {}, 254},
+                       {test::InTheScales(type, {1, -2}), test::InTheScales(type, {0})},
+                       test::Calibrated({}, type, -4, 4))
+                       .Encode()));
+    }
+    return {};
+  }
+
   // A few small instructions of every operation, also in forms that the compiler never makes.
   Status AddInstructions() {
     constexpr size_t kOperations = std::variant_size_v<model::Operation>;
@@ -118,7 +136,7 @@ class Seeds {
     const model::Tvn tvn = TRY(model::ParseTvn(file));
     const profile::Profile profile = sim::EstimateProfile(TRY(model::DecodeProgram(tvn.program)),
                                                           {}, tvn.extended, sim::BuiltInMachine(8));
-    TRY(Add("tflite", Bytes() + tflite + BytesOf(static_cast<uint8_t>(count_))));
+    TRY(AddSource(tflite));
     TRY(Add("tvn", file));
     TRY(Add("program", Bytes() + tvn.program + tvn.weights));
     TRY(Add("rec", EncodeRec(profile)));
@@ -127,6 +145,11 @@ class Seeds {
   }
 
  private:
+  // The last byte chooses the fuzzer's options.
+  Status AddSource(ByteView file) {
+    return Add("tflite", Bytes() + file + BytesOf(static_cast<uint8_t>(count_)));
+  }
+
   Status Add(std::string_view target, ByteView seed) {
     return WriteFile(fmt::format("{}/{}/seed{}", folder_, target, count_++), seed);
   }
@@ -139,6 +162,7 @@ Status MakeSeeds(const std::string& folder) {
   Seeds seeds(folder);
   TRY(seeds.AddSessions());
   TRY(seeds.AddInstructions());
+  TRY(seeds.AddCircleOperators());
   TRY(seeds.AddOperators(TRY(test::ReadCases("tests/compiler/fixtures/operators.gz"))));
   return seeds.AddModel(TRY(ReadFile("examples/shapes/model.tflite", model::kMaxTfliteBytes)));
 }
