@@ -1,2 +1,4 @@
 add_executable(instruction_times instruction_times.cc)
 target_link_libraries(instruction_times PRIVATE trinity_compiler trinity_sim)
+add_executable(scheme_cost scheme_cost.cc)
+target_link_libraries(scheme_cost PRIVATE trinity_compiler trinity_sim)

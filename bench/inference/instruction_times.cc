@@ -5,10 +5,10 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "bench/inference/model_in_memory.h"
 #include "compiler/compiler.h"
 #include "emul/sim/kernels.h"
 #include "emul/sim/simulator.h"
-#include "model/tvn.h"
 
 namespace trinity::bench {
 namespace {
@@ -50,23 +50,13 @@ void Report(const model::Program& program) {
 
 Status Measure(const std::string& path, unsigned threads) {
   const Bytes file = TRY(model::Compile(TRY(ReadFile(path, model::kMaxTfliteBytes)), {})).tvn;
-  const model::Tvn tvn = TRY(model::ParseTvn(file));
-  const model::Program program = TRY(model::DecodeProgram(tvn.program));
-  constexpr size_t kPage = 4096;  // the device's segments start at pages too
-  std::vector<Bytes> memory(tvn.meta.segment_num);
-  std::vector<MutableByteView> segments;
-  for (size_t i = 0; Bytes & bytes : memory) {
-    bytes.resize(tvn.meta.segment_size[i++] + kPage);
-    const size_t skip = -reinterpret_cast<uintptr_t>(bytes.data()) % kPage;
-    segments.push_back(std::span(bytes).subspan(skip));
-  }
-  std::ranges::copy(tvn.weights, segments[tvn.meta.weight_seg_idx].begin());
+  const ModelInMemory loaded = TRY(LoadIntoMemory(file));
 
   const sim::Kernels timed{"timed", RunTimed};
   sim::Simulator simulator(threads, timed);
   const Clock::time_point end = Clock::now() + std::chrono::milliseconds(500);
-  while (Clock::now() < end) TRY(simulator.Run(program, segments, 0, false));
-  Report(program);
+  while (Clock::now() < end) TRY(simulator.Run(loaded.program, loaded.segments, 0, false));
+  Report(loaded.program);
   return {};
 }
 
