@@ -95,7 +95,6 @@ class Handle {
     std::optional<npu_constraint> constraint;  // or else the model's
     std::stop_token stop;
     bool in_call = false;  // being submitted, so it must not be removed or submitted again
-    bool ran_before = false;
   };
 
   struct Repeat {

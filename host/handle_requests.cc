@@ -76,7 +76,7 @@ Status Handle::Submit(int req_id, std::optional<npu_async_mode> drop_mode) {
   }
   Run run{req_id, model.device, request.constraint.value_or(model.constraint), *request.operands};
   run.stop = request.stop;
-  run.profile = profiles_.Add(req_id, run.model->layers(), std::exchange(request.ran_before, true));
+  run.profile = profiles_.Add(req_id, run.model->layers());
   request.in_call = true;
   lock.unlock();
 

@@ -124,12 +124,11 @@ Status KeepFileIn(const std::string& folder, RunProfile& profile) {
   return {};
 }
 
-std::shared_ptr<ProfileTicket> UnreadProfiles::Add(int req_id,
-                                                   std::shared_ptr<const model::LayerTable> layers,
-                                                   bool ran_before) {
+std::shared_ptr<ProfileTicket> UnreadProfiles::Add(
+    int req_id, std::shared_ptr<const model::LayerTable> layers) {
   const std::scoped_lock lock(mutex_);
   if (entries_.size() == kMaxEntries) entries_.pop_back();
-  entries_.push_front({req_id, std::move(layers), std::make_shared<ProfileTicket>(ran_before)});
+  entries_.push_front({req_id, std::move(layers), std::make_shared<ProfileTicket>()});
   return entries_.front().ticket;
 }
 
@@ -141,8 +140,9 @@ Result<RunProfile> UnreadProfiles::Fetch(const DeviceNode& node, int req_id,
     return Fail(ENOENT, "request {} is no recent run of this handle, or its profile was fetched",
                 req_id);
   }
-  if (entry->ticket->may_be_stale) {
-    return Fail(ENOENT, "request {} has no profile: its latest run has not finished", req_id);
+  if (!entry->ticket->is_ready) {
+    return Fail(ENOENT, "request {} has no profile: its latest run has failed, or has not finished",
+                req_id);
   }
   const std::shared_ptr<const model::LayerTable> table = entry->layers;
   if (level == PROFILE_LEVEL_LAYER && !table) {

@@ -26,20 +26,17 @@ struct RunProfile {
 // there already. A service does not share the application's idea of where profiles go.
 Status KeepFileIn(const std::string& folder, RunProfile& profile);
 
-// The device knows profiles by their request's id. So until a request that is submitted again has
-// succeeded, the profile there may be that of its earlier run.
+// A profile is given out only once its run has ended for the application too, which may take it as
+// the sign that the outputs are in place. Until then the device may have that of an earlier run.
 struct ProfileTicket {
-  explicit ProfileTicket(bool ran_before) : may_be_stale(ran_before) {}
-
-  std::atomic<bool> may_be_stale;
+  std::atomic<bool> is_ready = false;
 };
 
 // The recent runs of one handle whose profiles have not been fetched. Safe on any thread.
 class UnreadProfiles {
  public:
   // `layers` is null if the model has no layer tables.
-  std::shared_ptr<ProfileTicket> Add(int req_id, std::shared_ptr<const model::LayerTable> layers,
-                                     bool ran_before);
+  std::shared_ptr<ProfileTicket> Add(int req_id, std::shared_ptr<const model::LayerTable> layers);
 
   // Succeeds once for each run; afterwards it fails with ENOENT.
   Result<RunProfile> Fetch(const DeviceNode& node, int req_id, profile_level_type level);

@@ -228,7 +228,6 @@ Result<output_buffers> ExecuteUnwatched(const Run& run) try {
                                       : RunOnce(run, segments, *workspace.table);
   };
   TRY(HasPostedDriver(*run.model->node()) ? Persist(run, attempt) : attempt());
-  if (run.profile) run.profile->may_be_stale = false;
   const output_buffers outputs = TRY(CollectOutputs(run, segments));
   run.model->ReturnWorkspace(std::move(workspace));
   return outputs;
@@ -246,6 +245,7 @@ void AskForExactEndings(const DeviceNode& node) {
 Result<output_buffers> Execute(const Run& run) {
   Result<output_buffers> outputs = ExecuteUnwatched(run);
   if (run.watch) run.watch->End(/*has_failed=*/!outputs);
+  if (run.profile && outputs) run.profile->is_ready = true;
   return outputs;
 }
 

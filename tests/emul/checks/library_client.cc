@@ -231,6 +231,15 @@ void ReadInTime() {
   Read(app.output);
 }
 
+void PollForProfile() {
+  App app;
+  const int id = app.Queue(app.output);
+  npu_profile profile{};
+  while (getNPU_profile(app.dev, id, &profile) != 0) usleep(100);
+  Read(app.output);
+  putNPU_profile(&profile);
+}
+
 void ClearFailedOutput() {
   App app;
   app.RunAndFail();
@@ -352,6 +361,7 @@ int main(int argc, char** argv) {
                                                     {"use-several-handles", UseSeveralHandles},
                                                     {"close-own-descriptor", CloseOwnDescriptor},
                                                     {"crowd", Crowd},
+                                                    {"poll-for-profile", PollForProfile},
                                                     {"submit-while-held", SubmitWhileHeld},
                                                     {"write-out-early", WriteOutEarly},
                                                     {"share-ordinary-output", ShareOrdinaryOutput},

@@ -170,7 +170,7 @@ TEST_CASE("each mistake with the library leads to its line, and its correction g
 TEST_CASE("correct programs give no finding, whichever way their touches are seen") {
   const std::string scenario =
       GENERATE("use-system-calls", "read-in-time", "clear-failed-output", "read-beside-output",
-               "handle-own-fault", "put-profile-last");
+               "handle-own-fault", "put-profile-last", "poll-for-profile");
   CAPTURE(scenario);
   CHECK_THAT(Checked(LibraryClient(scenario)), !Mentions("What to do: "));
   if (UsesCuse()) return;
