@@ -1,6 +1,7 @@
 // What the operators of a Circle file mean, on files that are made here.
 #include <bit>
 #include <cmath>
+#include <utility>
 
 #include "compiler/support.h"
 #include "tests/compiler/circle_cases.h"
@@ -111,6 +112,32 @@ TEST_CASE("A convolution by channel, or with weights of 16 bits, may have groups
       expected[i] += inputs[first + k] * weights[i % 36 * depth + k];
   }
   CheckWithinAStep(file.tensors[2], ResultOf(file, contents), expected);
+}
+
+// A window of 3 at a stride of 2 leaves some phases without a tap, where the zero point stands in.
+TEST_CASE("A transposed convolution by channel equals one for each channel alone") {
+  const FileTensor input = Calibrated({1, 3, 3, 2}, TfliteBuilder::kUint8, -1, 2);
+  const Bytes contents = RandomContents(input, -1, 2);
+  const auto result_with = [&](const FileTensor& weights) {
+    TfliteBuilder file = OneOperator(input, {"TRANSPOSE_CONV", {}, {}, 49, {0, 2, 2}}, {weights},
+                                     Calibrated({}, TfliteBuilder::kUint8, -9, 9));
+    const int32_t shape = file.Integers({1, 6, 6, weights.shape[0]});
+    file.operators[0].inputs = {shape, 1, 0};
+    return ResultOf(file, contents);
+  };
+  FileTensor all{{3, 3, 3, 2}, TfliteBuilder::kUint8};
+  Bytes expected(size_t{36} * 3);
+  for (size_t channel = 0; const float low : {-1.0F, -3.0F, -8.0F}) {
+    FileTensor own = Calibrated({1, 3, 3, 2}, TfliteBuilder::kUint8, low, 1);
+    own.data = RandomContents(own, -1, 1);
+    all.data.insert(all.data.end(), own.data.begin(), own.data.end());
+    all.scales.push_back(own.scales[0]);
+    all.zero_points.push_back(own.zero_points[0]);
+    for (size_t place = channel++; const std::byte byte : result_with(own)) {
+      expected[std::exchange(place, place + 3)] = byte;
+    }
+  }
+  CHECK(Difference(result_with(all), expected) == kSame);
 }
 
 TEST_CASE("Weights of 16 bits give symmetric results, and take four passes of the array") {
