@@ -25,12 +25,14 @@ endif()
 
 add_subdirectory(emul/sim)
 add_subdirectory(compiler)
+add_subdirectory(compiler/split)
 add_subdirectory(emul/sim/timing)
 add_subdirectory(emul)
 add_subdirectory(daemon)
 
 add_subdirectory(toolkit)
 add_subdirectory(cli)
+add_subdirectory(one)
 # build/python is what users put on their path, so CMake keeps its own files elsewhere.
 add_subdirectory(python python-native)
 if(TARGET trinity-cuse)

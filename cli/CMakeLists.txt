@@ -3,7 +3,9 @@ find_package(nlohmann_json REQUIRED)
 pkg_check_modules(MD REQUIRED IMPORTED_TARGET libmd)
 
 add_executable(triv2
-  check_report.cc compile.cc
+  check_report.cc
+  compile.cc
+  compile_file.cc
   control.cc
   counters.cc
   doctor.cc
@@ -15,6 +17,8 @@ add_executable(triv2
   load_model.cc
   main.cc
   model_flags.cc
+  nnpackage.cc
+  one_drivers.cc
   output_files.cc
   output_folder.cc
   pixel_range_flag.cc
@@ -22,6 +26,7 @@ add_executable(triv2
   profile_sources.cc
   run.cc
   setup.cc
+  split.cc
   status.cc
   terminal_width.cc
   timing_flags.cc
@@ -36,6 +41,8 @@ target_link_libraries(triv2 PRIVATE
   trinity_launcher
   trinity_release
   trinity_report
+  trinity_split
+  trinity_timing
   trinity_toolkit
   trinity_trace
 )

@@ -18,6 +18,7 @@ std::unique_ptr<Command> MakeInspect();
 std::unique_ptr<Command> MakeProfile();
 std::unique_ptr<Command> MakeRun();
 std::unique_ptr<Command> MakeSetup();
+std::unique_ptr<Command> MakeSplit();
 std::unique_ptr<Command> MakeStatus();
 
 struct Subcommand {
@@ -28,6 +29,8 @@ struct Subcommand {
 
 inline constexpr std::array kSubcommands{
     Subcommand{"compile", "Turn a quantized .tflite model into a .tvn", MakeCompile},
+    Subcommand{"split", "Cut a model into an nnpackage of parts for the NPU and the CPU",
+               MakeSplit},
     Subcommand{"infer", "Run a model on pictures or tensors, and show the results", MakeInfer},
     Subcommand{"inspect", "List a model's tensors, segments and instructions", MakeInspect},
     Subcommand{"profile", "Show where a model's cycles go, layer by layer", MakeProfile},

@@ -1,32 +1,13 @@
-#include <array>
-#include <filesystem>
-#include <fstream>
+#include <string>
+#include <utility>
+#include <vector>
 
-#include "base/file.h"
-#include "base/text.h"
 #include "cli/commands.h"
+#include "cli/compile_file.h"
 #include "cli/model_flags.h"
-#include "model/tvn.h"
-#include "toolkit/diagnostics.h"
-#include "toolkit/model_file.h"
 
 namespace trinity::cli {
 namespace {
-
-Status CheckTarget(const std::string& source, const std::string& target) {
-  std::error_code ignored;
-  if (std::filesystem::equivalent(source, target, ignored)) {
-    return Fail(EINVAL, "{} is the source model; name another output", target);
-  }
-  std::array<char, sizeof(npubin_meta)> head{};
-  const std::streamsize size = std::filesystem::is_regular_file(target, ignored)
-                                   ? std::ifstream(target).read(head.data(), head.size()).gcount()
-                                   : 0;
-  if (size == 0 || Lowercase(target).ends_with(".tvn") || model::ParseHeader(BytesOf(head))) {
-    return {};
-  }
-  return Fail(EINVAL, "that would overwrite {}; the output is a .tvn file", target);
-}
 
 class Compile : public Command {
  public:
@@ -53,26 +34,12 @@ class Compile : public Command {
   }
 
   Result<int> Run() override {
-    TRY(CheckTarget(source_, target_));
     model::CompileOptions options = TRY(model_flags_.ToOptions());
-    options.name = name_.empty() ? toolkit::DefaultName(source_) : name_;
+    options.name = name_;
     options.qasymm8_edges = io_ == "qasymm8";
     options.triv2_layout = layout_ == "triv2";
     options.tops = tops_;
-    const Bytes source = TRY(ReadFile(source_, model::kMaxTfliteBytes));
-    const auto compiled = model::Translate(source, options);
-    if (!compiled) {
-      // A refusal has several lines, which a returned error would escape.
-      fmt::print(stderr, "triv2 compile: {}: {}\n", Printable(source_),
-                 toolkit::Worded(compiled.error(), AsFlag));
-      return 1;
-    }
-    TRY(ReplaceFileFrom(target_, compiled->write_tvn));
-    PrintWarnings(source_, compiled->warnings);
-    fmt::print(stderr, "{}: {} instruction{}, {} of weights\n{}", Printable(target_),
-               compiled->instructions, compiled->instructions == 1 ? "" : "s",
-               FormatBytes(compiled->weight_bytes), BeyondChipText(compiled->beyond_chip));
-    return 0;
+    return CompileFile(source_, target_, std::move(options), model::Translate);
   }
 
  private:

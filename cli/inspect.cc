@@ -5,6 +5,7 @@
 #include "cli/commands.h"
 #include "cli/json_output.h"
 #include "cli/load_model.h"
+#include "emul/sim/timing/advice/beyond_chip.h"
 #include "model/program.h"
 #include "toolkit/shape_text.h"
 
@@ -108,7 +109,10 @@ void PrintAsText(const model::Tvn& tvn, std::span<const Step> steps,
   if (model::IsOwnProgram(tvn.program)) {
     PrintSteps(steps);
     const BeyondChip& beyond = table.beyond_chip;
-    if (!beyond.operators.empty()) fmt::print("\n{}", BeyondChipText(beyond));
+    if (!beyond.operators.empty()) {
+      const uint64_t kept = sim::MacsBeforeMissingLayers(tvn).value_or(0);
+      fmt::print("\n{}", BeyondChipText(beyond, {kept, TotalMacs(steps)}));
+    }
   } else {
     fmt::print("The program is from another compiler: it cannot be listed, and needs mRPsim.\n");
   }

@@ -1,10 +1,12 @@
 #include <CLI/CLI.hpp>
 #include <map>
+#include <optional>
 
 #include "base/program.h"
 #include "base/release.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/one_drivers.h"
 
 namespace trinity::cli {
 namespace {
@@ -70,7 +72,32 @@ int Finish(const Result<int>& status) {
   return Complain(FailErrno("cannot write to standard output").value());
 }
 
+// Returns an exit status if the program is not to go on.
+std::optional<int> Parse(CLI::App& app, int argc, char** argv) {
+  try {
+    app.parse(ShieldedAndReversed(argc, argv));
+  } catch (const CLI::ParseError& error) {
+    return Finish(app.exit(error) == 0 ? 0 : kUsageStatus);
+  }
+  return std::nullopt;
+}
+
+int RunDriver(const Subcommand& driver, int argc, char** argv) {
+  StartProgram(driver.name);
+  CLI::App app(driver.summary, driver.name);
+  app.set_version_flag("--version", fmt::format("{} {}", driver.name, ReleaseText()));
+  const std::unique_ptr<Command> command = driver.make();
+  for (const Argument& argument : command->Arguments()) Declare(app, argument);
+  if (const std::optional<int> status = Parse(app, argc, argv)) return *status;
+  return Finish(command->Run());
+}
+
 int Main(int argc, char** argv) {
+  for (const Subcommand& driver : kOneDrivers) {
+    if (std::string_view(program_invocation_short_name) == driver.name) {
+      return RunDriver(driver, argc, argv);
+    }
+  }
   if (argc > 1 && argv[1][0] != '-' && !CheckSubcommand(argv[1])) return kUsageStatus;
   CLI::App app("Runs, inspects and profiles programs on an emulated TRIV2.", "triv2");
   app.set_version_flag("--version", "triv2 " + ReleaseText());
@@ -82,11 +109,7 @@ int Main(int argc, char** argv) {
     parser->positionals_at_end(commands[parser]->TakesCommand());
     for (const Argument& argument : commands[parser]->Arguments()) Declare(*parser, argument);
   }
-  try {
-    app.parse(ShieldedAndReversed(argc, argv));
-  } catch (const CLI::ParseError& error) {
-    return Finish(app.exit(error) == 0 ? 0 : kUsageStatus);
-  }
+  if (const std::optional<int> status = Parse(app, argc, argv)) return *status;
 
   const CLI::App* chosen = app.get_subcommands().front();
   StartProgram("triv2 " + chosen->get_name());

@@ -20,6 +20,14 @@ std::vector<std::string> PartsOf(const std::string& text, char separator) {
   return parts;
 }
 
+std::vector<std::string> NamesIn(const std::vector<std::string>& lists) {
+  std::vector<std::string> names;
+  for (const std::string& list : lists) {
+    for (std::string& name : PartsOf(list, ',')) names.push_back(std::move(name));
+  }
+  return names;
+}
+
 Result<std::vector<int64_t>> ParseInputShape(const std::string& text) {
   std::vector<int64_t> shape;
   if (text == "scalar") return shape;
@@ -42,6 +50,8 @@ std::vector<Argument> ModelFlags::After(std::vector<Argument> arguments) {
                        "SHAPE"});
   arguments.push_back(
       {"--signature", &signature, "Which of a .tflite model's graphs to take", "NAME"});
+  arguments.push_back({"--inputs", &inputs,
+                       "Start the model at these tensors, given by name or number", "NAME,..."});
   arguments.push_back({"--outputs", &outputs,
                        "End a .tflite model at these tensors, given by name or number",
                        "NAME,..."});
@@ -49,8 +59,8 @@ std::vector<Argument> ModelFlags::After(std::vector<Argument> arguments) {
 }
 
 Status ModelFlags::RequireNone() const {
-  if (input_shapes.empty() && signature.empty() && outputs.empty()) return {};
-  return Fail(EINVAL, "--input-shape, --signature and --outputs need the .tflite file");
+  if (input_shapes.empty() && signature.empty() && inputs.empty() && outputs.empty()) return {};
+  return Fail(EINVAL, "--input-shape, --signature, --inputs and --outputs need the .tflite file");
 }
 
 Result<model::CompileOptions> ModelFlags::ToOptions() const {
@@ -58,9 +68,8 @@ Result<model::CompileOptions> ModelFlags::ToOptions() const {
   for (const std::string& text : input_shapes) {
     options.input_shapes.push_back(TRY(ParseInputShape(text)));
   }
-  for (const std::string& list : outputs) {
-    for (std::string& name : PartsOf(list, ',')) options.outputs.push_back(std::move(name));
-  }
+  options.inputs = NamesIn(inputs);
+  options.outputs = NamesIn(outputs);
   return options;
 }
 
@@ -94,8 +103,8 @@ std::string AsFlag(const model::Remedy& remedy) {
   return "";
 }
 
-std::string BeyondChipText(const model::LayerTable::BeyondChip& beyond) {
-  const std::optional<model::Diagnostic> note = model::DescribeBeyondChip(beyond);
+std::string BeyondChipText(const model::LayerTable::BeyondChip& beyond, model::KeptMacs before) {
+  const std::optional<model::Diagnostic> note = model::DescribeBeyondChip(beyond, before);
   return note ? toolkit::Worded(*note, AsFlag) + "\n" : "";
 }
 

@@ -9,6 +9,7 @@ namespace trinity::cli {
 struct ModelFlags {
   std::vector<std::string> input_shapes;
   std::string signature;
+  std::vector<std::string> inputs;
   std::vector<std::string> outputs;
 
   // Returns a subcommand's own arguments with these after them.
@@ -28,6 +29,6 @@ void PrintWarnings(const std::string& path, std::span<const model::Diagnostic> w
 std::string AsFlag(const model::Remedy& remedy);
 
 // Whole lines on the layers that the chip has no opcode for, or nothing if there are none.
-std::string BeyondChipText(const model::LayerTable::BeyondChip& beyond);
+std::string BeyondChipText(const model::LayerTable::BeyondChip& beyond, model::KeptMacs before);
 
 }  // namespace trinity::cli

@@ -1,11 +1,13 @@
 #include <unistd.h>
 
+#include <algorithm>
 #include <map>
 
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/device_numbers.h"
+#include "cli/nnpackage.h"
 #include "cli/output_files.h"
 #include "cli/profile_sources.h"
 #include "cli/terminal_width.h"
@@ -49,8 +51,8 @@ class ProfileCommand : public Command {
     for (const Level level : kLevels) by.choices.emplace_back(LevelName(level));
     return model_flags_.After(
         {{"SOURCE", &sources_,
-          "A .tvn or .tflite model and any inputs; several models; or .rec files and request ids",
-          "", true},
+          "A model and any inputs; several models; an nnpackage; or .rec files and request ids", "",
+          true},
          by,
          {"--csv", &csv_, "Print the rows as CSV"},
          {"--json", &json_, "Print JSON"},
@@ -67,6 +69,14 @@ class ProfileCommand : public Command {
   Result<int> Run() override {
     std::vector<uint32_t> devices = TRY(ParseDeviceNumbers(devices_));
     if (devices.empty()) devices = {0};
+    const bool is_package = std::ranges::any_of(sources_, IsNnpackage);
+    if (is_package) {
+      if (sources_.size() > 1 || compare_) {
+        return Fail(EINVAL,
+                    "a package must come alone, and cannot be compared; name its .tvn files");
+      }
+      sources_ = TRY(NpuPartsOf(sources_.front()));
+    }
     const std::span models = ModelsAmong(sources_);
     TRY(CheckOptions(models.empty() ? sources_.size() : models.size() * devices.size()));
     const std::vector<Profile> profiles =
@@ -88,6 +98,7 @@ class ProfileCommand : public Command {
     if (const Status printed = WriteAll(STDOUT_FILENO, TextBytes(text)); !printed) {
       return Fail(printed.error().code, "standard output: {}", printed.error().reason);
     }
+    if (is_package && models.size() > 1) return SumsWithinBudget() ? 0 : kOverBudgetStatus;
     // In a comparison the first profile is the baseline, which the budget does not bind.
     return WithinBudget(std::span(profiles).subspan(compare_ ? 1 : 0)) ? 0 : kOverBudgetStatus;
   }
@@ -147,6 +158,19 @@ class ProfileCommand : public Command {
                  "triv2 profile: request {} on device {} takes {} cycles, over the budget of {}\n",
                  each.req_id, each.device, profile::Grouped(each.total_cycles),
                  profile::Grouped(*max_cycles_));
+      within = false;
+    }
+    return within;
+  }
+
+  // One run of a package takes all its parts.
+  bool SumsWithinBudget() const {
+    bool within = true;
+    for (const profile::Together& each : together_) {
+      if (static_cast<uint64_t>(each.Cycles()) <= max_cycles_.value_or(UINT64_MAX)) continue;
+      fmt::print(stderr,
+                 "triv2 profile: the package takes {} cycles on device {}, over the budget of {}\n",
+                 profile::Grouped(each.Cycles()), each.device, profile::Grouped(*max_cycles_));
       within = false;
     }
     return within;

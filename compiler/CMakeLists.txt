@@ -16,7 +16,7 @@ target_include_directories(trinity_tflite_schema SYSTEM INTERFACE ${CMAKE_CURREN
 target_compile_definitions(trinity_tflite_schema INTERFACE FLATBUFFERS_LOCALE_INDEPENDENT=0)
 
 trinity_library(compiler
-  SOURCES compiler.cc cut.cc describe_layers.cc edges.cc emitter.cc graph.cc lowering.cc operator.cc
+  SOURCES compiler.cc cut.cc describe_layers.cc edges.cc emitter.cc graph.cc lowering.cc macs.cc operator.cc
     program_builder.cc readers.cc refusals.cc support.cc tensor.cc tensor_names.cc view.cc
     circle/reader.cc circle/rescales.cc operators/real.cc operators/standardization.cc
     operators/binary.cc operators/byte_functions.cc operators/conversion.cc operators/convolution.cc
@@ -25,7 +25,7 @@ trinity_library(compiler
     operators/recurrent.cc operators/reduction.cc operators/repetition.cc operators/resize.cc
     operators/selection.cc operators/shape.cc operators/slice.cc operators/unary.cc
     operators/variable.cc operators/weighted_sum.cc operators/window.cc passes/bind_variables.cc
-    passes/choose_edges.cc passes/drop_unneeded.cc passes/evaluate.cc passes/fuse.cc
+    passes/choose_edges.cc passes/choose_inputs.cc passes/drop_unneeded.cc passes/evaluate.cc passes/fuse.cc
     passes/strip_float_edges.cc passes/widen_int4.cc passes/work_out_shapes.cc
     tflite/detection_options.cc tflite/metadata.cc tflite/operators.cc tflite/reader.cc
     tflite/signatures.cc

@@ -1,8 +1,11 @@
 #include "compiler/compiler.h"
 
+#include <algorithm>
+
 #include "compiler/cut.h"
 #include "compiler/edges.h"
 #include "compiler/lowering.h"
+#include "compiler/macs.h"
 #include "compiler/passes/passes.h"
 
 namespace trinity::model {
@@ -56,14 +59,23 @@ struct Attempt {
   }
 };
 
+// A model that is not quantized at all would gain nothing by a split.
+bool HasWorkForNpu(const Graph& graph, const Refusals& refusals) {
+  return std::ranges::any_of(graph.nodes, [&](const Node& node) {
+    return node.layer && !refusals.layers().contains(*node.layer) && MacsOf(graph, node) > 0;
+  });
+}
+
 CompileError ExplainRefusal(const Attempt& failed, const Graph& source, CompileOptions options) {
   const std::string advice = DescribePartialQuantization(source).append(source.quantizing_advice);
   CompileError error(Error{ENOTSUP, failed.refusals.Text(advice)});
   error.notes = failed.warnings;
-  options.outputs = OutputsBefore(*failed.graph, failed.refusals.layers());
-  // Advice is given only if it has been seen to work.
-  if (!options.outputs.empty() && Attempt().Run(source, options)) {
-    error.remedy = {"The layers before them compile", Setting::kOutputs, options.outputs};
+  Cut cut = CutBefore(*failed.graph, failed.refusals.layers());
+  // Outputs are suggested only if they have been seen to work.
+  options.outputs = cut.outputs;
+  if (!cut.outputs.empty() && !Attempt().Run(source, options)) cut.outputs.clear();
+  if (HasWorkForNpu(*failed.graph, failed.refusals) || !cut.outputs.empty()) {
+    AdviseOnCut(std::move(cut), error);
   }
   return error;
 }

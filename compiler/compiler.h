@@ -35,6 +35,7 @@ struct CompileOptions {
   std::string signature;  // which graph of a file to read; empty for the first
   // The tensors to give in place of the model's outputs, by name or number.
   std::vector<std::string> outputs;
+  std::vector<std::string> inputs;  // likewise, to take in place of its inputs
 };
 
 // A tensor that an operator of the source model writes.
@@ -58,6 +59,12 @@ struct Compiled {
   std::vector<Diagnostic> warnings;
 };
 
+// The MACs that remain when a model ends early, and those of the whole model.
+struct KeptMacs {
+  uint64_t kept = 0;
+  uint64_t all = 0;
+};
+
 // A compiled model whose file has yet to be written. It points into the source model's file.
 struct Translation {
   ByteSource write_tvn;
@@ -65,6 +72,7 @@ struct Translation {
   uint64_t weight_bytes = 0;
   size_t instructions = 0;
   LayerTable::BeyondChip beyond_chip;
+  KeptMacs before_beyond_chip;
   std::vector<LayerOutput> layers;
   std::vector<Diagnostic> warnings;
 };
@@ -92,6 +100,6 @@ Result<Compiled> Compile(const Graph& graph, const CompileOptions& options);
 Result<Compiled> Compile(ByteView file, const CompileOptions& options);
 
 // For the user: which layers the chip has no opcode for, if any, and how to leave them out.
-std::optional<Diagnostic> DescribeBeyondChip(const LayerTable::BeyondChip& beyond);
+std::optional<Diagnostic> DescribeBeyondChip(const LayerTable::BeyondChip& beyond, KeptMacs before);
 
 }  // namespace trinity::model

@@ -2,11 +2,12 @@
 
 #include <npubinfmt.h>
 
+#include "compiler/macs.h"
 #include "compiler/tensor_names.h"
 
 namespace trinity::model {
 
-std::vector<std::string> OutputsBefore(const Graph& graph, const std::set<uint32_t>& layers) {
+Cut CutBefore(const Graph& graph, const std::set<uint32_t>& layers) {
   enum class Side : uint8_t { kNeither, kDevice, kApplication };
   std::vector<Side> sides(graph.tensors.size());
   const std::vector<const Node*> producers = graph.Producers();
@@ -20,9 +21,12 @@ std::vector<std::string> OutputsBefore(const Graph& graph, const std::set<uint32
   const auto is_left = [&](int32_t tensor) {
     return tensor >= 0 && sides[tensor] == Side::kApplication;
   };
+  Cut result;
   for (const Node& node : graph.nodes) {
     const bool left =
         (node.layer && layers.contains(*node.layer)) || std::ranges::any_of(node.inputs, is_left);
+    result.macs.all += MacsOf(graph, node);
+    if (!left) result.macs.kept += MacsOf(graph, node);
     for (int32_t input : node.inputs) {
       if (!left || input < 0) continue;
       // The chip gives no floats, so their conversion goes to the application as well.
@@ -38,15 +42,28 @@ std::vector<std::string> OutputsBefore(const Graph& graph, const std::set<uint32
   }
   for (const int32_t output : graph.outputs) hand_over(output);
 
-  std::vector<std::string> words;
-  if (cut.size() > MAX_TENSORS) return words;
+  const auto has_no_name = [&](int32_t number) {
+    return std::cmp_greater_equal(number, graph.source_tensors);
+  };
+  if (cut.size() > MAX_TENSORS || std::ranges::any_of(cut, has_no_name)) return result;
   const TensorNames names(graph);
-  words.reserve(cut.size());
-  for (const int32_t number : cut) {
-    if (std::cmp_greater_equal(number, graph.source_tensors)) return {};
-    words.push_back(names.NameOf(number));
+  for (const int32_t number : cut) result.outputs.push_back(names.NameOf(number));
+  return result;
+}
+
+void AdviseOnCut(Cut cut, Diagnostic& message) {
+  const auto [kept, all] = cut.macs;
+  const std::string share =
+      all == 0 ? "the model has no MACs" : fmt::format("{} of the MACs", ShareText(kept, all));
+  message.text +=
+      "\n`triv2 split` makes a package that runs these layers on the CPU, and the rest on the NPU.";
+  if (cut.outputs.empty()) return;
+  if (kept < all - kept) {
+    message.text += fmt::format("\nEnding the model before them would keep {}.", share);
+    return;
   }
-  return words;
+  message.remedy = {fmt::format("To keep just the layers before them ({}), compile", share),
+                    Setting::kOutputs, std::move(cut.outputs)};
 }
 
 }  // namespace trinity::model

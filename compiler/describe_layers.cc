@@ -30,7 +30,7 @@ LayerTable::BeyondChip LayersBeyondChip(const Graph& graph, const LinkedProgram&
   LayerTable::BeyondChip beyond;
   if (layers.empty()) return beyond;
   for (const uint32_t id : layers) beyond.operators.push_back({id, graph.layers[id].operator_name});
-  beyond.outputs = fmt::format("{}", fmt::join(OutputsBefore(graph, layers), ","));
+  beyond.outputs = fmt::format("{}", fmt::join(CutBefore(graph, layers).outputs, ","));
   return beyond;
 }
 
@@ -106,7 +106,8 @@ LayerTable MakeLayerTable(const Graph& graph, const LinkedProgram& program) {
   return table;
 }
 
-std::optional<Diagnostic> DescribeBeyondChip(const LayerTable::BeyondChip& beyond) {
+std::optional<Diagnostic> DescribeBeyondChip(const LayerTable::BeyondChip& beyond,
+                                             KeptMacs before) {
   if (beyond.operators.empty()) return std::nullopt;
   // A stored table may hold anything, but no real one has more kinds than this.
   constexpr size_t kMostKinds = 64;
@@ -121,14 +122,13 @@ std::optional<Diagnostic> DescribeBeyondChip(const LayerTable::BeyondChip& beyon
   for (const std::string_view kind : kinds) {
     text += fmt::format("\n  {}", OperatorsText(Printable(kind), layers[kind]));
   }
-  if (beyond.outputs.empty()) {
-    return Diagnostic{text + "\nNo choice of outputs leaves them to the application."};
-  }
-  Remedy remedy{"To leave them and what follows to the application, compile", Setting::kOutputs};
+  Cut cut{.macs = before};
   for (const auto& name : std::views::split(beyond.outputs, ',')) {
-    remedy.values.push_back(Printable({name.begin(), name.end()}));
+    cut.outputs.push_back(Printable({name.begin(), name.end()}));
   }
-  return Diagnostic{text, std::move(remedy)};
+  Diagnostic message{text};
+  AdviseOnCut(std::move(cut), message);
+  return message;
 }
 
 }  // namespace trinity::model

@@ -1,6 +1,7 @@
 #include "compiler/lowering.h"
 
 #include "base/text.h"
+#include "compiler/cut.h"
 #include "compiler/describe_layers.h"
 #include "compiler/edges.h"
 #include "model/tvn.h"
@@ -56,11 +57,14 @@ class Lowering {
       TRY(sink(head));
       return weights.Write(sink);
     };
+    std::set<uint32_t> beyond_chip;
+    for (const LayerTable::Layer& layer : table.beyond_chip.operators) beyond_chip.insert(layer.id);
     return Translation{.write_tvn = std::move(write),
                        .tvn_bytes = meta.size,
                        .weight_bytes = meta.weight_size,
                        .instructions = program.instructions.size(),
                        .beyond_chip = table.beyond_chip,
+                       .before_beyond_chip = CutBefore(graph_, beyond_chip).macs,
                        .layers = std::move(layers_)};
   }
 

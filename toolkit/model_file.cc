@@ -49,14 +49,18 @@ model::CompileResult<model::Compiled> ToTvn(const std::string& path, Bytes file,
     if (options.name.empty()) options.name = DefaultName(path);
     const model::CompileResult<model::Graph> graph = model::ReadGraph(file, options.signature);
     if (!graph) return tl::unexpected(graph.error());
-    if (options.input_shapes.empty()) options.input_shapes = TRY(ShapesFromFiles(*graph, inputs));
+    // The files are for the chosen inputs, if there are any, and the graph still has its own.
+    if (options.input_shapes.empty() && options.inputs.empty()) {
+      options.input_shapes = TRY(ShapesFromFiles(*graph, inputs));
+    }
     model::CompileResult<model::Translation> translation = model::Translate(*graph, options);
     if (!translation) return tl::unexpected(translation.error());
     return TRY(model::WriteToMemory(*std::move(translation)));
   }
   TRY(model::ParseTvn(file));
-  if (!options.input_shapes.empty() || !options.signature.empty() || !options.outputs.empty()) {
-    return Fail(EINVAL, "input shapes, a signature and outputs need the .tflite file");
+  if (!options.input_shapes.empty() || !options.signature.empty() || !options.inputs.empty() ||
+      !options.outputs.empty()) {
+    return Fail(EINVAL, "input shapes, a signature, inputs and outputs need the .tflite file");
   }
   if (!options.name.empty()) return Fail(EINVAL, "a compiled model keeps the name that it has");
   if (options.keep_layers) {

@@ -1,3 +1,4 @@
+#include "compiler/passes/choose_inputs.h"
 #include "compiler/passes/passes.h"
 #include "compiler/tensor_names.h"
 #include "compiler/wording.h"
@@ -76,6 +77,8 @@ CompileResult<void> ChooseEdges(Graph& graph, const CompileOptions& options,
                                     ShortList(graph.signatures)),
                         Remedy{"choose one", Setting::kSignature}});
   }
+  const std::vector<int32_t> own_inputs = graph.inputs;
+  if (!options.inputs.empty()) TRY(SetInputs(graph, options.inputs));
   if (options.input_shapes.empty()) {
     if (const Status taken = TakeStoredShapes(graph, warnings); !taken) {
       return FailWith(taken.error(), {"give its size", Setting::kInputShapes});
@@ -84,10 +87,12 @@ CompileResult<void> ChooseEdges(Graph& graph, const CompileOptions& options,
     return FailWith(set.error(), {"give a shape once for each input", Setting::kInputShapes});
   }
   for (const int32_t input : graph.inputs) graph.tensors[input].source = Tensor::Source::kInput;
-  if (options.outputs.empty()) return {};
-  if (const Status set = SetOutputs(graph, options.outputs); !set) {
-    return FailWith(set.error(), {"give a tensor's name or number", Setting::kOutputs});
+  if (!options.outputs.empty()) {
+    if (const Status set = SetOutputs(graph, options.outputs); !set) {
+      return FailWith(set.error(), {"give a tensor's name or number", Setting::kOutputs});
+    }
   }
+  if (!options.inputs.empty()) TRY(CheckInputsSuffice(graph, own_inputs));
   return {};
 }
 

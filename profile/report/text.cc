@@ -134,10 +134,14 @@ std::string AdviceText(const Report& report, size_t width) {
   for (size_t rank = 1; const Advice& item : report.profile().advice) {
     const std::string lead = fmt::format("{:>3}. ", rank++);
     const std::string indent(lead.size(), ' ');
+    // A flag at the end gets a line to itself, however long, so that it can be pasted whole.
+    const std::string message = Printable(item.message);
+    const size_t flag = message.find(" --outputs ");
     text += Wrapped(lead,
                     fmt::format("Save {} cycles ({}). {}", Grouped(item.cycles_saved),
-                                Percent(report.Share(item.cycles_saved)), Printable(item.message)),
+                                Percent(report.Share(item.cycles_saved)), message.substr(0, flag)),
                     width);
+    if (flag != std::string::npos) text += fmt::format("{} {}\n", indent, message.substr(flag));
     const std::vector<size_t> rows = report.RowsOf(item);
     const size_t named = std::min(rows.size(), kNamesForEachAdvice);
     for (size_t i = 0; i < named; ++i) text += Wrapped(indent, RowTitle(report, rows[i]), width);

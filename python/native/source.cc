@@ -20,8 +20,10 @@ Result<Bytes> Source::Read() const {
 }
 
 model::CompileOptions Source::Options() const {
-  model::CompileOptions options{
-      .name = name, .signature = signature, .outputs = StringsOf(outputs)};
+  model::CompileOptions options{.name = name,
+                                .signature = signature,
+                                .outputs = StringsOf(outputs),
+                                .inputs = StringsOf(inputs)};
   Json::parse(input_shapes).get_to(options.input_shapes);
   return options;
 }

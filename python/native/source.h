@@ -17,6 +17,7 @@ struct Source {
   const char* input_shapes;  // JSON
   const char* signature;
   const char* const* outputs;
+  const char* const* inputs;
   const char* name;
 };
 

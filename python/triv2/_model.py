@@ -266,6 +266,7 @@ def load(
     device: Device | None = None,
     input_shapes: Sequence[Sequence[int]] = (),
     signature: str = "",
+    inputs: Sequence[str] = (),
     outputs: Sequence[str] = (),
     name: str = "",
     timeout: float = 60,
@@ -273,13 +274,13 @@ def load(
 ) -> Model:
     """Loads a .tvn file, or compiles a quantized .tflite or .circle one.
 
-    `input_shapes`, `signature`, `outputs` and `name` are the options of `triv2 compile`. A run that
-    takes longer than `timeout` seconds fails. A pickled or forked copy of a model with state
-    refuses to run until its `reset`, unless `fresh_copies` lets it start from a fresh state.
+    `input_shapes`, `signature`, `inputs`, `outputs` and `name` are the options of `triv2 compile`.
+    A run that takes longer than `timeout` seconds fails. A pickled or forked copy of a model with
+    state refuses to run until its `reset`, unless `fresh_copies` lets it start from a fresh state.
     """
     if not 0 < timeout <= 1_000_000:
         raise ValueError(f"the timeout is {timeout}, but must be up to 1000000 seconds")
-    source = Source.read(path, input_shapes, signature, outputs, name)
+    source = Source.read(path, input_shapes, signature, outputs, name, inputs)
     model = Model(source, device or default_device(), _Options(timeout, fresh_copies))
     for warning in model._description.facts["warnings"]:
         warnings.warn(f"{source.path}: {warning}", stacklevel=2)

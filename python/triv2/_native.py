@@ -28,6 +28,7 @@ class SourceArgument(ctypes.Structure):
         ("input_shapes", c_char_p),
         ("signature", c_char_p),
         ("outputs", _STRINGS),
+        ("inputs", _STRINGS),
         ("name", c_char_p),
     ]
 

@@ -61,6 +61,10 @@ def _read(path: str) -> bytes | _LargeFile:
         return bytes(contents)
 
 
+def _names(names: Sequence[str]) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(names)
+
+
 @dataclass(frozen=True)
 class Source:
     path: str
@@ -68,6 +72,7 @@ class Source:
     input_shapes: tuple[tuple[int, ...], ...]
     signature: str
     outputs: tuple[str, ...]
+    inputs: tuple[str, ...]
     name: str
 
     @staticmethod
@@ -77,12 +82,13 @@ class Source:
         signature: str,
         outputs: Sequence[str],
         name: str,
+        inputs: Sequence[str] = (),
     ) -> "Source":
         shapes = tuple(tuple(map(operator.index, shape)) for shape in input_shapes)
         if not all(0 < size < 2**31 for shape in shapes for size in shape):
             raise ValueError(f"input_shapes is {shapes}, but must hold positive sizes")
-        names = (outputs,) if isinstance(outputs, str) else tuple(outputs)
-        return Source(os.fspath(path), _read(os.fspath(path)), shapes, signature, names, name)
+        file = os.fspath(path)
+        return Source(file, _read(file), shapes, signature, _names(outputs), _names(inputs), name)
 
     def argument(self) -> _native.SourceArgument:
         contents = self.contents
@@ -94,6 +100,7 @@ class Source:
             json.dumps(self.input_shapes).encode(),
             _native.string(self.signature),
             _native.strings(self.outputs),
+            _native.strings(self.inputs),
             _native.string(self.name),
         )
 

@@ -109,6 +109,13 @@ def test_the_compilers_options_choose_shapes_and_outputs() -> None:
     assert np.array_equal(both[1:], first.values)
 
 
+def test_a_model_can_start_at_a_tensor_inside_it() -> None:
+    whole = triv2.load(MODEL)
+    first = whole.layers(picture("star"))[0]
+    rest = triv2.load(MODEL, inputs=[f"@{first.tensor_index}"])
+    assert np.array_equal(rest.run(first.values)[0], whole.run(picture("star"))[0])
+
+
 def test_each_layer_equals_the_reference_kernels() -> None:
     folder = samples.public("models/mlperf_resnet8")
     model = triv2.load(folder / "model.tflite")

@@ -1,9 +1,11 @@
-// Layers that run here, but have no counterpart among the chip's published opcodes.
+#include "emul/sim/timing/advice/beyond_chip.h"
+
 #include <fmt/ranges.h>
 
 #include <set>
 
 #include "emul/sim/timing/advice/advice.h"
+#include "emul/sim/timing/timing.h"
 
 namespace trinity::sim {
 namespace {
@@ -32,17 +34,18 @@ bool Dequantizes(const model::Workload& work) {
 }
 
 // Marks each layer that has a missing instruction and, if `with_followers`, all that depends on it.
-std::vector<bool> MarkLayers(const Baseline& baseline, bool with_followers) {
-  const std::vector<Dataflow::Step>& steps = baseline.flow.steps;
+std::vector<bool> MarkLayers(const Dataflow& flow, const profile::Profile& profile,
+                             bool with_followers) {
+  const std::vector<Dataflow::Step>& steps = flow.steps;
   std::vector<bool> marked(steps.size());
-  std::vector<bool> is_lost(baseline.flow.tensors.size());
+  std::vector<bool> is_lost(flow.tensors.size());
   const auto goes = [&](const Dataflow::Step& step) {
     return IsMissing(step.work) || std::ranges::any_of(step.tensors, [&](uint32_t tensor) {
              return with_followers && tensor != kNone && is_lost[tensor];
            });
   };
   for (uint32_t first = 0, end = 0; first < steps.size(); first = end) {
-    end = EndOfLayer(baseline.profile, first);
+    end = EndOfLayer(profile, first);
     if (std::none_of(steps.begin() + first, steps.begin() + end, goes)) continue;
     for (uint32_t index = first; index < end; ++index) {
       marked[index] = is_lost[steps[index].tensors[model::kOutput]] = true;
@@ -83,6 +86,16 @@ uint64_t TotalMacs(const Dataflow& flow) {
 
 }  // namespace
 
+Result<uint64_t> MacsBeforeMissingLayers(const model::Tvn& tvn) {
+  const model::Program program = TRY(model::DecodeProgram(tvn.program));
+  Dataflow flow = TraceDataflow(model::WorkloadsOf(program), {});
+  // The profile says which instructions form one layer.
+  const profile::Profile profile =
+      EstimateProfile(program, BytesOf(tvn.meta), tvn.extended, BuiltInMachine(8));
+  EraseSteps(flow, MarkLayers(flow, profile, /*with_followers=*/true));
+  return TotalMacs(flow);
+}
+
 AdviceList AdviseOnMissingLayers(const Baseline& baseline) {
   profile::Advice item;
   std::set<std::string_view> kinds;
@@ -102,22 +115,24 @@ AdviceList AdviseOnMissingLayers(const Baseline& baseline) {
   // A cut that leaves most of the network to the application is no way to run it on the chip.
   const std::string_view outputs = baseline.outputs_on_chip;
   if (!outputs.empty() && outputs.size() <= kMaxOutputsText) {
-    const Dataflow cut = CutBefore(baseline, MarkLayers(baseline, /*with_followers=*/true));
+    const Dataflow cut =
+        CutBefore(baseline, MarkLayers(baseline.flow, baseline.profile, /*with_followers=*/true));
     if (TotalMacs(cut) >= TotalMacs(baseline.flow) / 2) {
       item.cycles_saved = CyclesSaved(baseline, cut);
     }
+    const uint64_t all_macs = TotalMacs(baseline.flow);
     item.message = fmt::format(
         "{} Leave these layers and what follows them to the application, which then has that work "
-        "to do: compile with --outputs {}",
-        cause, outputs);
+        "to do. The chip keeps {}% of the MACs if you compile with --outputs {}",
+        cause, all_macs == 0 ? 100 : TotalMacs(cut) * 100 / all_macs, outputs);
   }
   if (item.cycles_saved == 0) {
     Dataflow without = baseline.flow;
-    EraseSteps(without, MarkLayers(baseline, /*with_followers=*/false));
+    EraseSteps(without, MarkLayers(baseline.flow, baseline.profile, /*with_followers=*/false));
     item.cycles_saved = CyclesSaved(baseline, without);
     item.message = cause +
-                   " Do without these layers, or move them to the application. Whatever takes "
-                   "their place on the chip would cost part of the saving.";
+                   " Do without these layers, or move them to the CPU with `triv2 split`. Whatever "
+                   "takes their place on the chip would cost part of the saving.";
   }
   return {item};
 }
