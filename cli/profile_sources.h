@@ -11,7 +11,7 @@
 
 namespace trinity::cli {
 
-// Whether the name ends in .tvn or .tflite, or in .circle, which the compiler explains.
+// Whether the name ends in .tvn, .tflite or .circle.
 bool IsModelPath(const std::string& path);
 
 // The sources that are models, which come first.
