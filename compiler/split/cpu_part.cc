@@ -108,17 +108,19 @@ class CpuPartMaker {
 
   void Reshape(int32_t from, int32_t to) {
     const Dims shape = graph_.tensors[to].shape;
-    Node node{.kind = OperatorKind::kReshape, .inputs = {from}, .outputs = {to}};
-    // A file cannot hold an empty constant, so a scalar's shape is in the options alone.
-    if (!shape.empty()) {
-      node.inputs.push_back(
-          graph_.Add({.name = Renamed(to, "shape").name,
-                      .source = Tensor::Source::kConstant,
-                      .type = ElementType::kInt32,
-                      .shape = {std::ssize(shape)},
-                      .data = Keep(std::vector<int32_t>(shape.begin(), shape.end()))}));
+    // onert's RESHAPE needs a list of sizes, and a file cannot hold an empty one as a constant.
+    if (shape.empty()) {
+      part_.nodes.push_back({.kind = OperatorKind::kSqueeze, .inputs = {from}, .outputs = {to}});
+      return;
     }
-    part_.nodes.push_back(std::move(node));
+    const int32_t sizes =
+        graph_.Add({.name = Renamed(to, "shape").name,
+                    .source = Tensor::Source::kConstant,
+                    .type = ElementType::kInt32,
+                    .shape = {std::ssize(shape)},
+                    .data = Keep(std::vector<int32_t>(shape.begin(), shape.end()))});
+    part_.nodes.push_back(
+        {.kind = OperatorKind::kReshape, .inputs = {from, sizes}, .outputs = {to}});
   }
 
   Graph& graph_;

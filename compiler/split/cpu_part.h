@@ -19,8 +19,8 @@ struct Crossing {
 };
 
 struct CpuPart {
-  // One that has a layer stands for that operator of the file. The others are a RESHAPE or a
-  // QUANTIZE.
+  // One that has a layer stands for that operator of the file. The others are a RESHAPE, a
+  // SQUEEZE to a scalar, or a QUANTIZE.
   std::vector<Node> nodes;
   std::vector<int32_t> inputs;
   std::vector<int32_t> outputs;

@@ -324,22 +324,24 @@ class PartWriter {
   }
 
   Offset<schema::Operator> WriteOwnOperator(const Node& node, const Operands& operands) {
-    const bool reshapes = node.kind == OperatorKind::kReshape;
-    const auto [entry, is_new] = own_code_numbers_.try_emplace(node.kind, codes_.size());
-    if (is_new) {
-      const auto code =
-          static_cast<int8_t>(reshapes ? schema::Builtin::RESHAPE : schema::Builtin::QUANTIZE);
-      codes_.push_back(schema::CreateOperatorCode(builder_, code, 0, code));
-    }
-    if (!reshapes) {
+    const auto write = [&](schema::Builtin builtin, schema::Options tag, Offset<void> options) {
+      const auto [entry, is_new] = own_code_numbers_.try_emplace(node.kind, codes_.size());
+      const auto code = static_cast<int8_t>(builtin);
+      if (is_new) codes_.push_back(schema::CreateOperatorCode(builder_, code, 0, code));
       return schema::CreateOperatorDirect(builder_, entry->second, &operands.inputs,
-                                          &operands.outputs);
+                                          &operands.outputs, tag, options);
+    };
+    if (node.kind == OperatorKind::kQuantize) {
+      return write(schema::Builtin::QUANTIZE, schema::Options::NONE, Offset<void>());
+    }
+    if (node.kind == OperatorKind::kSqueeze) {
+      return write(schema::Builtin::SQUEEZE, schema::Options::Squeeze,
+                   schema::CreateSqueeze(builder_).Union());
     }
     const Dims& dims = graph_.tensors[node.outputs[0]].shape;
     const Indices shape(dims.begin(), dims.end());
-    return schema::CreateOperatorDirect(builder_, entry->second, &operands.inputs,
-                                        &operands.outputs, schema::Options::Reshape,
-                                        schema::CreateReshapeDirect(builder_, &shape).Union());
+    return write(schema::Builtin::RESHAPE, schema::Options::Reshape,
+                 schema::CreateReshapeDirect(builder_, &shape).Union());
   }
 
   ByteView file_;

@@ -113,7 +113,8 @@ class CpuInterpreter {
     values_[input] = carried.bytes;
     for (const model::Layer& layer : graph_.layers) {
       if (carried.is_from_npu && std::ranges::count(layer.inputs, input) > 0) {
-        CHECK(layer.operator_name == "RESHAPE");
+        const bool is_scalar = graph_.tensors[layer.outputs[0]].shape.empty();
+        CHECK(layer.operator_name == (is_scalar ? "SQUEEZE" : "RESHAPE"));
       }
     }
   }

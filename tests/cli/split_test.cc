@@ -120,6 +120,7 @@ TEST_CASE("A split model's parts, run in turn, give the source's results") {
       {"faults/split/denylisted_layer", "cpu npu cpu"},
       {"faults/split/first_layer_float", "cpu npu cpu"},
       {"faults/split/scatter_nd", "cpu npu cpu"},
+      {"faults/models/squeeze_to_scalar", "cpu npu cpu"},
       {"zoo/coral_ssd_head", "npu cpu"},
   }));
   CAPTURE(name);
