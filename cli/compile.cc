@@ -13,7 +13,7 @@ class Compile : public Command {
  public:
   std::vector<Argument> Arguments() override {
     return model_flags_.After({
-        {"MODEL", &source_, "A quantized .tflite model", "", true},
+        {"MODEL", &source_, "A quantized .tflite or .circle model", "", true},
         {"-o,--output", &target_, "The .tvn file to write", "FILE", true},
         {"--name", &name_, "What reports call the model (default: after its file or folder)",
          "NAME"},

@@ -46,21 +46,22 @@ Result<std::vector<int64_t>> ParseInputShape(const std::string& text) {
 
 std::vector<Argument> ModelFlags::After(std::vector<Argument> arguments) {
   arguments.push_back({"--input-shape", &input_shapes,
-                       "The shape of a .tflite model's input, such as 1x360x640x3; once for each",
+                       "The shape of a source model's input, such as 1x360x640x3; once for each",
                        "SHAPE"});
   arguments.push_back(
-      {"--signature", &signature, "Which of a .tflite model's graphs to take", "NAME"});
+      {"--signature", &signature, "Which of a source model's graphs to take", "NAME"});
   arguments.push_back({"--inputs", &inputs,
                        "Start the model at these tensors, given by name or number", "NAME,..."});
   arguments.push_back({"--outputs", &outputs,
-                       "End a .tflite model at these tensors, given by name or number",
-                       "NAME,..."});
+                       "End a source model at these tensors, given by name or number", "NAME,..."});
   return arguments;
 }
 
 Status ModelFlags::RequireNone() const {
   if (input_shapes.empty() && signature.empty() && inputs.empty() && outputs.empty()) return {};
-  return Fail(EINVAL, "--input-shape, --signature, --inputs and --outputs need the .tflite file");
+  return Fail(
+      EINVAL,
+      "--input-shape, --signature, --inputs and --outputs need the .tflite or .circle file");
 }
 
 Result<model::CompileOptions> ModelFlags::ToOptions() const {

@@ -88,7 +88,7 @@ Result<std::vector<Profile>> GatherProfiles(const std::vector<std::string>& sour
   }
   TRY(flags.RequireNone());
   if (!settings.assignments.empty() || !settings.config_file.empty()) {
-    return Fail(EINVAL, "settings cannot change a stored profile; give the .tvn or .tflite model");
+    return Fail(EINVAL, "settings cannot change a stored profile; give the model itself");
   }
   profiles.reserve(sources.size());
   for (const std::string& source : sources) {

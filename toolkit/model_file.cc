@@ -18,8 +18,9 @@ std::string DefaultName(const std::string& path) {
 }
 
 bool NeedsCompiling(const std::string& path, ByteView file) {
-  return model::IsSourceModel(file) ||
-         (Lowercase(path).ends_with(".tflite") && !model::ParseTvn(file));
+  const std::string name = Lowercase(path);
+  const bool has_source_name = name.ends_with(".tflite") || name.ends_with(".circle");
+  return model::IsSourceModel(file) || (has_source_name && !model::ParseTvn(file));
 }
 
 Result<std::vector<model::Dims>> ShapesFromFiles(const model::Graph& graph,
@@ -60,11 +61,13 @@ model::CompileResult<model::Compiled> ToTvn(const std::string& path, Bytes file,
   TRY(model::ParseTvn(file));
   if (!options.input_shapes.empty() || !options.signature.empty() || !options.inputs.empty() ||
       !options.outputs.empty()) {
-    return Fail(EINVAL, "input shapes, a signature, inputs and outputs need the .tflite file");
+    return Fail(EINVAL,
+                "input shapes, a signature, inputs and outputs need the .tflite or .circle file");
   }
   if (!options.name.empty()) return Fail(EINVAL, "a compiled model keeps the name that it has");
   if (options.keep_layers) {
-    return Fail(EINVAL, "a compiled model does not keep its layers; give the .tflite file");
+    return Fail(EINVAL,
+                "a compiled model does not keep its layers; give the .tflite or .circle file");
   }
   return model::Compiled{std::move(file)};
 }

@@ -168,7 +168,7 @@ TEST_CASE("A second signature gets a warning that names the flag") {
   CHECK_THAT(chosen.out, Mentions("1x4x4x3"));
   CHECK_THAT(MustRun({"profile", *path, "--signature", "decode"}).err, !Mentions("warning"));
   CHECK_THAT(Triv2({"inspect", out / "m.tvn", "--signature", "decode"}).err,
-             Mentions("need the .tflite file"));
+             Mentions("need the .tflite or .circle file"));
 }
 
 TEST_CASE("A flag that does not suit the model is explained") {
