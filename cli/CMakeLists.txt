@@ -3,6 +3,7 @@ find_package(nlohmann_json REQUIRED)
 pkg_check_modules(MD REQUIRED IMPORTED_TARGET libmd)
 
 add_executable(triv2
+  accuracy.cc
   check_report.cc
   compile.cc
   compile_file.cc
@@ -34,6 +35,7 @@ add_executable(triv2
 target_link_libraries(triv2 PRIVATE
   CLI11::CLI11
   PkgConfig::MD
+  trinity_accuracy
   trinity_compiler
   trinity_counters
   trinity_ioctl_client

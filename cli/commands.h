@@ -8,6 +8,7 @@
 
 namespace trinity::cli {
 
+std::unique_ptr<Command> MakeAccuracy();
 std::unique_ptr<Command> MakeCompile();
 std::unique_ptr<Command> MakeControl();
 std::unique_ptr<Command> MakeFault();
@@ -34,6 +35,7 @@ inline constexpr std::array kSubcommands{
     Subcommand{"infer", "Run a model on pictures or tensors, and show the results", MakeInfer},
     Subcommand{"inspect", "List a model's tensors, segments and instructions", MakeInspect},
     Subcommand{"profile", "Show where a model's cycles go, layer by layer", MakeProfile},
+    Subcommand{"accuracy", "Find the layers in which a model loses accuracy", MakeAccuracy},
     Subcommand{"run", "Run a command with a private device; needs neither root nor CUSE", MakeRun},
     Subcommand{"setup", "As root, make the stand-in nodes that suit `triv2 run` best", MakeSetup},
     Subcommand{"status", "Show devices, applications, memory and requests", MakeStatus},

@@ -1,12 +1,14 @@
 #include <algorithm>
 #include <map>
 
+#include "base/file.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/json_output.h"
 #include "cli/load_model.h"
 #include "emul/sim/timing/advice/beyond_chip.h"
 #include "model/program.h"
+#include "toolkit/model_file.h"
 #include "toolkit/shape_text.h"
 
 namespace trinity::cli {
@@ -18,7 +20,22 @@ using BeyondChip = model::LayerTable::BeyondChip;
 struct Step {
   model::Workload work;
   std::string layer;  // empty if not known
+  std::optional<uint32_t> layer_id;
+  std::optional<model::Form> result;  // the layer's, if that is known to be quantized
 };
+
+// Only a source model has its layers' scales.
+void AddScales(std::span<Step> steps, ByteView file, const std::string& signature) {
+  const model::CompileResult<model::Graph> graph = model::ReadGraph(file, signature);
+  if (!graph) return;
+  for (Step& step : steps) {
+    if (!step.layer_id || *step.layer_id >= graph->layers.size()) continue;
+    const std::vector<int32_t>& outputs = graph->layers[*step.layer_id].outputs;
+    if (outputs.empty()) continue;
+    const Result<model::Form> form = graph->tensors[outputs[0]].Describe("");
+    if (form && form->is_quantized()) step.result = *form;
+  }
+}
 
 std::array<uint32_t, MAX_RANK> Dims(const model::Shape& shape) {
   return {shape.batch, shape.height, shape.width, shape.channels};
@@ -39,6 +56,7 @@ Result<std::vector<Step>> ListSteps(const model::Tvn& tvn, const model::LayerTab
   for (const auto& [instruction, ids] : table.origins) {
     if (instruction >= steps.size() || ids.empty()) continue;
     steps[instruction].layer = names[ids.front()].substr(0, kMaxNameBytes);
+    steps[instruction].layer_id = ids.front();
   }
   return steps;
 }
@@ -84,12 +102,13 @@ void PrintTensors(const npubin_meta& meta, const model::LayerTable& table, Side 
 }
 
 void PrintSteps(std::span<const Step> steps) {
-  constexpr auto kRow = "{:>5}  {:<26} {:<4} {:<15} {:<15} {:>11}  {}\n";
-  fmt::print(kRow, "#", "instruction", "unit", "input", "output", "MACs", "layer");
-  for (int i = 0; const auto& [work, layer] : steps) {
+  constexpr auto kRow = "{:>5}  {:<26} {:<4} {:<15} {:<15} {:>11} {:>10}  {}\n";
+  fmt::print(kRow, "#", "instruction", "unit", "input", "output", "MACs", "scale", "layer");
+  for (int i = 0; const auto& [work, layer, layer_id, result] : steps) {
     fmt::print(kRow, i++, work.name, UnitName(work.unit),
                toolkit::ShapeText(Dims(work.input_shape)),
-               toolkit::ShapeText(Dims(work.output_shape)), work.macs, LayerText(layer));
+               toolkit::ShapeText(Dims(work.output_shape)), work.macs,
+               result ? fmt::format("{:.4g}", result->scale) : "-", LayerText(layer));
   }
   fmt::print("\n{} instructions, {} MACs\n", steps.size(), TotalMacs(steps));
 }
@@ -150,6 +169,8 @@ Json StepJson(const Step& step) {
           {"opcode", work.opcode},
           {"unit", UnitName(work.unit)},
           {"layer", step.layer},
+          {"scale", step.result ? Json(step.result->scale) : Json()},
+          {"zero_point", step.result ? Json(step.result->zero_point) : Json()},
           {"input_shape", Dims(work.input_shape)},
           {"output_shape", Dims(work.output_shape)},
           {"window", {work.window_height, work.window_width}},
@@ -198,11 +219,20 @@ class Inspect : public Command {
   }
 
   Result<int> Run() override {
-    const model::Compiled compiled = TRY(LoadModel(path_, model_flags_));
+    const Bytes file = TRY(ReadFile(path_, model::kMaxTvnBytes));
+    const auto loaded = toolkit::ToTvn(path_, file, TRY(model_flags_.ToOptions()));
+    if (!loaded) return FailToCompile(path_, loaded.error());
+    const model::Compiled& compiled = *loaded;
+    PrintWarnings(path_, compiled.warnings);
     const model::Tvn tvn = TRY(model::ParseTvn(compiled.tvn));
     const auto table = model::DecodeLayerTable(tvn.extended).value_or(model::LayerTable{});
-    const std::vector<Step> steps = TRY(ListSteps(tvn, table));
-    json_ ? PrintAsJson(tvn, steps, table) : PrintAsText(tvn, steps, table);
+    std::vector<Step> steps = TRY(ListSteps(tvn, table));
+    AddScales(steps, file, model_flags_.signature);
+    if (json_) {
+      PrintAsJson(tvn, steps, table);
+    } else {
+      PrintAsText(tvn, steps, table);
+    }
     return 0;
   }
 

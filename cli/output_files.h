@@ -18,6 +18,7 @@ struct OutputKind {
 
 inline constexpr OutputKind kTraceOutput{R"({"displayTimeUnit":"ns","traceEvents":[)"};
 inline constexpr OutputKind kFindingsOutput{"{\n  \"version\": ", "\n  \"findings\": ["};
+inline constexpr OutputKind kSarifOutput{"{\n  \"$schema\": ", R"("name": "triv2")"};
 
 struct OutputFile {
   std::string path;  // empty if the option was not given

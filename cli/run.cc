@@ -2,6 +2,7 @@
 #include <iterator>
 
 #include "base/file.h"
+#include "base/text.h"
 #include "cli/check_report.h"
 #include "cli/commands.h"
 #include "cli/output_files.h"
@@ -65,8 +66,10 @@ class RunCommand : public Command {
     Settings settings = TRY(LoadSettingsWithChecks());
     const std::string report = report_paths_.empty() ? "" : report_paths_.back();
     TRY(AddFaults(settings));
+    const OutputKind report_kind =
+        Lowercase(report).ends_with(".sarif") ? kSarifOutput : kFindingsOutput;
     TRY(CheckOutputFiles(std::array{OutputFile{options_.trace_path, kTraceOutput},
-                                    OutputFile{report, kFindingsOutput}, timing_.ReportFile()},
+                                    OutputFile{report, report_kind}, timing_.ReportFile()},
                          {options_.command.front(), flags_.config_file, settings.machine_file}));
     if (!report_paths_.empty()) {
       if (report.empty()) return Fail(EINVAL, "--check-report needs a file");

@@ -14,8 +14,9 @@ file(MAKE_DIRECTORY ${built_site})
 file(CREATE_LINK ${site} ${PROJECT_BINARY_DIR}/python SYMBOLIC)
 
 set(modules
-  pytest_triv2.py triv2/__init__.py triv2/_device.py triv2/_interrupt.py triv2/_model.py
-  triv2/_native.py triv2/_pixels.py triv2/_residents.py triv2/_source.py triv2/_tensor.py triv2/py.typed)
+  pytest_triv2.py triv2/__init__.py triv2/_accuracy.py triv2/_device.py triv2/_interrupt.py
+  triv2/_model.py triv2/_native.py triv2/_pixels.py triv2/_residents.py triv2/_source.py
+  triv2/_tensor.py triv2/py.typed)
 foreach(module IN LISTS modules)
   add_custom_command(OUTPUT ${built_site}/${module} DEPENDS ${module} VERBATIM
     COMMAND ${CMAKE_COMMAND} -E copy ${CMAKE_CURRENT_SOURCE_DIR}/${module} ${built_site}/${module})
@@ -31,10 +32,10 @@ configure_file(entry_points.txt ${built_site}/${dist_info}/entry_points.txt COPY
 install(DIRECTORY ${built_site}/${dist_info} DESTINATION ${site})
 
 add_library(triv2-python MODULE
-  native/description.cc native/device.cc native/files.cc native/model.cc native/objects.cc
-  native/reply.cc native/source.cc)
+  native/accuracy.cc native/description.cc native/device.cc native/files.cc native/model.cc
+  native/objects.cc native/reply.cc native/source.cc native/stop.cc)
 target_link_libraries(triv2-python PRIVATE
-  nlohmann_json::nlohmann_json trinity_report trinity_toolkit)
+  nlohmann_json::nlohmann_json trinity_accuracy trinity_report trinity_toolkit)
 target_link_options(triv2-python PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/native/exports.map LINKER:-z,defs)
 set_target_properties(triv2-python PROPERTIES

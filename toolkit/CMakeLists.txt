@@ -17,3 +17,5 @@ trinity_library(toolkit
           request_profile.cc
   USES trinity_compiler trinity_host trinity_in_process trinity_launcher trinity_profile trinity_stb
        nlohmann_json::nlohmann_json PkgConfig::EXIF PkgConfig::SPNG ZLIB::ZLIB)
+
+add_subdirectory(accuracy)

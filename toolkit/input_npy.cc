@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 
 #include "base/text.h"
+#include "toolkit/half_floats.h"
 #include "toolkit/input_picture.h"
 #include "toolkit/shape_text.h"
 
@@ -116,19 +116,6 @@ Bytes FromFortranOrder(ByteView data, const Shape& shape, size_t width) {
     std::ranges::copy(data.subspan(from * width, width), &ordered[to * width]);
   }
   return ordered;
-}
-
-Bytes WidenHalves(ByteView halves) {
-  Bytes floats(2 * halves.size());
-  for (size_t i = 0; i < halves.size(); i += 2) {
-    const auto bits = Load<uint16_t>(halves.subspan(i));
-    const int exponent = (bits >> 10) & 0x1F;
-    const auto fraction = static_cast<float>(bits & 0x3FF);
-    float value = std::ldexp(exponent == 0 ? 2 * fraction : 1024 + fraction, exponent - 25);
-    if (exponent == 0x1F) value = fraction == 0 ? HUGE_VALF : NAN;
-    std::ranges::copy(BytesOf(bits >> 15 != 0 ? -value : value), &floats[2 * i]);
-  }
-  return floats;
 }
 
 }  // namespace

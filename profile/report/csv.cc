@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "profile/report/csv_text.h"
 #include "profile/report/fields.h"
 #include "profile/report/formats.h"
 
@@ -9,12 +10,7 @@ std::string Cell(std::monostate /*unknown*/) { return ""; }
 std::string Cell(std::integral auto number) { return fmt::format("{}", number); }
 std::string Cell(double number) { return fmt::format("{:.6f}", number); }
 
-std::string Cell(const std::string& text) {
-  // A spreadsheet would run a cell that starts like a formula, even a quoted one.
-  std::string cell = Trim(text).find_first_of("=+-@") == 0 ? "\"'" : "\"";
-  for (const char c : Printable(text)) cell.append(c == '"' ? 2 : 1, c);
-  return cell + '"';
-}
+std::string Cell(const std::string& text) { return CsvText(text); }
 
 std::string Heading(const Fields& fields) {
   std::string line;
@@ -40,6 +36,13 @@ Fields WithRequest(const Report& report, const Row& row, size_t index) {
 }
 
 }  // namespace
+
+std::string CsvText(std::string_view text) {
+  // A spreadsheet would run a cell that starts like a formula, even a quoted one.
+  std::string cell = Trim(text).find_first_of("=+-@") == 0 ? "\"'" : "\"";
+  for (const char c : Printable(text)) cell.append(c == '"' ? 2 : 1, c);
+  return cell + '"';
+}
 
 std::string CsvReport(std::span<const Report> reports) {
   std::string csv;

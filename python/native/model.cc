@@ -2,7 +2,6 @@
 #include <atomic>
 #include <bit>
 #include <mutex>
-#include <stop_token>
 
 #include "base/cleanup.h"
 #include "host/checks.h"
@@ -11,6 +10,7 @@
 #include "python/native/device.h"
 #include "python/native/reply.h"
 #include "python/native/source.h"
+#include "python/native/stop.h"
 #include "toolkit/diagnostics.h"
 #include "toolkit/model_file.h"
 #include "toolkit/request_profile.h"
@@ -34,10 +34,6 @@ struct RegisteredModel final : Object {
   std::shared_ptr<host::DeviceModel> on_device;
   std::mutex state_turn;
   std::atomic<int> latest_request = 0;  // that succeeded
-};
-
-struct Stop final : Object {
-  std::stop_source source;
 };
 
 struct ArrayBuffers {
@@ -106,19 +102,6 @@ TRIV2_EXPORT Reply* triv2_load(uint64_t device_id, const Source* source, bool ke
   });
 }
 
-TRIV2_EXPORT Reply* triv2_new_stop() {
-  return Answer(
-      []() -> Result<std::string> { return std::to_string(AddObject(std::make_shared<Stop>())); });
-}
-
-// Ends the run that was given this object, and any that is given it later.
-TRIV2_EXPORT Reply* triv2_stop(uint64_t stop_id) {
-  return Answer([&]() -> Result<std::string> {
-    TRY(Find<Stop>(stop_id))->source.request_stop();
-    return "";
-  });
-}
-
 // `arrays` has the inputs, the outputs, and the state if the model has any. `stop_id` may be 0.
 // Gives any warnings.
 TRIV2_EXPORT Reply* triv2_run(uint64_t id, const Array* arrays, uint32_t timeout_ms,
@@ -131,7 +114,7 @@ TRIV2_EXPORT Reply* triv2_run(uint64_t id, const Array* arrays, uint32_t timeout
     const ArrayBuffers in({arrays, inputs.size()});
     ArrayBuffers out({arrays + inputs.size(), num_outputs});
     host::RequestOptions options{.constraint = npu_constraint{timeout_ms, default_priority}};
-    if (stop_id != 0) options.stop = TRY(Find<Stop>(stop_id))->source.get_token();
+    options.stop = TRY(StopTokenOf(stop_id));
     const int request = TRY(handle.CreateRequest(model->id));
     const Cleanup forget([&] { std::ignore = handle.ForgetRequest(request); });
     TRY(handle.SetOptions(request, options));

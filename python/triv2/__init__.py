@@ -8,9 +8,13 @@ docs/python.md is the manual.
 """
 
 from . import _native
+from ._accuracy import AccuracyReport, accuracy
 from ._device import Device, Fault, default_device
 from ._model import Model, load
 from ._tensor import Layer, Tensor
 
-__all__ = ["Device", "Fault", "Layer", "Model", "Tensor", "default_device", "load"]
+__all__ = [
+    "AccuracyReport", "Device", "Fault", "Layer", "Model", "Tensor", "accuracy", "default_device",
+    "load",
+]
 __version__ = _native.call("release").decode()

@@ -17,7 +17,7 @@ class Fault(NamedTuple):
     injected: int
 
 
-def _assignment(key: str, value: object) -> str:
+def assignment(key: str, value: object) -> str:
     if isinstance(value, (list, tuple)):
         value = (" " if key == "fault.rules" else ",").join(map(str, value))
     return f"{key}={value}"
@@ -43,7 +43,7 @@ class Device:
     ) -> None:
         if not 0 <= number < 2**32:
             raise ValueError(f"{number} is not a device's number")
-        given = _native.strings(_assignment(*item) for item in (settings or {}).items())
+        given = _native.strings(assignment(*item) for item in (settings or {}).items())
         resolved = _native.parse("resolve_settings", _native.string(config or ""), given)
         self.__setstate__((os.fsdecode(resolved).split("\0")[:-1], number, private))
         self._id()

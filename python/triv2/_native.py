@@ -51,6 +51,7 @@ _PARAMETERS: dict[str, list[type]] = {
     "stop": [c_uint64],
     "run": [c_uint64, POINTER(c_uint64), c_uint32, c_uint64],
     "profile": [c_uint64, c_char_p],
+    "accuracy": [*[POINTER(SourceArgument)] * 2, _STRINGS, c_char_p, c_char_p, _STRINGS, c_uint64],
     "release": [],
 }
 

@@ -52,9 +52,9 @@ TEST_CASE("An output replaces an earlier one of its kind, but no other file of t
       dir / "c"};
   CHECK(Triv2(profile).status == 0);
   CHECK(Triv2(profile).status == 0);
-  const Words run{"run", "--trace", dir / "c", "--check-report", dir / "d", "--", "true"};
-  CHECK(Triv2(run).status == 0);
-  CHECK(Triv2(run).status == 0);
+  for (const char* report : {"d", "d", "e.sarif", "e.sarif"}) {
+    CHECK(Triv2({"run", "--trace", dir / "c", "--check-report", dir / report, "true"}).status == 0);
+  }
   CHECK(Triv2({"profile", dir / "a", "--trace", dir / "d"}).status == 1);
   CHECK_THAT(Triv2({"profile", dir / "a", "--html", dir / "new", "--trace", dir / "./new"}).err,
              Mentions("which this command uses too"));
