@@ -29,7 +29,7 @@ struct Subcommand {
 };
 
 inline constexpr std::array kSubcommands{
-    Subcommand{"compile", "Turn a quantized .tflite model into a .tvn", MakeCompile},
+    Subcommand{"compile", "Turn a quantized .tflite or .circle model into a .tvn", MakeCompile},
     Subcommand{"split", "Cut a model into an nnpackage of parts for the NPU and the CPU",
                MakeSplit},
     Subcommand{"infer", "Run a model on pictures or tensors, and show the results", MakeInfer},

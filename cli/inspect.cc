@@ -214,8 +214,8 @@ void PrintAsJson(const model::Tvn& tvn, std::span<const Step> steps,
 class Inspect : public Command {
  public:
   std::vector<Argument> Arguments() override {
-    return model_flags_.After(
-        {{"MODEL", &path_, "A .tvn or .tflite file", "", true}, {"--json", &json_, "Print JSON"}});
+    return model_flags_.After({{"MODEL", &path_, "A .tvn, .tflite or .circle file", "", true},
+                               {"--json", &json_, "Print JSON"}});
   }
 
   Result<int> Run() override {
