@@ -22,7 +22,7 @@ def load(**keywords: Any) -> triv2.Model:
 
 def step(model: triv2.Model) -> bytes:
     inputs = samples.case_inputs(model, samples.public("zoo/tflm_dtln/case0"))
-    return model.run(*inputs)[0].tobytes()
+    return bytes(model.run(*inputs)[0])
 
 
 def sequence(model: triv2.Model, length: int) -> list[bytes]:
