@@ -5,7 +5,7 @@ find_path(INIPARSER_INCLUDE_DIR iniparser.h PATH_SUFFIXES iniparser REQUIRED)
 find_library(INIPARSER_LIBRARY iniparser REQUIRED)
 
 trinity_library(base
-  SOURCES channel.cc close_watcher.cc dma_buf.cc event_loop.cc file.cc file_format.cc
+  SOURCES channel.cc close_watcher.cc dma_buf.cc event_loop.cc file.cc file_format.cc folder_share.cc
           mapping.cc private_folder.cc program.cc result.cc side_threads.cc spawn.cc text.cc
   USES fmt::fmt tl::expected Threads::Threads)
 target_compile_definitions(trinity_base PUBLIC TRINITY_RELEASE="${PROJECT_VERSION}")

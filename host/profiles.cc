@@ -7,6 +7,7 @@
 #include <map>
 
 #include "base/file.h"
+#include "base/folder_share.h"
 #include "base/text.h"
 
 namespace trinity::host {
@@ -106,15 +107,25 @@ std::vector<npu_profile_layer> SumByLayer(std::span<const npu_profile_layer> rec
   return layers;
 }
 
+// Applications on different emulators have the same request ids, and may share the folder.
+std::string TagIn(const std::string& folder) {
+  static std::mutex mutex;
+  static auto* const share = new FolderShare;  // threads may still call during exit
+  const std::scoped_lock lock(mutex);
+  return share->TagIn(folder);
+}
+
 }  // namespace
 
 Status KeepFileIn(const std::string& folder, RunProfile& profile) {
   if (folder.empty() || profile.path.empty()) return {};
-  const std::string path = folder + profile.path.substr(profile.path.rfind('/'));
-  if (path == profile.path) return {};
-  const Bytes contents = TRY(ReadFile(profile.path, kMaxFileBytes));
   std::error_code ignored;  // creating the file tells
   std::filesystem::create_directories(folder, ignored);
+  const std::filesystem::path source = profile.path;
+  if (std::filesystem::equivalent(folder, source.parent_path(), ignored)) return {};
+  const Bytes contents = TRY(ReadFile(profile.path, kMaxFileBytes));
+  const std::string path =
+      fmt::format("{}/{}{}.rec", folder, source.stem().string(), TagIn(folder));
   // The folder may be shared, so this follows no link, and lets nobody else read the file.
   unlink(path.c_str());
   const UniqueFd file(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <sys/acl.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 
 #include <cstdlib>
@@ -38,10 +37,7 @@ std::string ParentOfPrivateFolder(ProfileFolder::Audience audience) {
 }  // namespace
 
 ProfileFolder::ProfileFolder(std::string named_path, Audience audience)
-    : path_(std::move(named_path)),
-      named_(!path_.empty()),
-      audience_(audience),
-      tag_(fmt::format(".{:08x}{:08x}", arc4random(), arc4random())) {}
+    : path_(std::move(named_path)), named_(!path_.empty()), audience_(audience) {}
 
 Status ProfileFolder::Prepare() {
   if (named_) return MakeFolder();
@@ -101,20 +97,9 @@ Result<UniqueFd> ProfileFolder::Create(Entry& entry) {
   return fd;
 }
 
-// The folder is opened each time, since the user may have removed it and made a new one.
-bool ProfileFolder::HoldsFolderLock() {
-  UniqueFd folder(open(path_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  const Result<Inode> inode = InodeOf(folder.get());
-  if (!inode) return false;
-  if (locked_folder_ && InodeOf(locked_folder_.get()).value_or(Inode()) == *inode) return true;
-  if (flock(folder.get(), LOCK_EX | LOCK_NB) != 0) return false;
-  locked_folder_ = std::move(folder);
-  return true;
-}
-
 std::string ProfileFolder::ChoosePath(int32_t req_id, uid_t reader) {
-  const bool is_shared = named_ && !HoldsFolderLock();
-  const std::string stem = fmt::format("{}/ne_profile.{}{}", path_, req_id, is_shared ? tag_ : "");
+  const std::string stem =
+      fmt::format("{}/ne_profile.{}{}", path_, req_id, named_ ? share_.TagIn(path_) : "");
   // Callers pick their own ids, which must not let one remove another user's file.
   const auto holder = holders_.find(stem + ".rec");
   if (holder == holders_.end() || holder->second->reader == reader) return stem + ".rec";

@@ -1,9 +1,5 @@
 // The folder of `ne_profile.<req_id>.rec` files. Its members block, so only the Publisher's thread
 // uses it.
-//
-// Each emulator numbers its requests from 1, so several that share a named folder would replace
-// each other's files. The one that holds a lock on the folder uses the plain names, and each of the
-// others puts a tag of its own into them.
 #pragma once
 
 #include <sys/types.h>
@@ -13,6 +9,7 @@
 #include <unordered_map>
 
 #include "base/bytes.h"
+#include "base/folder_share.h"
 #include "base/private_folder.h"
 
 namespace trinity::emul {
@@ -49,7 +46,6 @@ class ProfileFolder {
  private:
   bool in_memory() const { return !named_ && audience_ == Audience::kThisProcess; }
   Status MakeFolder();
-  bool HoldsFolderLock();
   Result<UniqueFd> Create(Entry& entry);
   std::string ChoosePath(int32_t req_id, uid_t reader);
 
@@ -57,8 +53,7 @@ class ProfileFolder {
   bool named_;
   Audience audience_;
   std::optional<PrivateFolder> private_;
-  UniqueFd locked_folder_;
-  std::string tag_;
+  FolderShare share_;                                // each emulator numbers its requests from 1
   std::unordered_map<std::string, Entry*> holders_;  // by path
 };
 

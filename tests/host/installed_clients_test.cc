@@ -1,4 +1,7 @@
 // The programs that package_test.cc built against the installed library, on each transport.
+#include <filesystem>
+
+#include "base/folder_share.h"
 #include "tests/support/catch.h"
 #include "tests/support/transports.h"
 
@@ -76,6 +79,19 @@ TEST_CASE("A profile's file goes to the application's NE_PREFIX_PROFILE, not jus
           {kClassify, Compiled(emulator, SourcePath("examples/shapes/model.tflite")),
            SourcePath("examples/shapes/cases/star/input0.bin")});
   CHECK_FALSE(FileBytes(mine / "ne_profile.1.rec").empty());
+}
+
+TEST_CASE("An application leaves alone the profiles of another that is using the folder") {
+  ON_EMULATOR("device.timeout_scale=200");
+  const TempDir shared;
+  FolderShare other;
+  REQUIRE(other.TagIn(shared.path()).empty());
+  shared.Write("ne_profile.1.rec", "theirs");
+  Succeed({"env", "NE_PREFIX_PROFILE=" + shared.path()},
+          {kClassify, Compiled(emulator, SourcePath("examples/shapes/model.tflite")),
+           SourcePath("examples/shapes/cases/star/input0.bin")});
+  CHECK(AsText(FileBytes(shared / "ne_profile.1.rec")) == "theirs");
+  CHECK(std::distance(std::filesystem::directory_iterator(shared.path()), {}) == 2);
 }
 
 TEST_CASE("The whole API behaves the same on this transport") {
