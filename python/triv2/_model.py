@@ -36,12 +36,12 @@ class _State:
 
     def __init__(self, size: int) -> None:
         self.values = np.zeros(size, np.uint8)
-        self.turn = threading.Lock()
+        self.in_use = threading.Lock()
         self.pid = os.getpid()
 
 
 class Model:
-    """A model on a device, from `triv2.load`. Several threads may use it at once.
+    """A model on a device, from `triv2.load`. Threads may run it at once, unless it has state.
 
     A pickled copy, or the one in a forked child, needs no file. It does not get the model's state.
     """
@@ -218,14 +218,18 @@ class Model:
 
     def _run_with_state(self, arrays: list[NDArray[Any]]) -> bytes:
         state = self._own_state()
-        if state.turn.locked():
-            text = "threads share this model's state, so its results depend on which comes first"
-            warnings.warn(f"{text}; load it once for each stream", RuntimeWarning, stacklevel=3)
-        with state.turn:
+        if not state.in_use.acquire(blocking=False):
+            raise ValueError(
+                f"{self._source.path} carries state from run to run, and another thread is running "
+                "it, so results would depend on which comes first. Load it once for each stream"
+            )
+        try:
             # A run that fails or is interrupted has changed only this copy.
             values = state.values.copy()
             reply = self._run_on([*arrays, values])
             state.values = values
+        finally:
+            state.in_use.release()
         return reply
 
     def _own_state(self) -> _State:

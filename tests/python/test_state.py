@@ -68,6 +68,17 @@ def test_a_forked_child_is_refused_too() -> None:
     assert child.exitcode == 0
 
 
+def test_a_second_thread_is_refused_during_a_run(triv2_device: triv2.Device) -> None:
+    model = load(device=triv2_device)
+    with ThreadPoolExecutor(1) as pool, triv2_device.fault("RUN_INPUT:delay=1000,nth=1"):
+        first = pool.submit(step, model)
+        while triv2_device.faults()[0].injected == 0:
+            time.sleep(0.005)
+        with pytest.raises(ValueError, match="another thread is running"):
+            step(model)
+    assert [first.result(), step(model), step(model)] == expected()
+
+
 def test_ctrl_c_ends_a_run_and_leaves_the_state(triv2_device: triv2.Device) -> None:
     model = load(device=triv2_device, timeout=1000)
     first, main = step(model), threading.get_ident()
