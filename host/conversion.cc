@@ -112,13 +112,18 @@ void Conversion::FromModel(ByteView stored, MutableByteView caller) const {
 }
 
 std::string Conversion::DescribeSaturation(ByteView caller) const {
-  if (!encoding_ || IsInteger(encoding_->type) || !IsInteger(tensor_.type)) return "";
-  const auto [lowest, highest] = RangeOf(EncodingOf(tensor_));
+  return encoding_ ? host::DescribeSaturation(caller.first(CallerSize()), encoding_->type, tensor_)
+                   : "";
+}
+
+std::string DescribeSaturation(ByteView elements, data_type type, const TensorInfo& tensor) {
+  const bool real = type == DATA_TYPE_FLOAT32 || type == DATA_TYPE_FLOAT64;
+  if (!real || !IsInteger(tensor.type)) return "";
+  const auto [lowest, highest] = RangeOf(EncodingOf(tensor));
   // A value at the very end of the range may round past it.
   const double slack = (highest - lowest) * 2 / 255;
-  const uint64_t outside =
-      CountOutside(*encoding_, caller.first(CallerSize()), lowest - slack, highest + slack);
-  const uint64_t percent = 100 * outside / model::ElementCount(tensor_);
+  const uint64_t outside = CountOutside({type}, elements, lowest - slack, highest + slack);
+  const uint64_t percent = 100 * outside / model::ElementCount(tensor);
   if (percent < 10) return "";
   return fmt::format("{}% of its values lie outside the input's range of {:.4g} to {:.4g}", percent,
                      lowest, highest);

@@ -12,6 +12,10 @@ namespace trinity::host {
 // tensor's real values. Conversion would round and saturate them.
 Status CheckDeclaredType(const model::TensorInfo& tensor, data_type type);
 
+// Empty unless the elements are floats, of which a tenth or more lie outside what the tensor can
+// hold.
+std::string DescribeSaturation(ByteView elements, data_type type, const model::TensorInfo& tensor);
+
 class Conversion {
  public:
   // Fails with EINVAL if `info` is unknown, or cannot describe this tensor.
@@ -25,7 +29,7 @@ class Conversion {
   void ToModel(ByteView caller, MutableByteView stored) const;
   void FromModel(ByteView stored, MutableByteView caller) const;
 
-  // Empty unless a tenth or more of the caller's real values lie outside what the tensor can hold.
+  // As the function above, for what the caller gives.
   std::string DescribeSaturation(ByteView caller) const;
 
  private:

@@ -85,7 +85,7 @@ std::optional<Sizes> ShapeOfPicture(Sizes sizes, PictureSize picture) {
 std::optional<Sizes> ShapeOfArray(Sizes sizes, std::vector<uint32_t> array) {
   for (size_t axis = 0; axis < sizes.size() && array.size() < sizes.size(); ++axis) {
     if (sizes[axis] == 1 || (axis == 0 && sizes[axis] < 0)) {
-      array.insert(array.begin() + std::min<int64_t>(axis, std::ssize(array)), 1);
+      array.insert(array.begin() + static_cast<ptrdiff_t>(std::min(axis, array.size())), 1);
     }
   }
   if (array.size() != sizes.size()) return std::nullopt;
@@ -127,7 +127,7 @@ Result<InputFile> InputFile::Read(const std::string& path) {
 Result<Input> DecodeInput(InputFile file, const ModelEdge& input, const PixelRange& range) {
   Result<Input> decoded = Decode(file, input, range);
   if (!decoded) return Fail(decoded.error().code, "{}: {}", file.path, decoded.error().reason);
-  decoded->warning = WarnOfSaturation(decoded->bytes, decoded->format.type, input.tensor);
+  decoded->warning = host::DescribeSaturation(decoded->bytes, decoded->format.type, input.tensor);
   return decoded;
 }
 
@@ -143,24 +143,6 @@ Result<Bytes> StoredValues(const Input& input, const model::TensorInfo& tensor) 
   Bytes stored(model::DenseSize(dense));
   TRY(host::Conversion::Create(dense, input.format)).ToModel(input.bytes, stored);
   return stored;
-}
-
-std::string WarnOfSaturation(ByteView elements, data_type type, const model::TensorInfo& tensor) {
-  const bool real = type == DATA_TYPE_FLOAT32 || type == DATA_TYPE_FLOAT64;
-  if (!real || !host::IsInteger(tensor.type)) return "";
-  const auto [lowest, highest] = RangeOfType(tensor.type, tensor.scale, tensor.zero_point);
-  // A value at the very end of the range may round past it.
-  const double slack = (highest - lowest) * 2 / 255;
-  uint64_t outside = 0;
-  const size_t real_width = model::ElementSize(type);
-  for (ByteView rest = elements; !rest.empty(); rest = rest.subspan(real_width)) {
-    const double value = type == DATA_TYPE_FLOAT32 ? Load<float>(rest) : Load<double>(rest);
-    if (std::isnan(value) || value < lowest - slack || value > highest + slack) ++outside;
-  }
-  const uint64_t percent = 100 * outside / model::ElementCount(tensor);
-  if (percent < 10) return "";
-  return fmt::format("{}% of its values lie outside the input's range of {:.4g} to {:.4g}", percent,
-                     lowest, highest);
 }
 
 }  // namespace trinity::toolkit

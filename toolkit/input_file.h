@@ -40,8 +40,4 @@ Result<std::optional<std::vector<int64_t>>> ShapeFromFile(const InputFile& file,
 // The input's values, dense and NHWC, in the tensor's own type.
 Result<Bytes> StoredValues(const Input& input, const model::TensorInfo& tensor);
 
-// Quantizing saturates in silence, so pixels of 0 to 255 where -1 to 1 is meant would give a
-// confident, wrong answer. The text is empty unless many real values are out of the tensor's range.
-std::string WarnOfSaturation(ByteView elements, data_type type, const model::TensorInfo& tensor);
-
 }  // namespace trinity::toolkit

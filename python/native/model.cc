@@ -5,6 +5,7 @@
 
 #include "base/cleanup.h"
 #include "host/checks.h"
+#include "host/conversion.h"
 #include "profile/report/formats.h"
 #include "python/native/description.h"
 #include "python/native/device.h"
@@ -58,8 +59,8 @@ std::string SaturationWarnings(std::span<const model::TensorInfo> inputs,
   for (size_t i = 0; i < inputs.size(); ++i) {
     const generic_buffer& buffer = given.buffers.bufs[i];
     const std::string warning =
-        toolkit::WarnOfSaturation({static_cast<const std::byte*>(buffer.addr), buffer.size},
-                                  given.formats.info[i].type, inputs[i]);
+        host::DescribeSaturation({static_cast<const std::byte*>(buffer.addr), buffer.size},
+                                 given.formats.info[i].type, inputs[i]);
     if (!warning.empty()) lines += fmt::format("input {}: {}\n", i, warning);
   }
   return lines;
