@@ -23,7 +23,7 @@ class Channel {
   // Never blocks: a peer that has stopped reading gives EAGAIN, and one that is gone EPIPE.
   Status Send(ByteView message, std::span<const int> descriptors = {}) const;
 
-  // The same, but it waits for room.
+  // As Send, but waits until the peer has room for the message.
   Status SendWhenAble(ByteView message, std::span<const int> descriptors = {}) const;
 
   // Waits for a message, and shortens `room` to it. Returns the descriptors that came with it, of
@@ -34,7 +34,7 @@ class Channel {
   // Fails with EPIPE once the peer is gone.
   Result<std::vector<UniqueFd>> Receive(MutableByteView message) const;
 
-  // Whether Receive would return without waiting, or comes to within the time.
+  // Waits up to that long, and returns whether Receive would then return at once.
   bool WaitForMessage(int timeout_ms) const;
 
   int fd() const { return socket_.get(); }

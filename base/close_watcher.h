@@ -23,7 +23,7 @@ class CloseWatcher {
   // drops the locks of that open. A file can have only one such watch.
   Result<Cleanup> WatchEveryClose(int fd, EventLoop::Callback callback);
 
-  // Delivers now what the loop would deliver on its next turn.
+  // Runs the callbacks for the closes that have already happened, without waiting for the loop.
   void Drain();
 
  private:

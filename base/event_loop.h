@@ -37,8 +37,8 @@ class EventLoop final : public Timers {
   Clock::time_point Now() const override { return Clock::now(); }
   Cleanup After(Clock::duration delay, Callback callback) override;
 
-  // For an event that is likely to come sooner than sleeping and waking would take: until then, the
-  // loop keeps looking. With no time it looks once, which costs less than preparing to sleep.
+  // Keeps the loop polling for that long instead of sleeping, for an event that is expected sooner
+  // than a sleep would end. With a time of zero it polls once more.
   void StayAwakeFor(Clock::duration time) {
     awake_for_ = std::max(awake_for_, std::optional(time));
   }

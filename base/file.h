@@ -18,14 +18,14 @@ Status WriteFile(const std::string& path, ByteView bytes);
 // Writes a `.partial` file beside `path` and renames it, so the file appears whole or not at all.
 Status WriteAtomically(const std::string& path, ByteView bytes);
 
-// For a path that the user named. A failure leaves a regular file as it was, if its folder is
+// Writes a file that the user named. A failure leaves a regular file as it was, if its folder is
 // writable; links, pipes and devices are written through.
 Status ReplaceFile(const std::string& path, ByteView bytes);
 Status ReplaceFileFrom(const std::string& path, const ByteSource& source);
 
 Status WriteAll(int fd, ByteView bytes);
 
-// Tells files apart.
+// A file's device and inode number, which identify it.
 using Inode = std::pair<dev_t, ino_t>;
 Result<Inode> InodeOf(int fd);
 
@@ -43,7 +43,8 @@ Result<std::string> ParsePath(std::string_view text);
 // A path that starts from the running program's folder, so that an installation can be moved.
 std::string BesideProgram(std::string_view relative);
 
-// For a helper program: from now on, such paths start from this one instead.
+// For a helper program: makes BesideProgram start from this folder, which is relative to the
+// helper's own.
 void ActAsProgramIn(std::string_view relative);
 
 // The name under which one of our own descriptors can be opened afresh or watched.

@@ -10,7 +10,8 @@
 
 namespace trinity {
 
-// A temporary folder that goes with this object or, if we are killed, at a later RemoveAbandoned.
+// A temporary folder that is removed with this object. If the process is killed, a later
+// RemoveAbandoned removes it.
 //
 // Its owner holds a lock on it, and only then sets its sticky bit. So a folder that has the bit and
 // no lock has lost its owner.

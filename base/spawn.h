@@ -14,8 +14,8 @@ inline constexpr int kFirstInheritedFd = 3;
 
 // Starts a program of ours, in a process group of its own so that a terminal's signals spare it.
 // `inherited` become its descriptors from kFirstInheritedFd up, and it gets no others but the
-// standard streams. Unless it is to `share_streams`, it has no input and its output joins its
-// errors.
+// standard streams. Without `share_streams`, its input is /dev/null and its output goes to standard
+// error.
 Result<pid_t> Spawn(const std::string& path, const std::vector<std::string>& command,
                     std::span<const int> inherited, bool share_streams);
 

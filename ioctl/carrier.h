@@ -12,7 +12,8 @@
 
 #include <stdint.h>
 
-/* Its last digit is the parcel's version. Static programs keep theirs for good. */
+/* The mark's last digit is the parcel's version. It is linked into static programs, so every
+ * version must stay supported. */
 #define TRINITY_CARRIER_MARK 0xF7215201U
 
 /* The name of an ELF note, by which a static program shows that it carries its own ioctls. */

@@ -34,7 +34,8 @@ struct Payload {
 
 class Device {
  public:
-  // Unless the member that takes one fails, it calls it once, now or later.
+  // A member that takes a Completion either returns an error, or calls it exactly once, now or
+  // later.
   using Completion = std::function<void(const Status&)>;
   using Allocated = std::function<void(Result<BufferMaker>)>;
 
@@ -91,7 +92,7 @@ class Device {
   virtual Status CancelRequest(const Caller&, int32_t& req_id, Completion) = 0;
 };
 
-// Releases the file when it goes. An ioctl in progress shares it, as it would in the kernel.
+// Its destructor releases the file. An ioctl in progress holds a reference to it, as in the kernel.
 class OpenFile {
  public:
   OpenFile(Device& device, const Identity& opener) : device_(device), id_(device.Open(opener)) {}

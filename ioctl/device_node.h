@@ -38,7 +38,7 @@ std::vector<uint32_t> ListNodes();
 
 class DeviceNode {
  public:
-  // Errors name the way forward.
+  // An error says how to get a device.
   static Result<DeviceNode> Open(uint32_t index);
   static Result<DeviceNode> Open(DeviceSource& source, uint32_t index);
 
@@ -62,7 +62,7 @@ class DeviceNode {
   // Fails with ENOTTY unless the node is this emulator.
   Result<trinity_emul_identity> Identify() const;
 
-  // Asked for once. All zeros unless the node is this emulator.
+  // It is queried once and then remembered. It is all zeros unless the node is this emulator.
   trinity_emul_manner manner() const;
 
   uint32_t index() const { return index_; }

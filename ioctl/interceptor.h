@@ -8,12 +8,12 @@ namespace trinity {
 
 class DispatchedCall;
 
-// Stands around the dispatch of a device's ioctls, to watch them or to change their course.
+// Is called before and after a device serves each ioctl, and may watch, delay or fail it.
 class Interceptor {
  public:
   virtual ~Interceptor() = default;
 
-  // Every call, even one that is refused for its argument.
+  // Is told of every call, even one that is refused for its argument.
   virtual void OnArrival(DispatchedCall& /*call*/) {}
 
   // A call that is about to be served. True takes it over: the interceptor must then, now or later,
@@ -23,7 +23,8 @@ class Interceptor {
   // Just before the caller gets its answer.
   virtual void OnAnswer(DispatchedCall& /*call*/, const Status& /*answer*/) {}
 
-  // After that, HWMEM_ALLOC still makes its buffer and hands it over, and either can fail.
+  // HWMEM_ALLOC has two more steps after OnAnswer, making the buffer and handing it over. Either
+  // can fail.
   virtual void OnBufferMade(DispatchedCall& /*call*/, int /*memfd*/) {}
   virtual void OnBufferGiven(DispatchedCall& /*call*/, const Result<int>& /*fd*/) {}
 };

@@ -174,7 +174,7 @@ constexpr Ioctl FindIoctl(uint32_t command) {
   return found != ioctls::kAll.end() ? *found : Ioctl{command, "unknown ioctl"};
 }
 
-// Those that the driver has too.
+// The commands that the real driver has, as opposed to the emulator's own.
 constexpr std::span<const Ioctl> DriverIoctls() {
   return {ioctls::kAll.begin(),
           std::ranges::find(ioctls::kAll, TRINITY_IOCTL_EMUL_IDENTITY, &Ioctl::command)};

@@ -41,7 +41,7 @@ inline constexpr std::array kNarrowIoctls{
     detail::kNarrow<ioctls::kFpgaMemcpy, offsetof(trinity_ioctl_fpga_memcpy, user_addr)>,
 };
 
-// So the narrow form of an output is the start of the wide one.
+// This makes the 32-bit form of an output a prefix of the 64-bit one.
 static_assert(std::ranges::all_of(kNarrowIoctls, [](const NarrowIoctl& row) {
   return !row.wide.Has(Ioctl::kOut) ||
          row.pointer_offset + sizeof(void*) == _IOC_SIZE(row.wide.command);
