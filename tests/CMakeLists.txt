@@ -5,6 +5,10 @@ endif()
 
 # Tests spend their time in the product; optimising their own code only slows the build.
 add_compile_options(-O0)
+# Catch2 binds references to the members of the driver's packed structs, to which clang objects.
+if(TRINITY_SANITIZE MATCHES undefined)
+  add_compile_options(-fno-sanitize=alignment)
+endif()
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 trinity_library(test_support
@@ -44,6 +48,8 @@ endfunction()
 # trinity_device_test(NAME SOURCES file... [USES target...] [TRANSPORTS transport...]) is for tests
 # that use support/transports.h. By default CTest runs it as NAME.launcher and, in a guest, as
 # NAME.cuse. support/on-transport lists the transports; each "+HOST" after one imitates that host.
+# A case tagged [policy] tests a rule of the device that no transport can affect, so it runs only
+# under the plain launcher and in-process.
 function(trinity_device_test name)
   cmake_parse_arguments(arg "" "" "SOURCES;USES;TRANSPORTS" ${ARGN})
   trinity_test(${name} MANUAL SOURCES ${arg_SOURCES} USES ${arg_USES})
@@ -52,9 +58,13 @@ function(trinity_device_test name)
     set(arg_TRANSPORTS launcher cuse)
   endif()
   foreach(transport IN LISTS arg_TRANSPORTS)
+    set(cases "~[policy]~[.]")
+    if(transport MATCHES "^(launcher|in-process)$")
+      set(cases)
+    endif()
     string(REPLACE "+" ";$<TARGET_FILE:imitate>;" words ${transport})
     add_test(NAME ${name}.${transport} COMMAND ${PROJECT_SOURCE_DIR}/tests/support/on-transport
-             ${words} $<TARGET_FILE:${name}_test>)
+             ${words} $<TARGET_FILE:${name}_test> ${cases})
     set_tests_properties(${name}.${transport} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 1200)
     if(transport STREQUAL cuse)
       # Where the guest is the host itself, there is only one /dev/triv2-0.

@@ -68,17 +68,20 @@ void CheckTimeoutsAroundEstimate(const EmulatorUnderTest& emulator) {
   CHECK(list.stat[2].sched_time == 0);
 }
 
-TEST_CASE("on one thread, the device's clock times a request out just below its estimate") {
+TEST_CASE("on one thread, the device's clock times a request out just below its estimate",
+          "[policy]") {
   ON_EMULATOR("device.clock=device", SlowChip(), "main.num_threads=1");
   CheckTimeoutsAroundEstimate(emulator);
 }
 
-TEST_CASE("on two threads, the device's clock times a request out just below its estimate") {
+TEST_CASE("on two threads, the device's clock times a request out just below its estimate",
+          "[policy]") {
   ON_EMULATOR("device.clock=device", SlowChip(), "main.num_threads=2");
   CheckTimeoutsAroundEstimate(emulator);
 }
 
-TEST_CASE("on the device's clock an application waits for the chip, which alone counts as busy") {
+TEST_CASE("on the device's clock an application waits for the chip, which alone counts as busy",
+          "[policy]") {
   ON_EMULATOR("device.clock=device", SluggishChip());
   const RawDevice device;
   const SampleJob job(device, CountingModel(3));
@@ -91,7 +94,8 @@ TEST_CASE("on the device's clock an application waits for the chip, which alone 
   CHECK(std::cmp_equal(+usage.busy_ns, 4 * std::llround(estimate * 1e6)));
 }
 
-TEST_CASE("on the device's clock a request that comes during a long run times out behind it") {
+TEST_CASE("on the device's clock a request that comes during a long run times out behind it",
+          "[policy]") {
   ON_EMULATOR("device.clock=device", SluggishChip());
   const RawDevice device;
   const SampleJob first(device, EndlessModel());
@@ -107,7 +111,8 @@ TEST_CASE("on the device's clock a request that comes during a long run times ou
   CHECK(running.get() == 0);
 }
 
-TEST_CASE("on the device's clock HIGH waits only for the end of an instruction", "[lenient]") {
+TEST_CASE("on the device's clock HIGH waits only for the end of an instruction",
+          "[lenient][policy]") {
   ON_EMULATOR("device.clock=device", SluggishChip());
   const RawDevice device;
   const SampleJob low(device, EndlessModel());
@@ -121,7 +126,8 @@ TEST_CASE("on the device's clock HIGH waits only for the end of an instruction",
   CHECK(running.get() == 0);
 }
 
-TEST_CASE("on the device's clock a request finds the chip idle although the host is behind") {
+TEST_CASE("on the device's clock a request finds the chip idle although the host is behind",
+          "[policy]") {
   ON_EMULATOR("device.clock=device", SluggishChip());
   const RawDevice device;
   const SampleJob first(device, CountingModel(1));
@@ -140,7 +146,8 @@ TEST_CASE("on the device's clock a request finds the chip idle although the host
   CHECK(second.FirstByteOf(kSampleOutput) == 11);
 }
 
-TEST_CASE("on the device's clock a posted driver's slots stay taken until the chip is done") {
+TEST_CASE("on the device's clock a posted driver's slots stay taken until the chip is done",
+          "[policy]") {
   ON_EMULATOR("device.clock=device", "device.driver=v1", SluggishChip());
   const RawDevice device;
   const Bytes model = EndlessModel();
@@ -154,7 +161,7 @@ TEST_CASE("on the device's clock a posted driver's slots stay taken until the ch
 }
 
 TEST_CASE("on the device's clock a repeating request is computed, and shares the chip",
-          "[lenient]") {
+          "[lenient][policy]") {
   ON_EMULATOR("device.clock=device");
   const RawDevice device;
   SampleJob repeating(device, CountingModel(2));
@@ -169,7 +176,7 @@ TEST_CASE("on the device's clock a repeating request is computed, and shares the
   CHECK(other.FirstByteOf(kSampleOutput) == 11);
 }
 
-TEST_CASE("on the device's clock each run of a model with state is computed once") {
+TEST_CASE("on the device's clock each run of a model with state is computed once", "[policy]") {
   ON_EMULATOR("device.clock=device");
   const RawDevice device;
   const SampleJob job(device, EchoModel());
@@ -179,7 +186,8 @@ TEST_CASE("on the device's clock each run of a model with state is computed once
   CHECK(job.FirstByteOf(kSampleOutput) == 12);
 }
 
-TEST_CASE("without computing, a run has its time and its profile, and changes no buffer") {
+TEST_CASE("without computing, a run has its time and its profile, and changes no buffer",
+          "[policy]") {
   ON_EMULATOR("device.clock=device", "device.compute=false", SluggishChip());
   const RawDevice device;
   SampleJob job(device, CountingModel(2));
@@ -191,7 +199,7 @@ TEST_CASE("without computing, a run has its time and its profile, and changes no
   CHECK(job.Run() == ECANCELED);
 }
 
-TEST_CASE("on the device's clock a slow back end meets its timeout") {
+TEST_CASE("on the device's clock a slow back end meets its timeout", "[policy]") {
   ON_SCRIPTED_EMULATOR("device.clock=device");
   const RawDevice device;
   ScriptedJob job(device, kWaits);
@@ -202,7 +210,8 @@ TEST_CASE("on the device's clock a slow back end meets its timeout") {
   CHECK(OwnRequests(device).stat[0].infer_time == 0);
 }
 
-TEST_CASE("on the device's clock a back end that hangs is ended, as is a request that never runs") {
+TEST_CASE("on the device's clock a back end that hangs is ended, as is a request that never runs",
+          "[policy]") {
   ON_SCRIPTED_EMULATOR("device.clock=device", "device.hang_limit_ms=100",
                        "fault.rules=RUN_INPUT:hang,nth=2");
   const RawDevice device;
@@ -214,7 +223,8 @@ TEST_CASE("on the device's clock a back end that hangs is ended, as is a request
   CHECK(OwnRequests(device).stat[1].infer_time >= 20);
 }
 
-TEST_CASE("on the host's clock a timeout gives the estimate, and names the other clock") {
+TEST_CASE("on the host's clock a timeout gives the estimate, and names the other clock",
+          "[policy]") {
   ON_EMULATOR("main.num_threads=1");
   const RawDevice device;
   const Bytes file = SlowModel(100, kMostMegaMacs);

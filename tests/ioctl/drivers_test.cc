@@ -25,14 +25,14 @@ void CheckBlamed(const EmulatorUnderTest& emulator, bool expected, const std::st
   }
 }
 
-TEST_CASE("v1 has at most two devices", "[drivers]") {
+TEST_CASE("v1 has at most two devices", "[drivers][policy]") {
   const Outcome outcome = Triv2(
       {"run", "--set", "device.driver=" + DriverUnderTest(), "--set", "device.count=3", "true"});
   CHECK((outcome.err.find("at most 2 devices") != std::string::npos) ==
         ByDriver(false, true, false));
 }
 
-TEST_CASE("v2 boots without firmware, and only v1 has it after a reset", "[drivers]") {
+TEST_CASE("v2 boots without firmware, and only v1 has it after a reset", "[drivers][policy]") {
   ON_EMULATOR("device.backend=null", "device.driver=" + DriverUnderTest());
   const RawDevice device;
   const RawJob job(device, TextBytes("any"), {4096});
@@ -54,7 +54,7 @@ TEST_CASE("a command without a handler gives ENOTTY, whatever its argument", "[d
   CHECK(device.Call(TRINITY_IOCTL_FPGA_MEMCPY, BadPointer()) == ByDriver(EFAULT, EFAULT, ENOTTY));
 }
 
-TEST_CASE("v1 takes contiguous memory from a small pool", "[drivers]") {
+TEST_CASE("v1 takes contiguous memory from a small pool", "[drivers][policy]") {
   ON_EMULATOR();
   const RawDevice device;
   const auto allocate = [&](uint64_t size) {
@@ -84,7 +84,7 @@ TEST_CASE("on v2 any close drops the process's models, and on v1 only the last",
   CHECK(RawDevice().Status().num_models == 0);
 }
 
-TEST_CASE("v1 counts serials from 1, in one table for its devices", "[drivers]") {
+TEST_CASE("v1 counts serials from 1, in one table for its devices", "[drivers][policy]") {
   ON_EMULATOR("device.count=2");
   const RawDevice device;
   const RawDevice other(1);
@@ -101,7 +101,7 @@ TEST_CASE("v1 counts serials from 1, in one table for its devices", "[drivers]")
   CHECK(add() % 65536 == ByDriver(0U, 2U, 0U));
 }
 
-TEST_CASE("on a posted driver a ninth request fails at once", "[drivers]") {
+TEST_CASE("on a posted driver a ninth request fails at once", "[drivers][policy]") {
   ON_SCRIPTED_EMULATOR();
   const RawDevice device;
   std::deque<ScriptedJob> jobs;
@@ -114,7 +114,8 @@ TEST_CASE("on a posted driver a ninth request fails at once", "[drivers]") {
   CheckBlamed(emulator, IsPosted(), "at most eight requests");
 }
 
-TEST_CASE("a posted driver orders by deadline alone, and on a tie takes the newest", "[drivers]") {
+TEST_CASE("a posted driver orders by deadline alone, and on a tie takes the newest",
+          "[drivers][policy]") {
   ON_SCRIPTED_EMULATOR("device.timeout_scale=100");
   const RawDevice device;
   std::deque<ScriptedJob> jobs;
@@ -146,7 +147,7 @@ TEST_CASE("on a posted driver output mode HW runs once, and outlasts its file", 
   CHECK(device.Status().num_active_reqs == 0);
 }
 
-TEST_CASE("on a posted driver a faulty program shows as a timeout", "[drivers]") {
+TEST_CASE("on a posted driver a faulty program shows as a timeout", "[drivers][policy]") {
   ON_EMULATOR("device.clock=device");
   const RawDevice device;
   RawJob job(device, TextBytes("foreign"), {4096});
@@ -194,7 +195,8 @@ TEST_CASE("on a posted driver a full table of records fails a run", "[drivers][n
   CHECK(run_as_new_app() == 0);
 }
 
-TEST_CASE("on a posted driver each device has its own request ids and profiles", "[drivers]") {
+TEST_CASE("on a posted driver each device has its own request ids and profiles",
+          "[drivers][policy]") {
   ON_EMULATOR("device.backend=null", "device.count=2");
   const RawDevice device;
   const RawDevice other(1);
@@ -206,7 +208,7 @@ TEST_CASE("on a posted driver each device has its own request ids and profiles",
 }
 
 TEST_CASE("a posted driver has no profiles until they are turned on, and no footprints",
-          "[drivers]") {
+          "[drivers][policy]") {
   ON_EMULATOR("device.driver=" + DriverUnderTest());
   const RawDevice device;
   REQUIRE(device.Control(TRINITY_EMUL_LOAD) == 0);

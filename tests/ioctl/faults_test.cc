@@ -24,7 +24,7 @@ std::string Failures(const RawDevice& device, int count) {
   return marks;
 }
 
-TEST_CASE("a rule is read in any letter case and spacing, and printed in one") {
+TEST_CASE("a rule is read in any letter case and spacing, and printed in one", "[policy]") {
   const auto [written, printed] = GENERATE(table<std::string, std::string>({
       {"run_input : ecanceled , NTH = 3", "RUN_INPUT:ECANCELED,nth=3"},
       {"GET_TOPS:delay=20,device=1,after=0", "GET_TOPS:delay=20,after=0,device=1"},
@@ -33,7 +33,7 @@ TEST_CASE("a rule is read in any letter case and spacing, and printed in one") {
   CHECK(emul::FormatRule(Must(emul::ParseRule(written))) == printed);
 }
 
-TEST_CASE("a bad rule is refused with its text and the cause") {
+TEST_CASE("a bad rule is refused with its text and the cause", "[policy]") {
   const auto [text, cause] = GENERATE(table<std::string, std::string>({
       {"RUN:EIO", "the ioctls are GET_VERSION"},
       {"EMUL_FAULT_CLEAR:EIO", "the ioctls are"},
@@ -50,7 +50,7 @@ TEST_CASE("a bad rule is refused with its text and the cause") {
   CHECK_THAT(MustFail(emul::ParseRule(text)).reason, Mentions(text) && Mentions(cause));
 }
 
-TEST_CASE("a rule fires always, on the Nth call, after N calls, or on one device") {
+TEST_CASE("a rule fires always, on the Nth call, after N calls, or on one device", "[policy]") {
   ON_EMULATOR("device.count=2");
   const RawDevice device;
   for (const auto& [options, expected] : {std::pair{"", "xxxxx"},
@@ -64,7 +64,7 @@ TEST_CASE("a rule fires always, on the Nth call, after N calls, or on one device
   CHECK(Failures(RawDevice(1), 2) == "xx");
 }
 
-TEST_CASE("a seed decides which calls fail") {
+TEST_CASE("a seed decides which calls fail", "[policy]") {
   ON_EMULATOR();
   const RawDevice device;
   const auto with_seed = [&](int seed) {
@@ -135,7 +135,7 @@ TEST_CASE("a delayed call finds the device as it is after the delay", "[not-v1]"
   CHECK(result.get() == EFAULT);
 }
 
-TEST_CASE("a hung run fails at its timeout") {
+TEST_CASE("a hung run fails at its timeout", "[policy]") {
   ON_SCRIPTED_EMULATOR("fault.rules=RUN_INPUT:hang,nth=1");
   const RawDevice device;
   ScriptedJob job(device);
@@ -146,7 +146,7 @@ TEST_CASE("a hung run fails at its timeout") {
   CHECK(ScriptedJob(device).Run() == 0);
 }
 
-TEST_CASE("a corrupted run succeeds with its output inverted, and nothing else") {
+TEST_CASE("a corrupted run succeeds with its output inverted, and nothing else", "[policy]") {
   ON_EMULATOR("fault.rules=RUN_INPUT:corrupt,nth=1");
   const RawDevice device;
   const SampleJob job(device, CountingModel(5));
@@ -157,7 +157,7 @@ TEST_CASE("a corrupted run succeeds with its output inverted, and nothing else")
   CHECK(job.FirstByteOf(kSampleOutput) == 15);
 }
 
-TEST_CASE("a reset fails the requests in progress, and the device carries on") {
+TEST_CASE("a reset fails the requests in progress, and the device carries on", "[policy]") {
   ON_SCRIPTED_EMULATOR("fault.rules=RUN_INPUT:reset,nth=2");
   const RawDevice device;
   ScriptedJob running(device, kWaits);

@@ -15,7 +15,7 @@ using Numbers = std::vector<size_t>;
 
 constexpr bool kWide = sizeof(void*) == 8;
 
-TEST_CASE("commands have the driver's values", "[abi]") {
+TEST_CASE("commands have the driver's values", "[abi][policy]") {
   CHECK(Numbers{TRINITY_IOCTL_GET_VERSION, TRINITY_IOCTL_GET_API_LEVEL, TRINITY_IOCTL_GET_STATE,
                 TRINITY_IOCTL_GET_TOPS, TRINITY_IOCTL_GET_DSPM, TRINITY_IOCTL_GET_NEXT_REQUEST} ==
         Numbers{0x80048801, 0x80048802, 0x80048803, 0x80048804, 0x80048805, 0x80048806});
@@ -30,7 +30,7 @@ TEST_CASE("commands have the driver's values", "[abi]") {
                 0x40108838, kWide ? 0xC018885B : 0xC014885B, 0x4008885C});
 }
 
-TEST_CASE("the emulator's own commands keep their values", "[abi]") {
+TEST_CASE("the emulator's own commands keep their values", "[abi][policy]") {
   CHECK(
       Numbers{TRINITY_IOCTL_EMUL_IDENTITY, TRINITY_IOCTL_EMUL_IMPORT,
               TRINITY_IOCTL_EMUL_PROFILE_PATH, TRINITY_IOCTL_EMUL_CONTROL,
@@ -52,7 +52,7 @@ TEST_CASE("the emulator's own commands keep their values", "[abi]") {
 
 #define AT(field) offsetof(T, field)
 
-TEST_CASE("fields are at the driver's offsets", "[abi]") {
+TEST_CASE("fields are at the driver's offsets", "[abi][policy]") {
   SECTION("hwmem") {
     using T = trinity_ioctl_hwmem;
     CHECK(Numbers{AT(type), AT(size), AT(dbuf_fd)} == Numbers{0, 4, 12});

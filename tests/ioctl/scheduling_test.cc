@@ -19,7 +19,7 @@ std::deque<ScriptedJob> FillQueue(const RawDevice& device, size_t count) {
   return jobs;
 }
 
-TEST_CASE("higher priority goes first, then the nearest deadline", "[lenient]") {
+TEST_CASE("higher priority goes first, then the nearest deadline", "[lenient][policy]") {
   ON_SCRIPTED_EMULATOR("device.timeout_scale=100");
   const RawDevice device;
   std::deque<ScriptedJob> jobs = FillQueue(device, 1);
@@ -66,7 +66,7 @@ TEST_CASE("a run that hangs fails at its timeout, and so does one that waits beh
   CHECK(ScriptedJob(device).Run() == 0);
 }
 
-TEST_CASE("device.timeout_scale stretches timeouts") {
+TEST_CASE("device.timeout_scale stretches timeouts", "[policy]") {
   ON_SCRIPTED_EMULATOR("device.timeout_scale=100000");
   const RawDevice device;
   ScriptedJob job(device, kWaits);
@@ -103,7 +103,7 @@ TEST_CASE("STOP_REQUEST ends one request", "[lenient]") {
 }
 
 TEST_CASE("in output mode HW a request repeats until stopped, taking turns with the others",
-          "[lenient]") {
+          "[lenient][policy]") {
   ON_SCRIPTED_EMULATOR();
   const RawDevice device;
   std::deque<ScriptedJob> repeating;

@@ -36,7 +36,7 @@ TEST_CASE("the simulator gives results, and a profile that agrees with its file"
 
 // A worker watches for the next run for a moment, and then sleeps. The model gives the previous
 // run's input plus 2, so a run that was computed twice would give its own input plus 2.
-TEST_CASE("each run is computed once, whatever the gap since the last") {
+TEST_CASE("each run is computed once, whatever the gap since the last", "[policy]") {
   ON_EMULATOR("profile.write_files=false");
   const RawDevice device;
   const SampleJob job(device, EchoModel());
@@ -98,7 +98,7 @@ TEST_CASE("rewriting the program and the table in mid-run, or truncating a buffe
   CheckRunAndProfile(device);
 }
 
-TEST_CASE("a segment that is too small for the program fails the run", "[lenient]") {
+TEST_CASE("a segment that is too small for the program fails the run", "[lenient][policy]") {
   ON_EMULATOR();
   const RawDevice device;
   SampleJob job(device, CountingModel(1, 8192));
@@ -107,7 +107,8 @@ TEST_CASE("a segment that is too small for the program fails the run", "[lenient
   CHECK_THAT(emulator.Log(), Mentions("segment"));
 }
 
-TEST_CASE("a HIGH request that preempts a full queue takes one of its eight slots", "[lenient]") {
+TEST_CASE("a HIGH request that preempts a full queue takes one of its eight slots",
+          "[lenient][policy]") {
   ON_EMULATOR("main.num_threads=1");
   const RawDevice device;
   std::deque<SampleJob> jobs;
@@ -127,7 +128,7 @@ TEST_CASE("a HIGH request that preempts a full queue takes one of its eight slot
   CHECK(result.get() == 0);
 }
 
-TEST_CASE("HIGH preempts a run between instructions", "[lenient]") {
+TEST_CASE("HIGH preempts a run between instructions", "[lenient][policy]") {
   ON_EMULATOR("main.num_threads=1");
   const RawDevice device;
   SampleJob endless(device, SlowModel(8000, 4 * kMegaMacsPerMs));
@@ -141,7 +142,8 @@ TEST_CASE("HIGH preempts a run between instructions", "[lenient]") {
   CHECK(endless.FirstByteOf(kSampleOutput) == 0);
 }
 
-TEST_CASE("a run that is preempted again and again carries on to the right result", "[lenient]") {
+TEST_CASE("a run that is preempted again and again carries on to the right result",
+          "[lenient][policy]") {
   ON_EMULATOR("main.num_threads=1");
   const RawDevice device;
   // About 0.3 s of work.
