@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(trinity-cuse VERSION 0.2.0 LANGUAGES C CXX
+project(trinity-cuse VERSION 0.3.0 LANGUAGES C CXX
         DESCRIPTION "Emulator of Samsung's TRIV2 neural processor")
 
 option(TRINITY_TESTS "Build the tests" OFF)

@@ -94,8 +94,9 @@ class SarifWriter {
 
   // A CI service matches paths that count from the checkout, which is where it runs us.
   Json Artifact(const std::string& path) const {
-    if (path.starts_with('/') && !path.starts_with(root_))
+    if (path.starts_with('/') && !path.starts_with(root_)) {
       return {{"uri", "file://" + UriPath(path)}};
+    }
     return {{"uri", UriPath(path.substr(path.starts_with('/') ? root_.size() : 0))},
             {"uriBaseId", kRoot}};
   }

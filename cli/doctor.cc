@@ -17,16 +17,16 @@
 namespace trinity::cli {
 namespace {
 
-struct Finding {
+struct Diagnosis {
   bool works = false;
   std::string detail;
   std::string remedy;
   std::string nodes;  // the launcher's kind, if a trial has shown it
 };
 
-Finding Works(std::string detail) { return {.works = true, .detail = std::move(detail)}; }
+Diagnosis Works(std::string detail) { return {.works = true, .detail = std::move(detail)}; }
 
-Finding Broken(std::string detail, std::string remedy) {
+Diagnosis Broken(std::string detail, std::string remedy) {
   return {.detail = std::move(detail), .remedy = std::move(remedy)};
 }
 
@@ -48,7 +48,7 @@ bool UnitIsInstalled() {
   });
 }
 
-Finding ExplainMissingNode() {
+Diagnosis ExplainMissingNode() {
   if (!KernelOffersCuse()) {
     return Broken("this kernel has no CUSE, or its modules are not installed",
                   "boot a kernel built with CONFIG_CUSE, or do without the service");
@@ -77,7 +77,7 @@ bool ListsMember(const group& owners, std::string_view name) {
   return false;
 }
 
-Finding ExplainRefusal(const struct stat& node) {
+Diagnosis ExplainRefusal(const struct stat& node) {
   const group* owners = getgrgid(node.st_gid);
   if (owners == nullptr || node.st_gid == 0 || (node.st_mode & S_IWGRP) == 0) {
     return Broken("/dev/triv2-0 has not been given to a group",
@@ -100,7 +100,7 @@ Status AllocateBuffer(const DeviceNode& node) {
   return {};
 }
 
-Finding TryDevice(const DeviceNode& node) {
+Diagnosis TryDevice(const DeviceNode& node) {
   const auto identity = node.Identify();
   if (!identity) {
     return Broken(identity.error().reason, "unload the driver or stop the program that serves it");
@@ -126,7 +126,7 @@ Finding TryDevice(const DeviceNode& node) {
                            FieldText(identity->release), FieldText(identity->backend)));
 }
 
-Finding ExamineService(const Result<DeviceNode>& node) {
+Diagnosis ExamineService(const Result<DeviceNode>& node) {
   if (node) return TryDevice(*node);
   struct stat info{};
   if (node.error().code == EACCES && stat(NodePath(0).c_str(), &info) == 0) {
@@ -137,7 +137,7 @@ Finding ExamineService(const Result<DeviceNode>& node) {
   return Broken(node.error().reason, "remove that cause");
 }
 
-Finding ExamineLauncher() {
+Diagnosis ExamineLauncher() {
   using enum launcher::NodeKind;
   if (IsUnderLauncher()) return Works("this command is running under it");
   const Result<launcher::NodeKind> nodes = launcher::TryLauncher();
@@ -154,22 +154,24 @@ Finding ExamineLauncher() {
           .nodes = std::string(NameOf(*nodes))};
 }
 
-Finding ExamineArm(const launcher::ArmAbi& abi, const Finding& launched) {
+Diagnosis ExamineArm(const launcher::ArmAbi& abi, const Diagnosis& launched) {
   const Result<std::string> way = launcher::DescribeWayToRun(abi);
   if (!way) return Broken(way.error().reason, "");
   if (!launched.works) return Broken("it needs the launcher", "");
   return Works(fmt::format("`triv2 run` runs {} programs {}", abi.name, *way));
 }
 
-void Print(std::string_view way, const Finding& finding) {
-  fmt::print("{:<9} {}: {}\n", way, finding.works ? "works" : "does not work",
-             Printable(finding.detail));
-  if (!finding.remedy.empty()) fmt::print("{:<9} to mend it: {}\n", "", Printable(finding.remedy));
+void Print(std::string_view way, const Diagnosis& diagnosis) {
+  fmt::print("{:<9} {}: {}\n", way, diagnosis.works ? "works" : "does not work",
+             Printable(diagnosis.detail));
+  if (!diagnosis.remedy.empty()) {
+    fmt::print("{:<9} to mend it: {}\n", "", Printable(diagnosis.remedy));
+  }
 }
 
-Json ToJson(const Finding& finding) {
-  Json json{{"works", finding.works}, {"detail", finding.detail}, {"remedy", finding.remedy}};
-  if (!finding.nodes.empty()) json["nodes"] = finding.nodes;
+Json ToJson(const Diagnosis& diagnosis) {
+  Json json{{"works", diagnosis.works}, {"detail", diagnosis.detail}, {"remedy", diagnosis.remedy}};
+  if (!diagnosis.nodes.empty()) json["nodes"] = diagnosis.nodes;
   return json;
 }
 
@@ -178,8 +180,8 @@ class Doctor : public Command {
   std::vector<Argument> Arguments() override { return {{"--json", &json_, "Print JSON"}}; }
 
   Result<int> Run() override {
-    const Finding service = ExamineService(DeviceNode::Open(0));
-    const Finding launched = ExamineLauncher();
+    const Diagnosis service = ExamineService(DeviceNode::Open(0));
+    const Diagnosis launched = ExamineLauncher();
     if (json_) {
       Json json{{"launcher", ToJson(launched)}, {"service", ToJson(service)}};
       for (const auto* abi : launcher::kArmAbis) {

@@ -91,7 +91,8 @@ class Fault : public Command {
     if (rules.empty()) return fmt::print("no fault rules\n");
     fmt::print(kRow, "ID", "CALLS", "INJECTED", "UID", "RULE");
     for (const trinity_emul_fault& rule : rules) {
-      fmt::print(kRow, rule.id, rule.calls, rule.injected,
+      // The struct is packed, and a plus makes a copy that a reference can be bound to.
+      fmt::print(kRow, +rule.id, +rule.calls, +rule.injected,
                  rule.uid == TRINITY_EMUL_ANY ? "all" : std::to_string(rule.uid),
                  emul::FormatRule(rule));
     }

@@ -86,7 +86,7 @@ std::string PlanText(const model::Package& package, const PartCycles& cycles) {
     npu_cycles += *its_cycles;
     npu_bytes += part.bytes_in + part.bytes_out;
   }
-  const std::string text = table.Text() + ReasonsText(package);
+  std::string text = table.Text() + ReasonsText(package);
   if (npu_bytes == 0) return text;
   const std::string share =
       all_macs == 0 ? "its work" : model::ShareText(npu_macs, all_macs) + " of the MACs";

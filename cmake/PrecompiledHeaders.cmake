@@ -26,7 +26,10 @@ foreach(target IN LISTS targets)
   get_target_property(options ${target} COMPILE_OPTIONS)
   get_target_property(definitions ${target} COMPILE_DEFINITIONS)
   get_target_property(folder ${target} SOURCE_DIR)
-  if(NOT sources MATCHES "\\.cc(;|$)" OR sources MATCHES "\\.c(;|$)")
+  get_target_property(libraries ${target} LINK_LIBRARIES)
+  # The examples, which use only the library's public headers, are left as users would build them.
+  if(NOT sources MATCHES "\\.cc(;|$)" OR sources MATCHES "\\.c(;|$)"
+     OR NOT libraries MATCHES "trinity_|fmt::")
     continue()
   endif()
   list(FILTER definitions INCLUDE REGEX "^FMT_")

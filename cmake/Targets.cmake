@@ -51,9 +51,10 @@ if(TRINITY_SANITIZE)
 endif()
 
 # Results may not depend on the host, and GCC fuses multiplications with additions where it can.
+add_compile_options(-ffp-contract=off)
 # Its notes on what GCC 7 and 10 changed in Arm's calling conventions concern no caller of ours.
 if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
-  add_compile_options(-ffp-contract=off -Wno-psabi)
+  add_compile_options(-Wno-psabi)
 endif()
 if(CMAKE_SIZEOF_VOID_P EQUAL 4)
   if(NOT TRINITY_LIBRARY_ONLY)

@@ -32,5 +32,3 @@ trinity_library(compiler
   USES trinity_model)
 # Constants are folded by the reference kernels.
 target_link_libraries(trinity_compiler PRIVATE trinity_sim trinity_tflite_schema PkgConfig::MINIZIP)
-# Tables may not depend on whether the host can fuse a multiplication with an addition.
-target_compile_options(trinity_compiler PRIVATE -ffp-contract=off)

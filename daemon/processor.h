@@ -60,8 +60,9 @@ struct Registers {
 
   uint64_t instruction() const { return raw.rip; }
   std::vector<uint64_t> InDwarfOrder() const {
-    if (is_32_bit())
+    if (is_32_bit()) {
       return {raw.rax, raw.rcx, raw.rdx, raw.rbx, raw.rsp, raw.rbp, raw.rsi, raw.rdi};
+    }
     return {raw.rax, raw.rdx, raw.rcx, raw.rbx, raw.rsi, raw.rdi, raw.rbp, raw.rsp,
             raw.r8,  raw.r9,  raw.r10, raw.r11, raw.r12, raw.r13, raw.r14, raw.r15};
   }

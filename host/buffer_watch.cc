@@ -74,7 +74,7 @@ Result<std::shared_ptr<BufferWatch>> BufferWatch::Create(const SharedNode& node,
   const size_t page = getpagesize();
   const size_t size = RoundUp(memory->bytes().size(), page);
   const int fd = memory->fd();
-  const auto watch = std::make_shared<BufferWatch>(node, std::move(memory), bytes_asked);
+  auto watch = std::make_shared<BufferWatch>(node, std::move(memory), bytes_asked);
   void* start = MapVacant(nullptr, size + page);
   if (start == MAP_FAILED) return FailErrno("cannot map {} bytes", size);
   watch->unmap_ = Cleanup([=] { munmap(start, size + page); });

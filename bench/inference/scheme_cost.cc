@@ -69,7 +69,7 @@ class MobileNet {
     std::vector<int64_t> zero_points(scales);
     for (int64_t i = 0; i < scales; ++i) {
       steps[i] = size * (6 + static_cast<float>(random_() % 100) / 100) /
-                 (scheme_ == kInt16 ? 32767 : 255);
+                 (scheme_ == kInt16 ? 32767.0F : 255.0F);
       if (scheme_ != kInt16) zero_points[i] = zero_point + i % 9;
     }
     return graph_.AddSourceTensor(

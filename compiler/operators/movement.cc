@@ -8,7 +8,7 @@ namespace {
 Result<Form> StoredInput(const Operator& op) {
   const Tensor& input = *TRY(op.Operand(0));
   if (input.scale_count() <= 1 || !input.is_constant()) return op.MovedInput();
-  const Form stored{input.shape, input.type};
+  Form stored{input.shape, input.type};
   if (SizeOf(stored.type) == 0) return LacksType(stored);
   TRY(RequireSameType(stored, {{}, TRY(op.OutputType())}));
   return stored;

@@ -62,8 +62,9 @@ Result<Plan> PlanInstanceNorm(const Operator& op) {
   constexpr auto kKind = Standardize::Kind::kInstance;
   const Form input = TRY(op.QuantizedInput(0));
   const Dims& shape = input.shape;
-  if (input.rank() == 3)
+  if (input.rank() == 3) {
     return Standardized(op, kKind, input, {shape[0], shape[2], shape[1]}, true);
+  }
   TRY(RequireRank(input, 4));
   return Standardized(op, kKind, input, {shape[0], shape[1] * shape[2], shape[3]}, false);
 }

@@ -51,6 +51,7 @@ Status WidenInt4(Graph& graph) {
     if (graph.tensors[output].type == ElementType::kInt4) return Unfit("a model output is int4");
   }
   std::vector<bool> widened;
+  widened.reserve(graph.tensors.size());
   for (const Tensor& tensor : graph.tensors) {
     widened.push_back(tensor.type == ElementType::kInt4 && tensor.is_constant());
   }

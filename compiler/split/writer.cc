@@ -177,6 +177,7 @@ class PartWriter {
 
   Result<Offset<schema::Subgraph>> CopySubgraph(const schema::Subgraph& source) {
     std::vector<Offset<schema::Tensor>> tensors;
+    tensors.reserve(Count(source.tensors()));
     for (size_t i = 0; i < Count(source.tensors()); ++i) {
       tensors.push_back(TRY(CopyTensor(*source.tensors()->Get(i), nullptr)));
     }

@@ -127,8 +127,9 @@ emul::Stack Unwinder::Unwind(pid_t pid, Thread thread) {
   dwfl_report_begin(session.get());
   dwfl_linux_proc_report(session.get(), thread.tid);
   dwfl_report_end(session.get(), nullptr, nullptr);
-  if (dwfl_pid(session.get()) < 0)
+  if (dwfl_pid(session.get()) < 0) {
     dwfl_attach_state(session.get(), nullptr, pid, &kCallbacks, this);
+  }
   emul::Stack stack;
   current_ = &thread;
   dwfl_getthread_frames(session.get(), thread.tid, AddFrame, &stack);

@@ -18,5 +18,3 @@ if(TRINITY_SANITIZE)
 endif()
 # scripts/test-arm --short optimises nothing else. Some errors in vector code show only with inlining.
 target_compile_options(trinity_sim PRIVATE $<$<CONFIG:Quick>:-O1>)
-# Results may not depend on whether the host can fuse a multiplication with an addition.
-target_compile_options(trinity_sim PRIVATE -ffp-contract=off)

@@ -64,10 +64,10 @@ inline Spans OperandSpans(const Int16Convolution& op) {
           elements[kOutput] * sizeof(int16_t)};
 }
 
-// Each byte of an input meets each byte of a weight.
+// Each of an input's two bytes meets each of a weight's two.
 inline Workload WorkOf(const Int16Convolution& op) {
   Workload work = WorkOf(op.geometry());
-  work.passes = sizeof(int16_t) * sizeof(int16_t);
+  work.passes = 2 * 2;
   return work;
 }
 

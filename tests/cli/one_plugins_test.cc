@@ -23,6 +23,10 @@ std::string BatchedRelu(const char* name = "RELU") {
   return std::string(AsText(built.Encode()));
 }
 
+// It calls C functions as onert does, by types that only have the same layout as theirs.
+#ifdef __clang__
+[[clang::no_sanitize("function")]]
+#endif
 int Generate(const std::string& input, const std::string& output) {
   // As much of a C++ object's table of virtual functions as onert uses.
   struct Functions {

@@ -59,8 +59,9 @@ void AddArithmetic(std::vector<CircleCase>& cases) {
     // Output steps so fine that the integer instructions would lose digits or overflow.
     cases.push_back({.name = name, .operands = {kPicture, kPicture}, .low = -1e-4F, .high = 2e-4F});
   }
-  for (const char* name : {"DIV", "FLOOR_DIV", "FLOOR_MOD"})
+  for (const char* name : {"DIV", "FLOOR_DIV", "FLOOR_MOD"}) {
     cases.push_back({name, {kPicture, kPositive}});
+  }
   for (const char* name :
        {"EQUAL", "NOT_EQUAL", "LESS", "LESS_EQUAL", "GREATER", "GREATER_EQUAL"}) {
     cases.push_back({.name = name,
@@ -185,8 +186,9 @@ Bytes Quantized(const FileTensor& tensor, const Reals& reals) {
 Bytes RandomContents(const FileTensor& tensor, float low, float high) {
   static std::mt19937 random(1);
   Reals reals(model::Elements(model::Dims(tensor.shape.begin(), tensor.shape.end())));
-  for (float& real : reals)
+  for (float& real : reals) {
     real = low + (high - low) * static_cast<float>(random() % 10007) / 10006;
+  }
   return Quantized(tensor, reals);
 }
 
@@ -241,8 +243,9 @@ TfliteBuilder CircleCase::File(TfliteBuilder::Type type) const {
     if (!operand.is_condition) continue;
     constant.type = TfliteBuilder::kBool;
     constant.data.clear();
-    for (const int32_t truth : operand.integers)
+    for (const int32_t truth : operand.integers) {
       constant.data.push_back(static_cast<std::byte>(truth));
+    }
   }
   for (size_t i = 1; i <= outputs; ++i) {
     const bool is_plain = i == outputs && plain_output != TfliteBuilder::kFloat32;

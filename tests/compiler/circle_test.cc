@@ -67,8 +67,9 @@ TEST_CASE("A slope whose values are in its scales may be 0 or negative") {
   const FileTensor output = Calibrated({}, type, -1, 2);
   const Bytes contents = RandomContents(input, -3, 2);
   Reals expected = Dequantized(input, contents);
-  for (size_t i = 0; i < expected.size(); ++i)
+  for (size_t i = 0; i < expected.size(); ++i) {
     expected[i] *= expected[i] < 0 ? slopes[i % slopes.size()] : 1;
+  }
   const TfliteBuilder file = OneOperator(input, {"PRELU"}, {InTheScales(type, slopes)}, output);
   CheckWithinAStep(output, ResultOf(file, contents), expected);
 }
@@ -108,8 +109,9 @@ TEST_CASE("A convolution by channel, or with weights of 16 bits, may have groups
   Reals expected(size_t{9} * 36);
   for (size_t i = 0; i < expected.size(); ++i) {
     const size_t first = i / 36 * 6 + i % 36 / (36 / groups) * depth;
-    for (size_t k = 0; k < depth; ++k)
+    for (size_t k = 0; k < depth; ++k) {
       expected[i] += inputs[first + k] * weights[i % 36 * depth + k];
+    }
   }
   CheckWithinAStep(file.tensors[2], ResultOf(file, contents), expected);
 }

@@ -30,13 +30,14 @@ endif()
 trinity_device_test(host_installed SOURCES installed_clients_test.cc)
 add_dependencies(host_installed_test host_test)
 
+list(JOIN TRINITY_SANITIZER_LINK_OPTIONS " " sanitizer_flags)
 set(clients_dir ${CMAKE_CURRENT_BINARY_DIR}/clients)
 file(MAKE_DIRECTORY ${clients_dir})
 target_compile_definitions(host_installed_test PRIVATE TRINITY_CLIENTS_DIR="${clients_dir}")
 target_compile_definitions(host_package_test PRIVATE TRINITY_CLIENTS_DIR="${clients_dir}"
   TRINITY_PREFIX="${CMAKE_INSTALL_PREFIX}" TRINITY_LIBDIR="${CMAKE_INSTALL_FULL_LIBDIR}"
   TRINITY_C_COMPILER="${CMAKE_C_COMPILER}" TRINITY_CXX_COMPILER="${CMAKE_CXX_COMPILER}"
-  TRINITY_SANITIZER_FLAGS="$<JOIN:${TRINITY_SANITIZER_LINK_OPTIONS}, >")
+  TRINITY_SANITIZER_FLAGS="${sanitizer_flags}")
 set_tests_properties(host_package PROPERTIES FIXTURES_SETUP installed_clients)
 set_tests_properties(host_installed.launcher host_installed.cuse PROPERTIES
   FIXTURES_REQUIRED installed_clients)

@@ -37,9 +37,9 @@ Bytes NnstreamerFrame(const Npu& npu, Bytes input, output_buffers& outputs) {
 }
 
 // Memory that ONE's pipeline gets from the driver, behind the library's back.
-class RawBuffer {
+class OnertBuffer {
  public:
-  explicit RawBuffer(ByteView contents) : size_(contents.size()) {
+  explicit OnertBuffer(ByteView contents) : size_(contents.size()) {
     trinity_ioctl_hwmem request{.size = RoundUp(size_, 4096)};
     fd_ = UniqueFd(ioctl(node_.get(), TRINITY_IOCTL_HWMEM_ALLOC, &request));
     REQUIRE(fd_);
@@ -245,8 +245,8 @@ TEST_CASE("ONE's pipeline rewrites the program and weights in buffers of its own
   const Bytes file = CountingModel(3, 64);
   const model::Tvn tvn = Must(model::ParseTvn(file));
   const std::string path = dir.Write("first.tvn", AsText(file));
-  const RawBuffer program(tvn.program);
-  const RawBuffer weights(tvn.weights);
+  const OnertBuffer program(tvn.program);
+  const OnertBuffer weights(tvn.weights);
 
   Npu npu;
   putNPUdevice(npu.dev);

@@ -104,8 +104,9 @@ void QuantizeWeights(Graph& graph, model::Tensor& tensor) {
         Load<std::array<float, kWidth>>(tensor.data.subspan(row * kWidth * sizeof(float)));
     const auto [least, most] = std::ranges::minmax(weights);
     const float scale = scales.emplace_back(std::max(-least, most) / 127);
-    for (const float weight : weights)
+    for (const float weight : weights) {
       stored.push_back(static_cast<int8_t>(std::round(weight / scale)));
+    }
   }
   tensor.data = KeepList(graph, stored);
   tensor.scales = KeepList(graph, scales);

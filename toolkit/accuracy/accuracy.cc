@@ -38,8 +38,9 @@ Result<Statistics> CompareAll(Study& study, AccuracyReport& report) {
     for (size_t i = 0; i < study.layers.size(); ++i) {
       const int32_t tensor = study.layers[i].tensor;
       const TensorValues values = study.exact->ValuesOf(tensor);
-      if (auto& each = statistics[i])
+      if (auto& each = statistics[i]) {
         each->Add(values.bytes, study.own->ValuesOf(tensor).Reals(ours));
+      }
       const auto twin = study.twins.of_tensor.find(tensor);
       if (twin == study.twins.of_tensor.end() || !IsReal(values.form)) continue;
       noise[i].Add(study.baseline->ValuesOf(twin->second).Reals(theirs), values.Reals(ours));

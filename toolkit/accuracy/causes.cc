@@ -74,8 +74,9 @@ std::optional<Cause> TooNarrow(const RangeStatistics& statistics, const RangeUse
 
 std::optional<Cause> TooWide(const RangeStatistics& statistics, const RangeUse& use) {
   const double levels = ShareOfRange(use, statistics.form()) * use.levels;
-  if (statistics.count() < kFewestValues || levels > (statistics.form().has_8_bits() ? 64 : 256))
+  if (statistics.count() < kFewestValues || levels > (statistics.form().has_8_bits() ? 64 : 256)) {
     return std::nullopt;
+  }
   return Cause{Cause::Kind::kTooWide,
                fmt::format("The calibration was too wide, so few levels are used: {} of {}. {}. "
                            "Leave outliers out of the calibration data.",

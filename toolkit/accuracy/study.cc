@@ -125,6 +125,7 @@ model::CompileResult<void> Study::Open(const model::Graph& source, const model::
   TRY(OpenData(*this, has_own_inputs ? source.inputs.size() : compile.inputs.size(), report));
   if (has_own_inputs && compile.input_shapes.empty()) {
     std::vector<InputFile> files;
+    files.reserve(data.size());
     for (const DataSet& set : data) files.push_back(TRY(set.Read(0)));
     compile.input_shapes = TRY(ShapesFromFiles(source, files));
   }

@@ -188,8 +188,9 @@ void Ledger::ReportLeaks(const Process& process) {
   }
   Event exit{process.who, "exit", {}, history.front().stack};
   exit.who.tid = exit.who.pid;
-  if (count > history.size())
+  if (count > history.size()) {
     history.push_back({fmt::format("and {} more", count - history.size())});
+  }
   findings_.Add(exit,
                 {.kind = TRINITY_EMUL_LEAK,
                  .message = fmt::format("The process ended with {}.", fmt::join(left, ", and ")),

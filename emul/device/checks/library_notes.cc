@@ -121,7 +121,7 @@ Status LibraryNotes::TakeRun(const Note& note) {
     flight.uses.push_back({fmt::format("{} {}", is_output ? "output" : "input", +operand.index),
                            std::move(region), is_output, !is_output});
   }
-  runs[raw.req_id] = flights_.Begin(std::move(flight));
+  runs[int32_t{raw.req_id}] = flights_.Begin(std::move(flight));
   return {};
 }
 

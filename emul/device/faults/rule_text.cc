@@ -113,7 +113,7 @@ Result<trinity_emul_fault> ParseRule(std::string_view text) {
 Status CheckRule(const trinity_emul_fault& rule) {
   const uint32_t action = rule.action;
   const auto rows = DriverIoctls();
-  if (std::ranges::find(rows, rule.command, &Ioctl::command) == rows.end()) {
+  if (std::ranges::find(rows, +rule.command, &Ioctl::command) == rows.end()) {
     return Fail(EINVAL, "only the driver's own commands can be given faults");
   }
   if (action < TRINITY_EMUL_FAULT_ERRNO || action > TRINITY_EMUL_FAULT_RESET ||
@@ -135,21 +135,22 @@ Status CheckRule(const trinity_emul_fault& rule) {
   return {};
 }
 
+// The struct is packed, and a plus makes a copy that a reference can be bound to.
 std::string FormatRule(const trinity_emul_fault& rule) {
   std::string text = fmt::format("{}:", FindIoctl(rule.command).name);
   if (rule.action == TRINITY_EMUL_FAULT_ERRNO) {
     text += ErrnoName(static_cast<int>(rule.amount));
   } else if (rule.action == TRINITY_EMUL_FAULT_DELAY) {
-    text += fmt::format("delay={}", rule.amount);
+    text += fmt::format("delay={}", +rule.amount);
   } else {
-    text += std::ranges::find(kPlainActions, rule.action, &PlainAction::action)->name;
+    text += std::ranges::find(kPlainActions, +rule.action, &PlainAction::action)->name;
   }
-  if (rule.trigger == TRINITY_EMUL_FAULT_NTH) text += fmt::format(",nth={}", rule.count);
-  if (rule.trigger == TRINITY_EMUL_FAULT_AFTER) text += fmt::format(",after={}", rule.count);
+  if (rule.trigger == TRINITY_EMUL_FAULT_NTH) text += fmt::format(",nth={}", +rule.count);
+  if (rule.trigger == TRINITY_EMUL_FAULT_AFTER) text += fmt::format(",after={}", +rule.count);
   if (rule.trigger == TRINITY_EMUL_FAULT_CHANCE) {
-    text += fmt::format(",p={},seed={}", rule.probability, rule.seed);
+    text += fmt::format(",p={},seed={}", +rule.probability, +rule.seed);
   }
-  if (rule.device != TRINITY_EMUL_ANY) text += fmt::format(",device={}", rule.device);
+  if (rule.device != TRINITY_EMUL_ANY) text += fmt::format(",device={}", +rule.device);
   return text;
 }
 

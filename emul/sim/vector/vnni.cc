@@ -133,7 +133,7 @@ TRINITY_VNNI_INLINE const int16_t* Accumulate(Words (&sums)[kPixels], const int1
     for (size_t pixel = 0; pixel < kPixels; ++pixel) {
       const auto& numbers = *reinterpret_cast<const Operand*>(pairs + pixel * pixel_step);
       // Given the intrinsic, GCC 12 copies every sum in every step.
-      if constexpr (kDepthwise) {
+      if constexpr (kDepthwise) {  // NOLINT(bugprone-branch-clone): it does not compare asm
         asm("vpdpwssd %2, %1, %0" : "+v"(sums[pixel]) : "v"(factors), "m"(numbers));
       } else {
         asm("vpdpwssd %2%{1to16%}, %1, %0" : "+v"(sums[pixel]) : "v"(factors), "m"(numbers));

@@ -124,7 +124,7 @@ static void show_signals(void) {
   sigaddset(&awaited, SIGRTMIN);
   sigaddset(&awaited, SIGRTMIN + 1);
   sigprocmask(SIG_BLOCK, &awaited, NULL);
-  setbuf(stdout, NULL);
+  setvbuf(stdout, NULL, _IONBF, 0);
   printf("up");
   while (sigwaitinfo(&awaited, NULL) != SIGRTMIN + 1) printf(".");
 }

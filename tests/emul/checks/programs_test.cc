@@ -16,7 +16,7 @@ namespace {
 using Words = std::vector<std::string>;
 
 // It ends a user of the library at an overrun, before the checks see that.
-#ifdef __SANITIZE_ADDRESS__
+#ifdef TRINITY_ADDRESS_SANITIZED
 constexpr bool kHasAddressSanitizer = true;
 #else
 constexpr bool kHasAddressSanitizer = false;
@@ -88,8 +88,9 @@ nlohmann::json OnlyFindingOf(const Words& command) {
 std::vector<int> LinesIn(const std::string& example, const nlohmann::json& stack) {
   std::vector<int> lines;
   for (const nlohmann::json& frame : stack) {
-    if (frame.at("file") == SourcePath("examples/mistakes/" + example))
+    if (frame.at("file") == SourcePath("examples/mistakes/" + example)) {
       lines.push_back(frame.at("line"));
+    }
   }
   return lines;
 }
@@ -219,7 +220,7 @@ TEST_CASE("--check-trap stops the thread where gdb shows the line") {
   CHECK_THAT(outcome.err, Mentions("check: 1 finding\n"));
 }
 
-#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+#ifndef TRINITY_SANITIZED
 TEST_CASE("AddressSanitizer and valgrind catch an overrun of a device buffer") {
   if (UsesCuse()) return;
   const std::string runtime(Trim(Run({"gcc", "-print-file-name=libasan.so"}).out));
