@@ -72,6 +72,8 @@ Result<std::unique_ptr<CuseNode>> CuseNode::Create(UniqueFd kernel, const std::s
 }
 
 CuseNode::~CuseNode() {
+  // An errand that has just answered its caller may still be inside libfuse.
+  relay_.AwaitErrands(std::chrono::years(1));
   if (session_ != nullptr) fuse_session_destroy(session_);
   free(buffer_.mem);
 }
