@@ -18,11 +18,14 @@ using Clock = std::chrono::steady_clock;
 // In microseconds, for every instruction of every run.
 std::vector<double> samples;
 
-Status RunTimed(const model::Operation& operation, const sim::Operands& at, sim::ThreadPool& pool) {
-  const Clock::time_point start = Clock::now();
-  TRY(sim::AvailableKernels().front().run(operation, at, pool));
-  samples.push_back(std::chrono::duration<double, std::micro>(Clock::now() - start).count());
-  return {};
+sim::Kernel PlanTimed(const model::Operation& operation, const sim::ThreadPool& pool) {
+  return [kernel = sim::AvailableKernels().front().Plan(operation, pool)](
+             const sim::Operands& at, sim::ThreadPool& threads) {
+    const Clock::time_point start = Clock::now();
+    Status status = kernel(at, threads);
+    samples.push_back(std::chrono::duration<double, std::micro>(Clock::now() - start).count());
+    return status;
+  };
 }
 
 double FirstDecileOf(size_t instruction, size_t instructions) {
@@ -52,10 +55,11 @@ Status Measure(const std::string& path, unsigned threads) {
   const Bytes file = TRY(model::Compile(TRY(ReadFile(path, model::kMaxTfliteBytes)), {})).tvn;
   const ModelInMemory loaded = TRY(LoadIntoMemory(file));
 
-  const sim::Kernels timed{"timed", RunTimed};
+  const sim::Kernels timed{"timed", {PlanTimed}};
   sim::Simulator simulator(threads, timed);
+  const sim::PlannedProgram planned = simulator.Plan(loaded.program);
   const Clock::time_point end = Clock::now() + std::chrono::milliseconds(500);
-  while (Clock::now() < end) TRY(simulator.Run(loaded.program, loaded.segments, 0, false));
+  while (Clock::now() < end) TRY(simulator.Run(planned, loaded.segments, 0, false));
   Report(loaded.program);
   return {};
 }

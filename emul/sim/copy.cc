@@ -15,15 +15,24 @@ template <class Move>
 void Walk(std::span<const Copy::Axis> axes, const uint8_t* source, uint8_t* target, Move move) {
   const Copy::Axis axis = axes.front();
   if (axis.source_stride < 0) source -= int64_t{axis.count - 1} * axis.source_stride;
-  for (int64_t i = 0; i < axis.count; ++i) {
-    const uint8_t* from = source + i * axis.source_stride;
-    uint8_t* to = target + i * axis.target_stride;
-    if (axes.size() == 1) {
-      move(to, from);
-    } else {
-      Walk(axes.subspan(1), from, to, move);
+  const auto for_each = [&](const auto& visit) {
+    for (int64_t i = 0; i < axis.count; ++i) {
+      visit(target + i * axis.target_stride, source + i * axis.source_stride);
     }
-  }
+  };
+  if (axes.size() == 1) return for_each(move);
+  for_each([&](uint8_t* to, const uint8_t* from) { Walk(axes.subspan(1), from, to, move); });
+}
+
+void CopyRuns(std::span<const Copy::Axis> axes, size_t run, const Operands& at) {
+  const auto copy = [&](auto count) {
+    Walk(axes, at.input, at.output,
+         [count](uint8_t* to, const uint8_t* from) { CopyBytes(to, from, count); });
+  };
+  // A pixel of a few channels is one move, if its size is a constant.
+  if (run == 2) return copy(std::integral_constant<size_t, 2>());
+  if (run == 4) return copy(std::integral_constant<size_t, 4>());
+  copy(run);
 }
 
 constexpr uint32_t kSide = 8;
@@ -85,8 +94,7 @@ void RunCopy(const Copy& op, const Operands& at) {
   const auto outer = std::span(op.axes).first(op.axes.size() - 1);
   const size_t run = last.count;
   if (last.target_stride == 1 && last.source_stride == 1) {
-    Walk(outer, at.input, at.output,
-         [run](uint8_t* to, const uint8_t* from) { CopyBytes(to, from, run); });
+    CopyRuns(outer, run, at);
   } else if (last.target_stride == 1 && last.source_stride == 0) {
     Walk(outer, at.input, at.output,
          [run](uint8_t* to, const uint8_t* from) { std::memset(to, *from, run); });

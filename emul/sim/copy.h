@@ -14,9 +14,10 @@ inline void CopyBytes(uint8_t* target, const uint8_t* source, size_t count) {
     std::memcpy(target + count - sizeof tail, &tail, sizeof tail);
   };
   using Sixteen = std::array<uint64_t, 2>;
+  using ThirtyTwo = std::array<uint64_t, 4>;
   if (count == 1) {
     *target = *source;
-  } else if (count == 0 || count > 32) {
+  } else if (count == 0 || count > 64) {
     std::memmove(target, source, count);
   } else if (count < 4) {
     both_ends(uint16_t{}, uint16_t{});
@@ -24,8 +25,10 @@ inline void CopyBytes(uint8_t* target, const uint8_t* source, size_t count) {
     both_ends(uint32_t{}, uint32_t{});
   } else if (count < 16) {
     both_ends(uint64_t{}, uint64_t{});
-  } else {
+  } else if (count <= 32) {
     both_ends(Sixteen{}, Sixteen{});
+  } else {
+    both_ends(ThirtyTwo{}, ThirtyTwo{});
   }
 }
 

@@ -1,85 +1,76 @@
+// The table that chooses kernels, by processor and then by an operation's shape.
 #include "emul/sim/kernels.h"
 
-#include "emul/sim/vector/targets.h"
-
-// Highway compiles the rest of this file once for each instruction set.
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "emul/sim/kernels.cc"
-#include <hwy/foreach_target.h>
-#include <hwy/highway.h>
-
-#if TRINITY_HAS_VECTOR_KERNELS
-
-#include "emul/sim/vector/convolution-inl.h"
-#include "emul/sim/vector/elementwise-inl.h"
-#include "emul/sim/vector/reduction-inl.h"
-#include "emul/sim/vector/resize-inl.h"
-
-HWY_BEFORE_NAMESPACE();
-namespace trinity::sim::HWY_NAMESPACE {
-
-inline void Run(const model::Copy& op, const Operands& at, ThreadPool& /*pool*/) {
-  RunCopy(op, at);
-}
-
-Status RunOperation(const model::Operation& operation, const Operands& at, ThreadPool& pool) {
-  const auto run = [&](const auto& op) -> Status {
-    if constexpr (requires { Run(op, at, pool); }) {
-      return AsStatus([&] { return Run(op, at, pool); });
-    } else {
-      return RunWideOperation(operation, at, pool);
-    }
-  };
-  return std::visit(run, operation);
-}
-
-#if HWY_TARGET == HWY_AVX2
-Status RunWithVnni(const model::Operation& operation, const Operands& at, ThreadPool& pool) {
-  if (const auto* by_layer = std::get_if<model::Convolution>(&operation)) {
-    Run(*by_layer, at, pool, InnerLoop::kVnni);
-  } else if (const auto* by_channel = std::get_if<model::ChannelConvolution>(&operation)) {
-    Run(*by_channel, at, pool, InnerLoop::kVnni);
-  } else {
-    return RunOperation(operation, at, pool);
-  }
-  return {};
-}
-#endif
-
-}  // namespace trinity::sim::HWY_NAMESPACE
-HWY_AFTER_NAMESPACE();
-
-#endif
-
-#if HWY_ONCE
+#include "emul/sim/folding.h"
+#include "emul/sim/planners.h"
+#include "emul/sim/processor.h"
 
 namespace trinity::sim {
+namespace {
 
-// Highway's own dispatch is in its shared library, which spends milliseconds on calibrating a timer
-// in every process that loads it.
+struct KernelsIf {
+  bool is_available;
+  Kernels kernels;
+};
+
+// PlanFolded is told how many channels a vector of sums holds.
+std::vector<KernelsIf> KernelTable() {
+  return {
+#ifdef __x86_64__
+      {HasAvx512Vnni(),
+       {"AVX-512 VNNI",
+        {PlanFolded<N_AVX3::PlanDotConvolution, 16>, N_AVX3::PlanDotConvolution,
+         N_AVX3::PlanByteOperation, N_AVX2::PlanWideOperation, N_AVX2::PlanRealOperation,
+         PlanPlainOperation}}},
+      {HasAvxVnni(),
+       {"AVX-VNNI",
+        {PlanFolded<N_AVX2::PlanDotConvolution, 8>, N_AVX2::PlanDotConvolution,
+         N_AVX2::PlanByteOperation, N_AVX2::PlanWideOperation, N_AVX2::PlanRealOperation,
+         PlanPlainOperation}}},
+      {HasAvx2(),
+       {"AVX2",
+        {PlanFolded<N_AVX2::PlanPairConvolution, 8>, N_AVX2::PlanWinograd,
+         N_AVX2::PlanPairConvolution, N_AVX2::PlanByteOperation, N_AVX2::PlanWideOperation,
+         N_AVX2::PlanRealOperation, PlanPlainOperation}}},
+      {HasSse4(),
+       {"SSE4",
+        {PlanFolded<N_SSE4::PlanPairConvolution, 4>, N_SSE4::PlanWinograd,
+         N_SSE4::PlanPairConvolution, N_SSE4::PlanByteOperation, N_SSE4::PlanWideOperation,
+         N_SSE4::PlanRealOperation, PlanPlainOperation}}},
+#elif defined(__aarch64__)
+      {HasNeonDotProduct(),
+       {"NEON with sdot",
+        {PlanFolded<N_NEON::PlanDotConvolution, 4>, N_NEON::PlanDotConvolution,
+         N_NEON::PlanByteOperation, N_NEON::PlanWideOperation, N_NEON::PlanRealOperation,
+         PlanPlainOperation}}},
+      {true,
+       {"NEON",
+        {PlanFolded<N_NEON::PlanPairConvolution, 4>, N_NEON::PlanWinograd,
+         N_NEON::PlanPairConvolution, N_NEON::PlanByteOperation, N_NEON::PlanWideOperation,
+         N_NEON::PlanRealOperation, PlanPlainOperation}}},
+#endif
+      {true, {"reference", {}}},
+  };
+}
+
+}  // namespace
+
+Kernel Kernels::Plan(const model::Operation& operation, const ThreadPool& pool) const {
+  for (const Planner planner : planners) {
+    if (Kernel kernel = planner(operation, pool)) return kernel;
+  }
+  return [operation](const Operands& at, ThreadPool&) { return RunReference(operation, at); };
+}
+
 const std::vector<Kernels>& AvailableKernels() {
   static const std::vector<Kernels> available = [] {
-    std::vector<Kernels> kernels;
-#if HWY_TARGETS & HWY_AVX2
-    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
-        __builtin_cpu_supports("bmi2")) {
-      if (vnni::IsAvailable()) kernels.push_back({"VNNI", N_AVX2::RunWithVnni});
-      kernels.push_back({"AVX2", N_AVX2::RunOperation});
+    std::vector<Kernels> rows;
+    for (KernelsIf& row : KernelTable()) {
+      if (row.is_available) rows.push_back(std::move(row.kernels));
     }
-#endif
-#if HWY_TARGETS & HWY_SSE4
-    if (__builtin_cpu_supports("sse4.2")) kernels.push_back({"SSE4", N_SSE4::RunOperation});
-#endif
-#if HWY_ARCH_ARM_A64
-    kernels.push_back({"NEON", HWY_NAMESPACE::RunOperation});
-#endif
-    kernels.push_back({"reference", [](const model::Operation& operation, const Operands& at,
-                                       ThreadPool&) { return RunReference(operation, at); }});
-    return kernels;
+    return rows;
   }();
   return available;
 }
 
 }  // namespace trinity::sim
-
-#endif

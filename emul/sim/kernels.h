@@ -1,7 +1,8 @@
 // Each operation has a plain reference kernel, which defines its result. The vector kernels give
-// the same bytes, and call the reference for what they do not cover.
+// the same bytes, and leave to the reference what they do not cover.
 #pragma once
 
+#include <functional>
 #include <string_view>
 #include <vector>
 
@@ -20,15 +21,27 @@ struct Operands {
   uint8_t* output;
 };
 
+// Carries out one operation, for which its tiles and loops have been chosen. It fails with EDOM if
+// an operand has no result, as a bad index has none.
+using Kernel = std::function<Status(const Operands& operands, ThreadPool& pool)>;
+
+// Gives null for an operation, or a shape, that it has no kernel for. A kernel's size does not
+// depend on the operation's.
+using Planner = Kernel (*)(const model::Operation& operation, const ThreadPool& pool);
+
+// The kernels for one kind of processor.
 struct Kernels {
-  std::string_view name;  // of the instruction set
-  Status (*run)(const model::Operation& operation, const Operands& operands, ThreadPool& pool);
+  std::string_view name;
+  std::vector<Planner> planners;
+
+  // The kernel of the first planner that has one, or else the reference.
+  Kernel Plan(const model::Operation& operation, const ThreadPool& pool) const;
 };
 
 // Those that this processor can run: the fastest first, and the reference last.
 const std::vector<Kernels>& AvailableKernels();
 
-// Like every `run`, this fails with EDOM if an operand has no result, as a bad index has none.
+// Fails as a Kernel does.
 Status RunReference(const model::Operation& operation, const Operands& operands);
 
 // For kernels of which only some can fail.

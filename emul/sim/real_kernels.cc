@@ -1,4 +1,5 @@
 // The vector kernels for real numbers and for weights of 16 bits, which Circle models need.
+#define TRINITY_X86_TARGETS (HWY_AVX2 | HWY_SSE4)
 #include "emul/sim/vector/targets.h"
 
 // Highway compiles the rest of this file once for each instruction set.
@@ -11,25 +12,16 @@
 
 #include "emul/sim/vector/int16_convolution-inl.h"
 #include "emul/sim/vector/real-inl.h"
+// After the kernels, whose Run it calls.
+#include "emul/sim/vector/plan-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace trinity::sim::HWY_NAMESPACE {
 
-template <class Op>
-concept HasRealKernel =
-    model::OneOf<Op, model::Int16Convolution, model::RealUnary, model::RealBinary,
-                 model::RealAverage, model::RealResize, model::RealSoftmax, model::Standardize>;
-
-Status RunRealOperation(const model::Operation& operation, const Operands& at, ThreadPool& pool) {
-  const auto run = [&]<class Op>(const Op& op) -> Status {
-    if constexpr (HasRealKernel<Op>) {
-      Run(op, at, pool);
-      return {};
-    } else {
-      return RunReference(operation, at);
-    }
-  };
-  return std::visit(run, operation);
+Kernel PlanRealOperation(const model::Operation& operation, const ThreadPool& /*pool*/) {
+  using namespace model;
+  return PlanOneOf<Int16Convolution, RealUnary, RealBinary, RealAverage, RealResize, RealSoftmax,
+                   Standardize>(operation);
 }
 
 }  // namespace trinity::sim::HWY_NAMESPACE

@@ -76,10 +76,12 @@ bool SpinUntil(const Done& done) {
 
 }  // namespace
 
-std::byte* Scratch::Reserve(size_t bytes) {
+std::byte* Scratch::TakeBytes(size_t bytes) {
+  if (taken_ == arrays_.size()) arrays_.emplace_back();
+  std::vector<Line>& lines = arrays_[taken_++];
   const size_t count = bytes / kAlignment + 1;
-  if (count > lines_.size()) lines_ = std::vector<Line>(count);
-  return reinterpret_cast<std::byte*>(lines_.data());
+  if (count > lines.size()) lines = std::vector<Line>(count);
+  return reinterpret_cast<std::byte*>(lines.data());
 }
 
 ThreadPool::ThreadPool(unsigned threads) : shares_(std::max(threads, 1U)) {}

@@ -20,14 +20,23 @@ class Scratch {
  public:
   static constexpr size_t kAlignment = 64;
 
-  // Ends the life of what the previous call returned. The contents are arbitrary.
-  std::byte* Reserve(size_t bytes);
+  // An array with arbitrary contents, which lasts until the task ends.
+  template <class T>
+  T* Take(size_t count) {
+    return reinterpret_cast<T*>(TakeBytes(count * sizeof(T)));
+  }
+
+  void StartTask() { taken_ = 0; }
 
  private:
   struct alignas(kAlignment) Line {
     std::byte bytes[kAlignment];
   };
-  std::vector<Line> lines_;
+
+  std::byte* TakeBytes(size_t bytes);
+
+  std::vector<std::vector<Line>> arrays_;
+  size_t taken_ = 0;
 };
 
 class ThreadPool {
@@ -45,6 +54,7 @@ class ThreadPool {
   void Run(size_t count, size_t threads, const Task& task) {
     RunJob({count, &task,
             [](const void* erased, size_t index, Scratch& scratch) {
+              scratch.StartTask();
               (*static_cast<const Task*>(erased))(index, scratch);
             }},
            threads);

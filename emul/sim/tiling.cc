@@ -19,6 +19,8 @@ constexpr size_t kCachedNumbers = 8192;
 constexpr size_t kFewestPixels = 144;
 constexpr size_t kMostPixels = 384;
 constexpr size_t kDepthwisePixels = 256;
+constexpr size_t kCachedQuadBytes = 16384;
+constexpr size_t kFewestQuadPixels = 48;
 constexpr size_t kQuadsPerTile = 48;
 constexpr size_t kTallRows = 8;
 // With fewer pixels each, threads divide the channels instead. That is a last resort if they would
@@ -50,18 +52,29 @@ Interval Part(size_t index, size_t parts, size_t count) {
   return {index * count / parts, (index + 1) * count / parts};
 }
 
-size_t NumbersPerColumn(const Tiling& tiling) {
-  return tiling.op.depthwise != 0 ? 2 * tiling.block_channels : tiling.op.input_channels;
+bool HasDepthwisePairs(const Convolution& op, const TileForm& form) {
+  return op.depthwise != 0 && form.lane_numbers == 2;
 }
 
-uint64_t EstimatedCycles(const Convolution& op) {
+size_t NumbersPerColumn(const Convolution& op, const TileForm& form) {
+  if (op.depthwise == 0) return op.input_channels;
+  const size_t channels = RoundUp(op.input_channels, form.block_channels);
+  return form.lane_numbers * std::min(form.staged_channels, channels);
+}
+
+uint64_t EstimatedCycles(const Convolution& op, const TileForm& form) {
   const uint64_t pixels = uint64_t{op.batch} * op.rows.output * op.columns.output;
-  const uint64_t per_panel = op.depthwise != 0 ? op.depth() + 8 : op.depth() / 2 + 6;
-  return (pixels + 2) * op.panels() * per_panel;
+  const uint64_t steps = op.depth() / form.lane_numbers;
+  const uint64_t per_vector = op.depthwise != 0 ? steps + 6 : steps / 2 + 4;
+  return (pixels + 2) * DivideRoundingUp(op.output_channels, form.lanes) * per_vector;
 }
 
-size_t PixelsPerTile(const Convolution& op) {
-  if (op.depthwise != 0) return kDepthwisePixels;
+size_t PixelsPerTile(const Convolution& op, const TileForm& form) {
+  if (op.depthwise != 0) {
+    if (form.lane_numbers == 2) return kDepthwisePixels;
+    const size_t columns = size_t{std::min(op.rows.stride, op.rows.taps)} * op.columns.stride;
+    return std::max(kCachedQuadBytes / NumbersPerColumn(op, form) / columns, kFewestQuadPixels);
+  }
   const size_t per_pixel = size_t{op.input_channels} * std::min(op.rows.stride, op.rows.taps);
   return std::clamp(kCachedNumbers / per_pixel / op.columns.stride, kFewestPixels, kMostPixels);
 }
@@ -94,7 +107,7 @@ bool ShrinkToFit(Tiling& tiling) {
   const Convolution& op = tiling.op;
   while (true) {
     tiling.separate_rows = tiling.tile_rows * op.rows.taps < Span(op.rows, tiling.tile_rows);
-    const size_t pixels = kMaxStagedNumbers / NumbersPerColumn(tiling);
+    const size_t pixels = kMaxStagedNumbers / tiling.column_numbers;
     if (tiling.StagedColumns(tiling.tile_columns) <= pixels / tiling.StagedRows(tiling.tile_rows)) {
       break;
     }
@@ -109,31 +122,28 @@ bool ShrinkToFit(Tiling& tiling) {
 
 void LayOutRuns(Tiling& tiling) {
   const Convolution& op = tiling.op;
-  const size_t column = NumbersPerColumn(tiling);
+  const size_t column = tiling.column_numbers;
+  const size_t taps = tiling.form.lane_numbers;
   tiling.pitch = tiling.StagedColumns(tiling.tile_columns) * column;
   tiling.pixel_step = op.columns.stride / tiling.column_step * column;
-  tiling.pair_step =
-      op.depthwise != 0 ? size_t{2} * op.columns.dilation / tiling.column_step * column : 2;
+  tiling.step_numbers =
+      op.depthwise != 0 ? taps * op.columns.dilation / tiling.column_step * column : taps;
   tiling.row_step = (tiling.separate_rows ? op.rows.taps : op.rows.stride) * tiling.pitch;
-  const size_t tap_step = (tiling.separate_rows ? 1 : op.rows.dilation) * tiling.pitch;
   const size_t runs_per_row = op.depthwise != 0 || op.columns.dilation == 1 ? 1 : op.columns.taps;
-  tiling.run_offsets.reserve(op.rows.taps * runs_per_row);
-  for (size_t i = 0; i < op.rows.taps; ++i) {
-    for (size_t j = 0; j < runs_per_row; ++j) {
-      tiling.run_offsets.push_back(i * tap_step + j * op.columns.dilation * column);
-    }
-  }
-  tiling.run_length = op.depth() / tiling.run_offsets.size();
-  tiling.run_pairs = DivideRoundingUp(tiling.run_length, 2);
+  tiling.runs = op.rows.taps * runs_per_row;
+  tiling.run_length = op.depth() / tiling.runs;
+  tiling.run_steps = DivideRoundingUp(tiling.run_length, taps);
 }
 
-std::optional<Tiling> Plan(const Convolution& op, size_t block_channels, const ThreadPool& pool,
-                           size_t pixels) {
+std::optional<Tiling> PlanWithPixels(const Convolution& op, const TileForm& form,
+                                     const ThreadPool& pool, size_t pixels) {
   if (op.depth() > kMaxDepth) return std::nullopt;
+  const bool skips_columns = HasDepthwisePairs(op, form) && op.columns.stride % 2 == 0;
   Tiling tiling{.op = Simplified(op),
-                .block_channels = block_channels,
-                .threads = pool.ThreadsFor(EstimatedCycles(op)),
-                .column_step = op.depthwise != 0 && op.columns.stride % 2 == 0 ? 2U : 1U};
+                .form = form,
+                .threads = pool.ThreadsFor(EstimatedCycles(op, form)),
+                .column_numbers = NumbersPerColumn(op, form),
+                .column_step = skips_columns ? 2U : 1U};
   ChooseTiles(tiling, pixels);
   if (!ShrinkToFit(tiling)) return std::nullopt;
   const size_t most_columns = kMaxStagedPerTap * tiling.tile_columns * op.columns.taps;
@@ -142,7 +152,7 @@ std::optional<Tiling> Plan(const Convolution& op, size_t block_channels, const T
   const size_t tiles = tiling.op.batch * tiling.row_tiles * tiling.column_tiles;
 
   tiling.channel_parts = std::min(DivideRoundingUp(tiling.threads, tiles),
-                                  DivideRoundingUp(op.output_channels, block_channels));
+                                  DivideRoundingUp(op.output_channels, form.block_channels));
   return tiling;
 }
 
@@ -156,7 +166,19 @@ Tile Tiling::TileOf(size_t task) const {
           Part(band % row_tiles, row_tiles, op.rows.output),
           {first_column, std::min<size_t>(first_column + tile_columns, op.columns.output)},
           Part(task % channel_parts, channel_parts,
-               DivideRoundingUp(op.output_channels, block_channels))};
+               DivideRoundingUp(op.output_channels, form.block_channels))};
+}
+
+std::span<const size_t> Tiling::ListRuns(Scratch& scratch) const {
+  auto* offsets = scratch.Take<size_t>(runs);
+  const size_t tap_step = (separate_rows ? 1 : op.rows.dilation) * pitch;
+  const size_t runs_per_row = runs / op.rows.taps;
+  for (size_t i = 0; i < op.rows.taps; ++i) {
+    for (size_t j = 0; j < runs_per_row; ++j) {
+      offsets[i * runs_per_row + j] = i * tap_step + j * op.columns.dilation * column_numbers;
+    }
+  }
+  return {offsets, runs};
 }
 
 size_t Tiling::StagedRows(size_t output_rows) const {
@@ -164,17 +186,17 @@ size_t Tiling::StagedRows(size_t output_rows) const {
 }
 
 size_t Tiling::StagedColumns(size_t output_columns) const {
-  if (op.depthwise == 0) return Span(op.columns, output_columns);
+  if (!HasDepthwisePairs(op, form)) return Span(op.columns, output_columns);
   const size_t last_pair = size_t{op.columns.taps - 1} / 2 * 2 * op.columns.dilation;
   return ((output_columns - 1) * op.columns.stride + last_pair) / column_step + 1;
 }
 
-std::optional<Tiling> PlanTiling(const Convolution& op, size_t block_channels,
+std::optional<Tiling> PlanTiling(const Convolution& op, const TileForm& form,
                                  const ThreadPool& pool) {
-  return Plan(op, block_channels, pool, PixelsPerTile(op));
+  return PlanWithPixels(op, form, pool, PixelsPerTile(op, form));
 }
 
-std::optional<Tiling> PlanQuads(const Convolution& op, size_t block_channels,
+std::optional<Tiling> PlanQuads(const Convolution& op, const TileForm& form,
                                 const ThreadPool& pool) {
   // With more channels, four times a sum could overflow. With fewer, the transforms cost too much.
   constexpr uint32_t kMostChannels = INT32_MAX / (4 * 9 * 255 * 255);
@@ -189,7 +211,7 @@ std::optional<Tiling> PlanQuads(const Convolution& op, size_t block_channels,
     }
     *slide = {slide->input, (slide->output + 1) / 2, 4, 2, 1, slide->padding};
   }
-  return Plan(quads, block_channels, pool, kQuadsPerTile);
+  return PlanWithPixels(quads, form, pool, kQuadsPerTile);
 }
 
 }  // namespace trinity::sim

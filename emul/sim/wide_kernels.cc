@@ -1,4 +1,5 @@
-// The vector kernels that kernels.cc lacks. They are apart so that each file builds sooner.
+// The vector kernels for numbers of any width, and for what works along a tensor's rows.
+#define TRINITY_X86_TARGETS (HWY_AVX2 | HWY_SSE4)
 #include "emul/sim/vector/targets.h"
 
 // Highway compiles the rest of this file once for each instruction set.
@@ -13,29 +14,18 @@
 #include "emul/sim/vector/wide_convolution-inl.h"
 #include "emul/sim/vector/wide_elementwise-inl.h"
 #include "emul/sim/vector/wide_reduction-inl.h"
+// After the kernels, whose Run it calls.
+#include "emul/sim/vector/plan-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace trinity::sim::HWY_NAMESPACE {
 
-template <model::OneOf<model::PlainUnary, model::Convert, model::Curve> Op>
-void Run(const Op& op, const Operands& at, ThreadPool& pool) {
-  RunInParts(op, &Op::count, 6, at, pool);
-}
-
-template <model::OneOf<model::Normalize, model::TopPositions> Op>
-void Run(const Op& op, const Operands& at, ThreadPool& pool) {
-  RunInParts(op, &Op::rows, 12 * uint64_t{op.depth} + 50, at, pool);
-}
-
-Status RunWideOperation(const model::Operation& operation, const Operands& at, ThreadPool& pool) {
-  const auto run = [&](const auto& op) -> Status {
-    if constexpr (requires { Run(op, at, pool); }) {
-      return AsStatus([&] { return Run(op, at, pool); });
-    } else {
-      return RunRealOperation(operation, at, pool);
-    }
-  };
-  return std::visit(run, operation);
+Kernel PlanWideOperation(const model::Operation& operation, const ThreadPool& /*pool*/) {
+  using namespace model;
+  const auto* reduce = std::get_if<Reduce>(&operation);
+  if (reduce != nullptr && SumsAlongRows(*reduce)) return PlanOneOf<WideReduce>(Widened(*reduce));
+  return PlanOneOf<WideConvolution, MatrixProduct, Lstm, QuantizedBinary, PlainBinary, Requantize,
+                   WidePool, WideReduce, Softmax>(operation);
 }
 
 }  // namespace trinity::sim::HWY_NAMESPACE

@@ -14,13 +14,14 @@ ByteView HeaderOf(const MappedRun& run) {
   return run.metadata.first(std::min(run.metadata.size(), sizeof(npubin_meta)));
 }
 
-// Decoding and timing a small model take longer than running it, and depend on these bytes alone.
+// Decoding, planning and timing a small model take longer than running it, and depend on these
+// bytes alone.
 struct KnownProgram {
   Bytes code;
   Bytes header;
   Bytes extended_metadata;
   profile::Machine machine;
-  model::Program program;
+  sim::PlannedProgram planned;
   SharedProfile profile;  // null until a run has needed it
 
   bool Is(const MappedRun& run) const {
@@ -39,19 +40,20 @@ class SimBackend : public Backend {
 
   Result<Ending> Execute(const MappedRun& run, const std::atomic<bool>& pause) override {
     KnownProgram& known = *TRY(Recall(run));
+    const model::Program& program = known.planned.program();
     if (!known.profile) {
-      TRY(known.program.CheckFits(run.segments));
+      TRY(program.CheckFits(run.segments));
       known.profile = std::make_shared<profile::Profile>(
-          sim::EstimateProfile(known.program, known.header, run.extended_metadata, known.machine));
+          sim::EstimateProfile(program, known.header, run.extended_metadata, known.machine));
     }
     if (on_estimate_) on_estimate_(known.profile->total_cycles);
     if (run.terms.skips_computing) {
-      TRY(known.program.CheckFits(run.segments));
+      TRY(program.CheckFits(run.segments));
       return known.profile;
     }
     const size_t next =
-        TRY(simulator_.Run(known.program, run.segments, run.terms.from.instruction, pause));
-    if (next < known.program.size()) return Checkpoint{static_cast<uint32_t>(next)};
+        TRY(simulator_.Run(known.planned, run.segments, run.terms.from.instruction, pause));
+    if (next < program.size()) return Checkpoint{static_cast<uint32_t>(next)};
     return known.profile;
   }
 
@@ -76,7 +78,8 @@ class SimBackend : public Backend {
     std::erase_if(known_, [](const KnownProgram& each) { return each.code.empty(); });
     const ByteView header = HeaderOf(run);
     known_.push_front({std::move(code), Bytes(header.begin(), header.end()),
-                       copy(run.extended_metadata), run.terms.machine, std::move(program)});
+                       copy(run.extended_metadata), run.terms.machine,
+                       simulator_.Plan(std::move(program))});
     size_t bytes = 0;
     for (const KnownProgram& each : known_) bytes += each.bytes();
     for (; known_.size() > kMaxKnown || bytes > kMaxKnownBytes; known_.pop_back()) {

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <array>
 
+#include "emul/sim/processor.h"
+
+#define TRINITY_X86_TARGETS (HWY_AVX2)
 #include "emul/sim/vector/targets.h"
 
 // Highway compiles the rest of this file once for each instruction set.
@@ -112,21 +115,25 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace trinity::toolkit {
 
-HWY_EXPORT(MultiplyTile);
-HWY_EXPORT(MultiplyChannels);
-HWY_EXPORT(RoundToSteps);
+// Highway's own dispatch would load its shared library; see processor.h.
+#ifdef __x86_64__
+#define TRINITY_FASTEST(function) \
+  (sim::HasAvx2() ? N_AVX2::function : HWY_STATIC_DISPATCH(function))
+#else
+#define TRINITY_FASTEST(function) HWY_STATIC_DISPATCH(function)
+#endif
 
 void MultiplyTile(const FloatProduct& product, float* output) {
-  HWY_DYNAMIC_DISPATCH(MultiplyTile)(product, output);
+  TRINITY_FASTEST(MultiplyTile)(product, output);
 }
 
 void MultiplyChannels(std::span<const float* const> rows, const float* weights,
                       std::span<const float> biases, FloatLimits limits, float* output) {
-  HWY_DYNAMIC_DISPATCH(MultiplyChannels)(rows, weights, biases, limits, output);
+  TRINITY_FASTEST(MultiplyChannels)(rows, weights, biases, limits, output);
 }
 
 void RoundToSteps(const Rounding& rounding, std::span<float> values) {
-  HWY_DYNAMIC_DISPATCH(RoundToSteps)(rounding, values);
+  TRINITY_FASTEST(RoundToSteps)(rounding, values);
 }
 
 }  // namespace trinity::toolkit

@@ -133,53 +133,11 @@ void RunMap(size_t count, const Operands& at, ThreadPool& pool, const Map& map) 
   });
 }
 
-#if HWY_ARCH_ARM_A64
-
-// One instruction looks up 64 entries, and leaves the lanes whose index is past them.
 inline void Run(const model::Lookup& op, const Operands& at, ThreadPool& pool) {
-  const auto quarters = LoadAt<std::array<uint8x16x4_t, 4>>(at.weights, 0);
-  RunMap<1>(op.count, at, pool, [&](const uint8_t* source) {
-    U8 index = hn::LoadU(kU8, source);
-    U8 entries = hn::Zero(kU8);
-    for (const uint8x16x4_t& quarter : quarters) {
-      entries.raw = vqtbx4q_u8(entries.raw, quarter, index.raw);
-      index = hn::Sub(index, hn::Set(kU8, 64));
-    }
-    return entries;
-  });
+  const ByteTable table(at.weights);
+  RunMap<1>(op.count, at, pool,
+            [&](const uint8_t* source) { return table(hn::LoadU(kU8, source)); });
 }
-
-#else
-
-// x86's shuffle goes by an index's low four bits, and gives 0 for a negative index. So with each
-// row of the table stored as its difference from the row before, the rows up to a byte's own
-// combine to its entry. That reaches 128 entries, and the byte's top bit chooses between two such
-// results.
-inline void Run(const model::Lookup& op, const Operands& at, ThreadPool& pool) {
-  U8 differences[16];
-  U8 previous = hn::Zero(kU8);
-  for (size_t row = 0; row < 16; ++row) {
-    alignas(16) const auto entries = LoadAt<std::array<uint8_t, 16>>(at.weights, row);
-    const U8 current = hn::LoadDup128(kU8, entries.data());
-    differences[row] = row == 8 ? current : hn::Xor(current, previous);
-    previous = current;
-  }
-  RunMap<1>(op.count, at, pool, [&](const uint8_t* source) {
-    const U8 bytes = hn::LoadU(kU8, source);
-    const U8 low_bits = hn::And(bytes, hn::Set(kU8, 0x7F));
-    U8 index = low_bits;
-    U8 low = hn::Zero(kU8);
-    U8 high = hn::Zero(kU8);
-    Unrolled<8>([&](size_t row) {
-      low = hn::Xor(low, hn::TableLookupBytesOr0(differences[row], index));
-      high = hn::Xor(high, hn::TableLookupBytesOr0(differences[8 + row], index));
-      index = hn::Sub(index, hn::Set(kU8, 16));
-    });
-    return hn::IfThenElse(hn::Eq(bytes, low_bits), low, high);
-  });
-}
-
-#endif
 
 inline void Run(const model::Quantize& op, const Operands& at, ThreadPool& pool) {
   const Encoder encode(op.output);

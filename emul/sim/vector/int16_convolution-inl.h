@@ -24,12 +24,11 @@ class Int16ConvolutionTask {
         shape_(tiling.op),
         at_(at),
         tile_(tiling.TileOf(task)),
-        input_end_(at.input + OperandSpans(op)[model::kInput]) {
-    // An odd run reads one number too many.
-    const size_t numbers = 2 * tiling.weight_numbers() + tiling.staged_numbers() + 1;
-    weights_ = reinterpret_cast<int16_t*>(scratch.Reserve(numbers * sizeof(int16_t)));
-    staged_ = weights_ + 2 * tiling.weight_numbers();
-  }
+        input_end_(at.input + OperandSpans(op)[model::kInput]),
+        runs_(tiling.ListRuns(scratch)),
+        weights_(scratch.Take<int16_t>(2 * tiling.weight_numbers())),
+        // An odd run reads one number too many.
+        staged_(scratch.Take<int16_t>(tiling.staged_numbers() + 1)) {}
 
   void Run() const {
     if (op_.depthwise == 0) StageRows();
@@ -68,7 +67,7 @@ class Int16ConvolutionTask {
     constexpr size_t kRowBytes = model::kPanelChannels * sizeof(int16_t);
     const size_t length = tiling_.run_length;
     int16_t* staged = weights_;
-    for (size_t run = tiling_.run_offsets.size(); run > 0; --run, row += length * kRowBytes) {
+    for (size_t run = runs_.size(); run > 0; --run, row += length * kRowBytes) {
       for (size_t k = 0; k < length; k += 2, staged += 2 * kBlockChannels) {
         const I32 second = k + 1 < length ? Spaced(row + (k + 1) * kRowBytes) : hn::Zero(kI32);
         const I16 whole = Paired(Spaced(row + k * kRowBytes), second);
@@ -93,18 +92,15 @@ class Int16ConvolutionTask {
 
   void StageRows() const {
     const size_t channels = shape_.input_channels;
-    const size_t columns = tiling_.StagedColumns(tile_.columns.size());
-    const Interval covered = Inside(FirstColumn(), 1, columns, shape_.columns.input);
-    for (size_t i = 0, rows = tiling_.StagedRows(tile_.rows.size()); i < rows; ++i) {
-      int16_t* staged = staged_ + i * tiling_.pitch;
-      const uint8_t* row = InputRow(i);
-      const Interval inside = row != nullptr ? covered : Interval{};
-      std::fill(staged, staged + inside.begin * channels, 0);
-      std::fill(staged + inside.end * channels, staged + columns * channels, 0);
-      if (inside.size() == 0) continue;
-      const size_t pixel_bytes = channels * sizeof(int16_t);
-      std::memcpy(staged + inside.begin * channels,
-                  row + (FirstColumn() + inside.begin) * pixel_bytes, inside.size() * pixel_bytes);
+    const size_t pixel_bytes = channels * sizeof(int16_t);
+    const StagedArea area(tiling_, tile_);
+    for (size_t y = 0; y < area.rows(); ++y) {
+      const StagedRow row = area.Row(y);
+      int16_t* staged = staged_ + y * tiling_.pitch;
+      std::fill(staged, staged + row.inside.begin * channels, 0);
+      std::memcpy(staged + row.inside.begin * channels, at_.input + row.first_pixel * pixel_bytes,
+                  row.inside.size() * pixel_bytes);
+      std::fill(staged + row.inside.end * channels, staged + area.columns() * channels, 0);
     }
   }
 
@@ -137,11 +133,11 @@ class Int16ConvolutionTask {
     const WideEncoder encode(op_.output());
     const size_t room = op_.output_channels - channel;
     const size_t pixel_bytes = op_.output_channels * sizeof(int16_t);
-    const size_t* const runs = tiling_.run_offsets.data();
-    const size_t* const runs_end = runs + tiling_.run_offsets.size();
-    const size_t run_pairs = tiling_.run_pairs;
+    const size_t* const runs = runs_.data();
+    const size_t* const runs_end = runs + runs_.size();
+    const size_t run_pairs = tiling_.run_steps;
     const size_t pixel_step = tiling_.pixel_step;
-    const size_t pair_step = kDepthwise ? tiling_.pair_step : 2;
+    const size_t pair_step = kDepthwise ? tiling_.step_numbers : 2;
     const int16_t* const all_weights = weights_;
     for (size_t y = 0; y < tile_.rows.size(); ++y) {
       const int16_t* input = staged_ + y * tiling_.row_step;
@@ -194,12 +190,13 @@ class Int16ConvolutionTask {
   const Operands& at_;
   Tile tile_;
   const uint8_t* input_end_;
+  std::span<const size_t> runs_;
   int16_t* weights_;
   int16_t* staged_;
 };
 
 inline void Run(const model::Int16Convolution& op, const Operands& at, ThreadPool& pool) {
-  const std::optional<Tiling> tiling = PlanTiling(op.geometry(), kLanes, pool);
+  const std::optional<Tiling> tiling = PlanTiling(op.geometry(), PairForm(kLanes), pool);
   if (!tiling) return reference::Run(op, at);
   pool.Run(tiling->tasks(), tiling->threads, [&](size_t task, Scratch& scratch) {
     Int16ConvolutionTask(op, *tiling, at, task, scratch).Run();

@@ -1,5 +1,4 @@
-// The steps that the vector kernels are made of, and all that is particular to a processor. Like
-// the other -inl.h files, this is compiled once for each instruction set.
+// The steps that the vector kernels are made of.
 #if defined(TRINITY_PRIMITIVES_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef TRINITY_PRIMITIVES_INL_H
 #undef TRINITY_PRIMITIVES_INL_H
@@ -7,55 +6,17 @@
 #define TRINITY_PRIMITIVES_INL_H
 #endif
 
-#include <hwy/highway.h>
-
 #include "emul/sim/copy.h"
 #include "emul/sim/kernels.h"
 #include "emul/sim/reference/reference.h"
 #include "emul/sim/thread_pool.h"
+#include "emul/sim/vector/processor-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace trinity::sim::HWY_NAMESPACE {
 
-namespace hn = hwy::HWY_NAMESPACE;
-
-constexpr hn::ScalableTag<uint8_t> kU8;
-constexpr hn::ScalableTag<int16_t> kI16;
-constexpr hn::ScalableTag<int32_t> kI32;
-constexpr hn::ScalableTag<uint32_t> kU32;
-constexpr hn::ScalableTag<int64_t> kI64;
-constexpr hn::ScalableTag<uint64_t> kU64;
-constexpr hn::ScalableTag<float> kF32;
-using U8 = hn::Vec<decltype(kU8)>;
-using I16 = hn::Vec<decltype(kI16)>;
-using I32 = hn::Vec<decltype(kI32)>;
-using I64 = hn::Vec<decltype(kI64)>;
-using F32 = hn::Vec<decltype(kF32)>;
-
-constexpr size_t kLanes = hn::MaxLanes(kI32);
-constexpr size_t kVectorBytes = 4 * kLanes;
-// The bytes that widen to a vector of 16 and of 32 bits.
-constexpr hn::Rebind<uint8_t, decltype(kI16)> kHalfU8;
-constexpr hn::Rebind<uint8_t, decltype(kI32)> kQuarterU8;
-
-// The first runs what has no kernel in kernels.cc, and the second what has none in wide_kernels.cc.
-Status RunWideOperation(const model::Operation& operation, const Operands& at, ThreadPool& pool);
-Status RunRealOperation(const model::Operation& operation, const Operands& at, ThreadPool& pool);
-
 // Kernels treat all bytes as unsigned. Flipping these bits keeps the order of signed ones.
 constexpr uint8_t FlipOf(model::Coding coding) { return coding.is_signed != 0 ? 0x80 : 0; }
-
-// HWY_INLINE for a lambda.
-#define TRINITY_INLINE __attribute__((always_inline))
-
-// Calls visit(0) to visit(kCount - 1) with constants, so that arrays of vectors stay in registers.
-template <size_t kCount, size_t kIndex = 0, class Visit>
-HWY_INLINE void Unrolled(const Visit& visit) {
-  if constexpr (kIndex < kCount) {
-    visit(std::integral_constant<size_t, kIndex>{});
-    Unrolled<kCount, kIndex + 1>(visit);
-  }
-}
 
 // Coding::Decode, to 32 bits.
 class Decoder {
@@ -75,45 +36,6 @@ class Decoder {
   I32 zero_;
 };
 
-// Coding::Decode, to 16 bits.
-class ShortDecoder {
- public:
-  explicit ShortDecoder(model::Coding coding)
-      : flip_(hn::Set(kI16, FlipOf(coding))),
-        zero_(hn::Set(kI16, static_cast<int16_t>(coding.zero_point - coding.lowest()))) {}
-
-  // For ForInterleaving of int8, with a zero point for each lane.
-  static ShortDecoder WithZeroPoints(const uint8_t* zero_points) {
-    ShortDecoder decode({1, INT8_MIN});
-    decode.zero_ = decode.ForInterleaving(zero_points);
-    return decode;
-  }
-
-  HWY_INLINE I16 operator()(const uint8_t* bytes) const {
-    return Finish(hn::PromoteTo(kI16, hn::LoadU(kHalfU8, bytes)));
-  }
-
-  // The same numbers, in an order from which InterleaveLower makes the first half and
-  // InterleaveUpper the second. Those work within 128 bits.
-  HWY_INLINE I16 ForInterleaving(const uint8_t* bytes) const {
-#if HWY_TARGET == HWY_AVX2
-    const hn::Vec256<uint8_t> order{_mm256_setr_epi8(              //
-        0, -1, 1, -1, 2, -1, 3, -1, 8, -1, 9, -1, 10, -1, 11, -1,  //
-        4, -1, 5, -1, 6, -1, 7, -1, 12, -1, 13, -1, 14, -1, 15, -1)};
-    const U8 twice{_mm256_broadcastsi128_si256(hn::LoadU(kHalfU8, bytes).raw)};
-    return Finish(hn::BitCast(kI16, hn::TableLookupBytesOr0(twice, order)));
-#else
-    return (*this)(bytes);
-#endif
-  }
-
- private:
-  HWY_INLINE I16 Finish(I16 bytes) const { return hn::Sub(hn::Xor(bytes, flip_), zero_); }
-
-  I16 flip_;
-  I16 zero_;
-};
-
 // Encoding::Encode, of four vectors in a row.
 class Encoder {
  public:
@@ -127,13 +49,7 @@ class Encoder {
   HWY_INLINE U8 operator()(I32 a, I32 b, I32 c, I32 d) const {
     const I16 first = hn::SaturatedAdd(hn::ReorderDemote2To(kI16, a, b), zero_);
     const I16 second = hn::SaturatedAdd(hn::ReorderDemote2To(kI16, c, d), zero_);
-#if HWY_TARGET == HWY_AVX2
-    const U8 ranks{_mm256_permutevar8x32_epi32(_mm256_packus_epi16(first.raw, second.raw),
-                                               _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7))};
-#else
-    const U8 ranks = hn::Combine(kU8, hn::DemoteTo(kHalfU8, second), hn::DemoteTo(kHalfU8, first));
-#endif
-    return hn::Xor(hn::Min(hn::Max(ranks, low_), high_), flip_);
+    return hn::Xor(hn::Min(hn::Max(DemoteInOrder(first, second), low_), high_), flip_);
   }
 
   // Of value(0), value(kLanes), and so on.
@@ -148,24 +64,6 @@ class Encoder {
   U8 high_;
   U8 flip_;
 };
-
-// sum + a[2i] * b[2i] + a[2i + 1] * b[2i + 1] in lane i.
-HWY_INLINE I32 AddPairProducts(I32 sum, I16 a, I16 b) {
-  const I32 zero = hn::Zero(kI32);
-  I32 other = zero;
-  const I32 products = hn::ReorderWidenMulAccumulate(kI32, a, b, zero, other);
-#if HWY_TARGET == HWY_AVX2
-  // Left to itself, GCC 12 copies every sum in every step of a loop.
-  asm("vpaddd %1, %0, %0" : "+x"(sum.raw) : "x"(products.raw));
-  return sum;
-#else
-  return hn::Add(sum, hn::RearrangeToOddPlusEven(products, other));
-#endif
-}
-
-HWY_INLINE I32 OddLanes(I32 v) {
-  return hn::BitCast(kI32, hn::ShiftRight<32>(hn::BitCast(kU64, v)));
-}
 
 // model::Rescale, with a scale for each lane.
 class Rescaler {
@@ -189,11 +87,7 @@ class Rescaler {
                                  hn::BitCast(kI32, hn::ShiftRight<31>(even)));
     const I32 size = hn::BitCast(
         kI32, hn::BitCast(kU32, hn::Add(hn::Abs(high), half_)) >> hn::BitCast(kU32, right_));
-#if HWY_TARGET == HWY_AVX2
-    return I32{_mm256_sign_epi32(size.raw, high.raw)};
-#else
-    return hn::IfNegativeThenElse(high, hn::Neg(size), size);
-#endif
+    return WithSignOf(high, size);
   }
 
  private:
@@ -218,7 +112,7 @@ class PositiveRescaler {
   HWY_INLINE I32 operator()(I32 value) const {
     const I64 even = hn::Add(hn::MulEven(value, multiplier_), nudge_);
     const I64 odd = hn::Add(hn::MulEven(OddLanes(value), odd_multiplier_), odd_nudge_);
-    return hn::OddEven(hn::BitCast(kI32, odd), OddLanes(hn::BitCast(kI32, even))) >> right_;
+    return UpperWords(even, odd) >> right_;
   }
 
  private:

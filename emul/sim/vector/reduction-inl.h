@@ -154,14 +154,7 @@ inline void FindInShortRows(const model::Reduce& op, const Operands& at, ThreadP
       };
       auto best = hn::IfThenElseZero(in_row, keys(last));
       for (size_t i = 0; i < last; i += kKeyLanes) best = hn::Max(best, keys(i));
-#if HWY_TARGET == HWY_AVX2
-      const hn::Half<decltype(kKeys)> half;
-      const auto greatest =
-          hn::MaxOfLanes(half, hn::Max(hn::LowerHalf(best), hn::UpperHalf(half, best)));
-#else
-      const auto greatest = hn::MaxOfLanes(kKeys, best);
-#endif
-      const uint64_t position = ~hn::GetLane(greatest) & 0xFF;
+      const uint64_t position = ~GreatestLane(best) & 0xFF;
       if (output_bytes == sizeof(uint64_t)) {
         std::memcpy(operands.output + row * sizeof(uint64_t), &position, sizeof(uint64_t));
       } else {
@@ -171,25 +164,11 @@ inline void FindInShortRows(const model::Reduce& op, const Operands& at, ThreadP
   });
 }
 
-inline model::WideCoding Widened(model::Coding coding) {
-  return {coding.is_signed != 0 ? model::NumberType::kInt8 : model::NumberType::kUint8,
-          coding.zero_point};
-}
-
 inline void Run(const model::Reduce& op, const Operands& at, ThreadPool& pool) {
   const bool finds_position = op.kind >= model::Reduce::Kind::kArgMax;
   if (!finds_position && op.inner > 1) return ReduceAcrossPixels(op, at, pool);
   if (finds_position && op.inner == 1 && op.count <= 256) return FindInShortRows(op, at, pool);
-  if (op.kind != model::Reduce::Kind::kSum) {
-    return RunInParts(op, &model::Reduce::outer, uint64_t{op.count} * op.inner * 2, at, pool);
-  }
-  const model::WideReduce sum{.kind = model::WideReduce::Kind::kScaledSum,
-                              .outer = op.outer,
-                              .count = op.count,
-                              .input = Widened(op.input),
-                              .scale = op.scale,
-                              .output = {Widened(op.output.coding), op.output.low, op.output.high}};
-  RunWideOperation(sum, at, pool);
+  RunInParts(op, &model::Reduce::outer, uint64_t{op.count} * op.inner * 2, at, pool);
 }
 
 }  // namespace trinity::sim::HWY_NAMESPACE

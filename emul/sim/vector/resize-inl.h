@@ -20,8 +20,7 @@ class RowResizer {
         row_bytes_(size_t{op.output_columns} * op.channels),
         plane_(RoundUp(row_bytes_ + kLanes, kVectorBytes)) {
     const size_t planes = op.kind == model::Resize::Kind::kFloat ? 2 : 1;
-    auto* numbers =
-        reinterpret_cast<int32_t*>(scratch.Reserve((2 * planes + 1) * plane_ * sizeof(int32_t)));
+    auto* numbers = scratch.Take<int32_t>((2 * planes + 1) * plane_);
     fractions_ = numbers;
     upper_.numbers = numbers + plane_;
     lower_.numbers = upper_.numbers + planes * plane_;

@@ -1,4 +1,4 @@
-// Brings a convolution's input and weights into the form that its inner loop reads; see tiling.h.
+// Brings a convolution's input and weights into the pairs that sums-inl.h reads; see tiling.h.
 #if defined(TRINITY_STAGING_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef TRINITY_STAGING_INL_H
 #undef TRINITY_STAGING_INL_H
@@ -15,6 +15,36 @@ namespace trinity::sim::HWY_NAMESPACE {
 // A block of channels is two vectors of sums, or one vector of 16-bit numbers.
 constexpr size_t kBlockChannels = 2 * kLanes;
 static_assert(model::kPanelChannels % kBlockChannels == 0);
+
+// Coding::Decode, to 16 bits.
+class ShortDecoder {
+ public:
+  explicit ShortDecoder(model::Coding coding)
+      : flip_(hn::Set(kI16, FlipOf(coding))),
+        zero_(hn::Set(kI16, static_cast<int16_t>(coding.zero_point - coding.lowest()))) {}
+
+  // For ForInterleaving of int8, with a zero point for each lane.
+  static ShortDecoder WithZeroPoints(const uint8_t* zero_points) {
+    ShortDecoder decode({1, INT8_MIN});
+    decode.zero_ = decode.ForInterleaving(zero_points);
+    return decode;
+  }
+
+  HWY_INLINE I16 operator()(const uint8_t* bytes) const {
+    return Finish(hn::PromoteTo(kI16, hn::LoadU(kHalfU8, bytes)));
+  }
+
+  // The same numbers, in the order of WidenForInterleaving.
+  HWY_INLINE I16 ForInterleaving(const uint8_t* bytes) const {
+    return Finish(WidenForInterleaving(bytes));
+  }
+
+ private:
+  HWY_INLINE I16 Finish(I16 bytes) const { return hn::Sub(hn::Xor(bytes, flip_), zero_); }
+
+  I16 flip_;
+  I16 zero_;
+};
 
 // Stores the pairs of the first kVectors * kLanes channels. Each place has room for a whole block.
 template <size_t kVectors>
@@ -56,40 +86,20 @@ HWY_INLINE void StageBytes(const ShortDecoder& decode, Reader<kBlockChannels>& r
   if (i < count) hn::StoreU(decode(reader.At(source + i)), kI16, staged + i);
 }
 
-// The positions i below `count` for which first + i * step is inside a picture of `size`.
-inline Interval Inside(int64_t first, int64_t step, size_t count, int64_t size) {
-  const auto reaching = [&](int64_t column) {
-    return std::min<size_t>(std::max<int64_t>(column - first + step - 1, 0) / step, count);
-  };
-  return {reaching(0), std::max(reaching(0), reaching(size))};
-}
-
-inline const uint8_t* InputEnd(const model::Convolution& op, const uint8_t* input) {
-  return input + size_t{op.batch} * op.rows.input * op.columns.input * op.input_channels;
-}
-
 inline void StageInput(const Tiling& tiling, const Tile& tile, const uint8_t* input,
                        int16_t* staged) {
   const model::Convolution& op = tiling.op;
   const ShortDecoder decode(op.input);
   Reader<kBlockChannels> reader(InputEnd(op, input));
   const size_t channels = op.input_channels;
-  const size_t columns = tiling.StagedColumns(tile.columns.size());
-  const int64_t first = op.columns.Source(static_cast<int64_t>(tile.columns.begin), 0);
-  const Interval inside = Inside(first, 1, columns, op.columns.input);
-  for (size_t i = 0, rows = tiling.StagedRows(tile.rows.size()); i < rows;
-       ++i, staged += tiling.pitch) {
-    const int64_t row = tiling.SourceRow(tile, i);
-    if (!op.rows.Inside(row) || inside.size() == 0) {
-      StageZeros(columns * channels, staged);
-      continue;
-    }
-    const size_t pixel =
-        (tile.item * op.rows.input + row) * op.columns.input + first + inside.begin;
-    StageZeros(inside.begin * channels, staged);
-    StageBytes(decode, reader, input + pixel * channels, inside.size() * channels,
-               staged + inside.begin * channels);
-    StageZeros((columns - inside.end) * channels, staged + inside.end * channels);
+  const StagedArea area(tiling, tile);
+  for (size_t y = 0; y < area.rows(); ++y) {
+    const StagedRow row = area.Row(y);
+    int16_t* target = staged + y * tiling.pitch;
+    StageZeros(row.inside.begin * channels, target);
+    StageBytes(decode, reader, input + row.first_pixel * channels, row.inside.size() * channels,
+               target + row.inside.begin * channels);
+    StageZeros((area.columns() - row.inside.end) * channels, target + row.inside.end * channels);
   }
 }
 

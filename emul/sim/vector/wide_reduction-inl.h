@@ -105,6 +105,20 @@ inline void Run(const model::WideReduce& op, const Operands& at, ThreadPool& poo
                  });
 }
 
+// The same sum of bytes along rows.
+inline model::WideReduce Widened(const model::Reduce& op) {
+  const auto widened = [](model::Coding coding) {
+    const NumberType type = coding.is_signed != 0 ? NumberType::kInt8 : NumberType::kUint8;
+    return model::WideCoding{type, coding.zero_point};
+  };
+  return {.kind = model::WideReduce::Kind::kScaledSum,
+          .outer = op.outer,
+          .count = op.count,
+          .input = widened(op.input),
+          .scale = op.scale,
+          .output = {widened(op.output.coding), op.output.low, op.output.high}};
+}
+
 // `spare` has room for the row's exponentials, and for a vector of bytes' worth more.
 HWY_INLINE void SoftmaxOfRow(const model::Softmax& op, const Exponentials& exponentials,
                              const uint8_t* input, Reader<>& reader, int32_t* spare,
@@ -142,7 +156,24 @@ HWY_INLINE void SoftmaxOfRow(const model::Softmax& op, const Exponentials& expon
   }
 }
 
+// A detector has a row of two for each of its many boxes. Their results depend on the difference
+// alone, so the reference is asked once for each difference that occurs.
+inline void SoftmaxOfPairs(const model::Softmax& op, const Operands& at) {
+  using Pair = std::array<uint8_t, 2>;
+  const model::Coding coding{op.input_is_signed};
+  model::Softmax one = op;
+  one.rows = 1;
+  std::array<std::optional<Pair>, 2 * 255 + 1> known;
+  for (size_t row = 0; row < op.rows; ++row) {
+    const auto pair = LoadAt<Pair>(at.input, row);
+    std::optional<Pair>& result = known[coding.Raw(pair[0]) - coding.Raw(pair[1]) + 255];
+    if (!result) reference::Run(one, {pair.data(), nullptr, at.weights, result.emplace().data()});
+    StoreAt(at.output, row, *result);
+  }
+}
+
 inline void Run(const model::Softmax& op, const Operands& at, ThreadPool& pool) {
+  if (op.depth == 2) return SoftmaxOfPairs(op, at);
   // A short row is mostly its division, and the sum of a very long one overflows the lanes.
   const size_t depth = op.depth;
   if (depth < kLanes || depth > 4096) {
@@ -150,16 +181,15 @@ inline void Run(const model::Softmax& op, const Operands& at, ThreadPool& pool) 
   }
   auto exponentials = LoadAt<Exponentials>(at.weights, 0);
   for (int32_t& exponential : exponentials) exponential &= INT32_MAX;
-  pool.RunRanges(
-      op.rows, 1, op.rows * (2 * depth + 100),
-      [&](size_t begin, size_t end, Scratch& scratch) HWY_FLATTEN {
-        auto* spare =
-            reinterpret_cast<int32_t*>(scratch.Reserve((depth + kVectorBytes) * sizeof(int32_t)));
-        Reader<> reader(at.input + end * depth);
-        for (size_t first = begin * depth; first < end * depth; first += depth) {
-          SoftmaxOfRow(op, exponentials, at.input + first, reader, spare, at.output + first);
-        }
-      });
+  pool.RunRanges(op.rows, 1, op.rows * (2 * depth + 100),
+                 [&](size_t begin, size_t end, Scratch& scratch) HWY_FLATTEN {
+                   auto* spare = scratch.Take<int32_t>(depth + kVectorBytes);
+                   Reader<> reader(at.input + end * depth);
+                   for (size_t first = begin * depth; first < end * depth; first += depth) {
+                     SoftmaxOfRow(op, exponentials, at.input + first, reader, spare,
+                                  at.output + first);
+                   }
+                 });
 }
 
 }  // namespace trinity::sim::HWY_NAMESPACE

@@ -91,7 +91,7 @@ class BlockMultiplier {
     const size_t columns = pitch_ * kBlockChannels;
     // Staging may write a vector too many.
     const size_t numbers = 2 * columns + plan.tile_rows * pitch_ + 2 * kBlockChannels;
-    std::byte* memory = scratch.Reserve(totals + sums + numbers * sizeof(int16_t));
+    std::byte* memory = scratch.Take<std::byte>(totals + sums + numbers * sizeof(int16_t));
     totals_ = reinterpret_cast<WideRescaler::Totals*>(memory);
     sums_ = reinterpret_cast<int32_t*>(memory + totals);
     columns_ = reinterpret_cast<int16_t*>(memory + totals + sums);

@@ -32,25 +32,22 @@ HWY_INLINE std::array<I32, 2> TransformSums(I32 a, I32 b, I32 c, I32 d) {
 
 class WinogradTask {
  public:
-  WinogradTask(const ConvolutionJob& job, const Tiling& quads, size_t task, Scratch& scratch)
+  WinogradTask(const ConvolutionJob& job, size_t task, Scratch& scratch)
       : job_(job),
         op_(job.op),
-        quads_(quads),
+        quads_(job.tiling),
         at_(job.at),
-        tile_(quads.TileOf(task)),
+        tile_(quads_.TileOf(task)),
         count_(tile_.rows.size() * tile_.columns.size()),
         point_step_(RoundUp(op_.input_channels, kBlockChannels)),
         // The extra line keeps neighbouring quads out of each other's cache sets.
         quad_step_(kPoints * point_step_ + 2 * kBlockChannels) {
     const size_t tap_numbers = op_.input_channels * kBlockChannels;
-    const size_t numbers =
-        (9 + kPoints) * tap_numbers + count_ * quad_step_ + quads.staged_numbers() + kBlockChannels;
-    taps_ = reinterpret_cast<int16_t*>(
-        scratch.Reserve(numbers * sizeof(int16_t) + 4 * count_ * kBlockChannels));
-    weights_ = taps_ + 9 * tap_numbers;
-    points_ = weights_ + kPoints * tap_numbers;
-    staged_ = points_ + count_ * quad_step_;
-    spare_ = reinterpret_cast<uint8_t*>(taps_ + numbers);
+    taps_ = scratch.Take<int16_t>(9 * tap_numbers);
+    weights_ = scratch.Take<int16_t>(kPoints * tap_numbers);
+    points_ = scratch.Take<int16_t>(count_ * quad_step_);
+    staged_ = scratch.Take<int16_t>(quads_.staged_numbers() + kBlockChannels);
+    spare_ = scratch.Take<uint8_t>(4 * count_ * kBlockChannels);
   }
 
   void Run() const {
@@ -62,16 +59,9 @@ class WinogradTask {
     const Tile tile{tile_.item, pixels(tile_.rows, op_.rows.output),
                     pixels(tile_.columns, op_.columns.output)};
     for (size_t index = tile_.blocks.begin; index < tile_.blocks.end; ++index) {
-      const Block block(op_, at_.weights, index);
+      const Block block(job_, index);
       MakeWeights(block);
       const Patch target = Patch::Of(op_, at_.output, tile, block.first_channel);
-#if HWY_TARGET == HWY_AVX2
-      if (job_.loop == InnerLoop::kVnni) {
-        vnni::ConvolveQuads({points_, count_, quad_step_, point_step_, op_.input_channels / 2},
-                            weights_, {target, block.channels, block.panel, op_.output});
-        continue;
-      }
-#endif
       if (block.channels > kLanes) {
         RunBlock<2>(block, target);
       } else {
@@ -109,7 +99,7 @@ class WinogradTask {
   }
 
   HWY_NOINLINE void MakeWeights(const Block& block) const {
-    StageWeights(block.weights(), job_.WeightDecoder(block.first_channel), 1, op_.depth(), taps_);
+    StageWeights(block.weights, block.decode, 1, op_.depth(), taps_);
     const size_t step = op_.input_channels * kBlockChannels;
     const int16_t* taps = taps_;
     int16_t* weights = weights_;
@@ -134,7 +124,7 @@ class WinogradTask {
         block.channels != kVectors * kLanes || target.rows * target.columns != 4 * count_;
     const Patch patch =
         ragged ? SparePatch(spare_, 2 * tile_.rows.size(), 2 * tile_.columns.size()) : target;
-    WithFinisher(block, op_.output, [&](const auto& finish) {
+    WithFinisher(block.scales, op_.output, [&](const auto& finish) {
       alignas(64) I32 products[8][kPoints][kVectors];
       InGroups<kVectors>(count_, [&](auto quads, size_t first) {
         Multiply<quads>(first, products);

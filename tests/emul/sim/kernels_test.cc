@@ -42,7 +42,7 @@ void CheckAgainstReference(const Operation& operation, const Memory& memory,
     if (kernels.name == "reference") continue;
     CAPTURE(kernels.name);
     std::ranges::copy(before, output.begin());
-    REQUIRE(kernels.run(operation, memory.operands(), pool).has_value() == has_result);
+    REQUIRE(kernels.Plan(operation, pool)(memory.operands(), pool).has_value() == has_result);
     REQUIRE(Difference(output, expected) == kSame);
   }
 }
@@ -90,6 +90,8 @@ TEST_CASE("Vector kernels equal the reference at extreme sizes") {
            .channels = 9},
       Reduce{.kind = Reduce::Kind::kArgMax, .outer = 3, .count = 256, .output_bytes = 4},
       Reduce{.outer = 3, .count = 40000, .scale = {1 << 30, -14}},
+      Softmax{.rows = 9000, .depth = 2},
+      Softmax{.rows = 9000, .depth = 2, .input_is_signed = 1},
       Softmax{.rows = 2, .depth = 4096},
       Softmax{.rows = 2, .depth = 9000},
       WideConvolution{
@@ -133,6 +135,71 @@ TEST_CASE("The largest sums that a 3x3 convolution can reach are exact") {
   sim::ThreadPool pool(1);
   CheckAgainstReference(op, memory, pool);
   CHECK(memory.segments[kOutput][0] == std::byte{128});
+}
+
+TEST_CASE("Convolutions are exact when every byte and zero point is at an end of its range") {
+  const Slide slide{.input = 5, .output = 5, .taps = 5, .padding = 2};
+  const uint32_t depthwise = GENERATE(0U, 1U);
+  const uint32_t is_signed = GENERATE(0U, 1U);
+  const uint32_t channels = depthwise != 0 ? 70 : 21;
+  const Coding range{is_signed};
+  sim::ThreadPool pool(1);
+  RandomOperations random(1);
+  for (uint32_t ends = 0; ends < 16; ++ends) {
+    CAPTURE(depthwise, is_signed, ends);
+    const auto end = [&](int bit, Coding of) {
+      return (ends >> bit & 1) != 0 ? of.highest() : of.lowest();
+    };
+    const Convolution op{1,
+                         slide,
+                         slide,
+                         channels,
+                         channels,
+                         depthwise,
+                         {is_signed, end(0, range)},
+                         end(1, Coding{1}),
+                         {{1}, INT8_MIN, INT8_MAX}};
+    const Memory memory(op, random, false);
+    std::ranges::fill(memory.segments[kInput], static_cast<std::byte>(end(2, range)));
+    std::ranges::fill(memory.segments[kWeights], static_cast<std::byte>(end(3, Coding{1})));
+    // The bias cancels the middle pixel's sum, so that an error of one shows in its bytes.
+    const int32_t product =
+        (end(2, range) - end(0, range)) * (end(3, Coding{1}) - end(1, Coding{1}));
+    PanelHeader header;
+    header.bias.fill(7 - product * static_cast<int32_t>(op.depth()));
+    header.multiplier.fill(1 << 30);
+    header.shift.fill(1);
+    for (size_t panel = 0; panel < op.panels(); ++panel) {
+      std::ranges::copy(BytesOf(header), &memory.segments[kWeights][panel * op.panel_bytes()]);
+    }
+    CheckAgainstReference(op, memory, pool);
+    CHECK(memory.segments[kOutput][12 * channels + channels - 1] == std::byte{7});
+  }
+}
+
+TEST_CASE("A planned convolution sees weights that have been rewritten since") {
+  const Slide slide{.input = 64, .output = 64, .taps = 3, .padding = 1};
+  // Folded, ordinary and depthwise.
+  const auto [channels, depthwise] =
+      GENERATE(table<uint32_t, uint32_t>({{2, 0}, {12, 0}, {12, 1}}));
+  const Convolution op{1, slide, slide, channels, channels, depthwise};
+  RandomOperations random(1);
+  const Memory memory(op, random, false);
+  const MutableByteView output = memory.segments[kOutput];
+  sim::ThreadPool pool(1);
+  for (const sim::Kernels& kernels : sim::AvailableKernels()) {
+    CAPTURE(kernels.name, channels, depthwise);
+    const sim::Kernel planned = kernels.Plan(op, pool);
+    Must(planned(memory.operands(), pool));
+    const Bytes before(output.begin(), output.end());
+    random.FillWithNoise(memory.segments[kWeights]);
+    random.MakePlausible(op, memory.segments);
+    Must(sim::RunReference(op, memory.operands()));
+    const Bytes expected(output.begin(), output.end());
+    REQUIRE(Difference(expected, before) != kSame);
+    Must(planned(memory.operands(), pool));
+    CHECK(Difference(output, expected) == kSame);
+  }
 }
 
 TEST_CASE("Sums of 16-bit products are exact far beyond 32 bits") {
@@ -192,8 +259,8 @@ TEST_CASE("Kernels stay in bounds while their operands change under them") {
     const ByteView untouched = memory.bytes().first(memory.bytes().size() - spans[kOutput]);
     const Bytes before(untouched.begin(), untouched.end());
     for (const sim::Kernels& kernels : sim::AvailableKernels()) {
-      kernels.run(operation,
-                  {at_end(kInput), at_end(kSecondInput), at_end(kWeights), at_end(kOutput)}, pool);
+      kernels.Plan(operation, pool)(
+          {at_end(kInput), at_end(kSecondInput), at_end(kWeights), at_end(kOutput)}, pool);
     }
     REQUIRE(Difference(untouched, before) == kSame);
   }
@@ -234,7 +301,7 @@ TEST_CASE("A damaged instruction is refused, or runs as the reference does") {
 TEST_CASE("A stride far wider than the window is not staged, but a wide dilation in real use is") {
   const sim::ThreadPool pool(1);
   const auto is_staged = [&](const Slide& columns) {
-    return sim::PlanTiling({.columns = columns}, 16, pool).has_value();
+    return sim::PlanTiling({.columns = columns}, sim::PairForm(16), pool).has_value();
   };
   CHECK_FALSE(is_staged({.input = 7, .output = 5, .taps = 2, .stride = 1 << 18}));
   CHECK(is_staged({.input = 33, .output = 33, .taps = 3, .dilation = 36, .padding = 36}));

@@ -58,6 +58,20 @@ Copy RandomOperations::AnyCopy() {
 Convolution RandomOperations::AnyConvolution() {
   Convolution op{UpTo(2),     AnySlide(false), AnySlide(false),    Size(20, 12), UpTo(41),
                  UpTo(2) - 1, AnyCoding(),     Between(-128, 127), AnyEncoding()};
+  if (UpTo(3) == 1) op.weight_zero_point = 0;
+  if (UpTo(6) == 1) {
+    // Several blocks of the widest vectors.
+    op.output_channels = UpTo(150);
+    op.rows.output = UpTo(3);
+  } else if (UpTo(6) == 1) {
+    // Few channels and many pixels, which are folded.
+    op.output_channels = UpTo(8);
+    op.input_channels = UpTo(5);
+    op.columns.output = 8 * UpTo(20);
+    op.columns.input = op.columns.output * op.columns.stride + UpTo(3) - 2;
+    op.rows.output += 12;
+    op.rows.input += 12;
+  }
   if (UpTo(4) == 1) {
     op.rows = {op.rows.input, op.rows.input};
     op.columns = {op.columns.input, op.columns.input};
