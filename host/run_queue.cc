@@ -12,9 +12,12 @@ namespace trinity::host {
 
 namespace {
 
-// The device keeps 32 records of a process, and a run's profile goes with its record. Staying below
-// that lets every callback fetch its profile. Higher priorities always find room.
-constexpr std::array<size_t, NPU_PRIORITY_HIGH + 1> kMaxSentRuns{24, 27, 30};
+// The device keeps 32 records of a process, and a run's profile goes with its record. Higher
+// priorities always find room.
+constexpr std::array<size_t, NPU_PRIORITY_HIGH + 1> kMaxSentRuns{12, 14, 16};
+// So that every callback can fetch its profile. A run's thread may overtake those of all the others
+// that are sent, and each of those lets another be sent before this run calls back.
+static_assert(2 * kMaxSentRuns.back() <= 32);
 
 // Lets the application reuse its input buffers at once. Device buffers are shared on purpose.
 void CopyInputs(Run& run) {
