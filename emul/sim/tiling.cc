@@ -72,8 +72,8 @@ uint64_t EstimatedCycles(const Convolution& op, const TileForm& form) {
 size_t PixelsPerTile(const Convolution& op, const TileForm& form) {
   if (op.depthwise != 0) {
     if (form.lane_numbers == 2) return kDepthwisePixels;
-    const size_t columns = size_t{std::min(op.rows.stride, op.rows.taps)} * op.columns.stride;
-    return std::max(kCachedQuadBytes / NumbersPerColumn(op, form) / columns, kFewestQuadPixels);
+    const size_t rows = std::min(op.rows.stride, op.rows.taps);
+    return std::max(kCachedQuadBytes / NumbersPerColumn(op, form) / rows, kFewestQuadPixels);
   }
   const size_t per_pixel = size_t{op.input_channels} * std::min(op.rows.stride, op.rows.taps);
   return std::clamp(kCachedNumbers / per_pixel / op.columns.stride, kFewestPixels, kMostPixels);
@@ -105,9 +105,13 @@ void ChooseTiles(Tiling& tiling, size_t pixels) {
 
 bool ShrinkToFit(Tiling& tiling) {
   const Convolution& op = tiling.op;
+  // Before depthwise quads are made, all the channels are staged as they are.
+  const size_t numbers = HasDepthwisePairs(op, tiling.form)
+                             ? tiling.column_numbers
+                             : std::max<size_t>(tiling.column_numbers, op.input_channels);
   while (true) {
     tiling.separate_rows = tiling.tile_rows * op.rows.taps < Span(op.rows, tiling.tile_rows);
-    const size_t pixels = kMaxStagedNumbers / tiling.column_numbers;
+    const size_t pixels = kMaxStagedNumbers / numbers;
     if (tiling.StagedColumns(tiling.tile_columns) <= pixels / tiling.StagedRows(tiling.tile_rows)) {
       break;
     }
@@ -124,7 +128,9 @@ void LayOutRuns(Tiling& tiling) {
   const Convolution& op = tiling.op;
   const size_t column = tiling.column_numbers;
   const size_t taps = tiling.form.lane_numbers;
-  tiling.pitch = tiling.StagedColumns(tiling.tile_columns) * column;
+  size_t places = tiling.StagedColumns(tiling.tile_columns);
+  if (!HasDepthwisePairs(op, tiling.form)) places = DivideRoundingUp(places, tiling.column_step);
+  tiling.pitch = places * column;
   tiling.pixel_step = op.columns.stride / tiling.column_step * column;
   tiling.step_numbers =
       op.depthwise != 0 ? taps * op.columns.dilation / tiling.column_step * column : taps;
@@ -138,7 +144,7 @@ void LayOutRuns(Tiling& tiling) {
 std::optional<Tiling> PlanWithPixels(const Convolution& op, const TileForm& form,
                                      const ThreadPool& pool, size_t pixels) {
   if (op.depth() > kMaxDepth) return std::nullopt;
-  const bool skips_columns = HasDepthwisePairs(op, form) && op.columns.stride % 2 == 0;
+  const bool skips_columns = op.depthwise != 0 && op.columns.stride % 2 == 0;
   Tiling tiling{.op = Simplified(op),
                 .form = form,
                 .threads = pool.ThreadsFor(EstimatedCycles(op, form)),

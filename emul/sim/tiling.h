@@ -84,7 +84,7 @@ struct Tiling {
   size_t row_step;        // from one output row to the next
   size_t pitch;           // from one staged row to the next
 
-  // Depthwise pairs are staged at every `column_step`th input column.
+  // Depthwise taps are staged at every `column_step`th input column.
   size_t column_step;
   // Whether each output row has staged rows of its own, as a stride or dilation skips so many.
   bool separate_rows;

@@ -32,11 +32,6 @@ constexpr TileForm kDotForm{.lane_numbers = 4,
                             .staged_channels = kDepthwisePanels * model::kPanelChannels,
                             .lanes = kLanes};
 
-struct DotPixel {
-  const uint8_t* window;  // in the staged input
-  uint8_t* output;
-};
-
 // The output channels that are computed at once, and their staged weights.
 template <size_t kVectors>
 struct DotBlock {
@@ -50,21 +45,22 @@ struct DotBlock {
 
 // Adds the products of each pixel's window, which the `steps` walk four taps at a time.
 template <bool kDepthwise, size_t kVectors, size_t kSums>
-HWY_INLINE void AddWindows(I32 (&sums)[kSums], const DotPixel* pixels,
+HWY_INLINE void AddWindows(I32 (&sums)[kSums], const uint8_t* staged, const uint32_t* listed,
                            std::span<const size_t> steps, const uint8_t* weights) {
-  const uint8_t* windows[kSums / kVectors];
-  Unrolled<kSums / kVectors>([&](auto p) TRINITY_INLINE { windows[p] = pixels[p].window; });
+  size_t windows[kSums / kVectors];
+  Unrolled<kSums / kVectors>([&](auto p) TRINITY_INLINE { windows[p] = listed[p]; });
   const size_t* step = steps.data();
   do {
+    const uint8_t* inputs = staged + *step;
     U8 factors[kVectors];
     Unrolled<kVectors>(
         [&](auto v) TRINITY_INLINE { factors[v] = hn::Load(kU8, weights + v * kVectorBytes); });
     Unrolled<kSums / kVectors>([&](auto p) TRINITY_INLINE {
-      const uint8_t* place = windows[p] + *step;
+      const uint8_t* place = inputs + windows[p];
       const U8 shared = hn::BitCast(kU8, hn::Set(kI32, LoadAt<int32_t>(place, 0)));
       Unrolled<kVectors>([&](auto v) TRINITY_INLINE {
-        const U8 inputs = kDepthwise ? hn::Load(kU8, place + v * kVectorBytes) : shared;
-        sums[p * kVectors + v] = AddQuadProducts(sums[p * kVectors + v], inputs, factors[v]);
+        const U8 quads = kDepthwise ? hn::Load(kU8, place + v * kVectorBytes) : shared;
+        sums[p * kVectors + v] = AddQuadProducts(sums[p * kVectors + v], quads, factors[v]);
       });
     });
     weights += kVectors * kVectorBytes;
@@ -78,12 +74,12 @@ class DotTask {
         tiling_(job.tiling),
         op_(tiling_.op),
         tile_(tiling_.TileOf(task)),
-        count_(tile_.rows.size() * tile_.columns.size()),
         runs_(tiling_.ListRuns(scratch)),
         steps_(ListSteps(scratch)),
         // Staging and the sums of windows may both go a vector too far.
         staged_(scratch.Take<uint8_t>(tiling_.staged_numbers() + kVectorBytes)),
-        pixels_(ListPixels(scratch)),
+        patch_(Patch::Of(op_, job.at.output, tile_, 0)),
+        pixels_(tiling_, patch_, scratch),
         scratch_(scratch) {}
 
   void Run() {
@@ -95,14 +91,12 @@ class DotTask {
       stager_.emplace(tiling_, tile_, job_.at.input, scratch_);
       RunBlocks<true, kDepthwisePanels>();
     } else {
-      StageByteRows(tiling_, tile_, job_.at.input, staged_);
+      StageByteRows(tiling_, tile_, job_.at.input, tiling_.pitch, staged_);
       RunBlocks<false, kDensePanels>();
     }
   }
 
  private:
-  static constexpr size_t kMostPixels = 8;
-
   std::span<const size_t> ListSteps(Scratch& scratch) const {
     const size_t count = runs_.size() * tiling_.run_steps;
     auto* steps = scratch.Take<size_t>(count);
@@ -110,20 +104,6 @@ class DotTask {
       for (size_t i = 0; i < tiling_.run_steps; ++i) *step++ = run + i * tiling_.step_numbers;
     }
     return {steps, count};
-  }
-
-  // The last pixel is repeated, so that the last group can be a whole one.
-  const DotPixel* ListPixels(Scratch& scratch) const {
-    auto* pixels = scratch.Take<DotPixel>(count_ + kMostPixels);
-    const Patch patch = Patch::Of(op_, job_.at.output, tile_, 0);
-    const size_t pixel_step = tiling_.pixel_step;
-    DotPixel* next = pixels;
-    for (size_t y = 0; y < patch.rows; ++y) {
-      const uint8_t* row = staged_ + y * tiling_.row_step;
-      for (size_t x = 0; x < patch.columns; ++x) *next++ = {row + x * pixel_step, patch.At(y, x)};
-    }
-    std::fill_n(next, kMostPixels, next[-1]);
-    return pixels;
   }
 
   // Blocks are of like size, since a small one makes poor use of each input that it loads.
@@ -153,7 +133,7 @@ class DotTask {
       stager_->Stage<kVectors>(first_channel, staged_);
       if (block.has_zero_points) StageZeroPoints(block);
     } else if (block.has_zero_points && window_sums_ == nullptr) {
-      SumWindows();
+      window_sums_ = SumWindows(staged_, pixels_, runs_, tiling_.run_length, scratch_);
     }
     WithFinisher(scales, op_.output,
                  [&](const auto& finish) { Convolve<kDepthwise>(block, finish); });
@@ -229,42 +209,23 @@ class DotTask {
     }
   }
 
-  // In an ordinary convolution, all channels share the sum of a window's inputs.
-  HWY_NOINLINE void SumWindows() {
-    auto* sums = scratch_.Take<int32_t>(count_ + kMostPixels);
-    const size_t last = (tiling_.run_length - 1) / kVectorBytes * kVectorBytes;
-    const U8 ones = hn::Set(kU8, 1);
-    const U8 last_ones = hn::IfThenElseZero(hn::FirstN(kU8, tiling_.run_length - last), ones);
-    for (size_t p = 0; p < count_; ++p) {
-      I32 sum = hn::Zero(kI32);
-      for (const size_t run : runs_) {
-        const uint8_t* inputs = pixels_[p].window + run;
-        for (size_t k = 0; k < last; k += kVectorBytes) {
-          sum = AddQuadProducts(sum, hn::LoadU(kU8, inputs + k), ones);
-        }
-        sum = AddQuadProducts(sum, hn::LoadU(kU8, inputs + last), last_ones);
-      }
-      sums[p] = hn::GetLane(hn::SumOfLanes(kI32, sum));
-    }
-    std::fill_n(sums + count_, kMostPixels, sums[count_ - 1]);
-    window_sums_ = sums;
-  }
-
   template <bool kDepthwise, size_t kVectors, class Finish>
   void Convolve(const DotBlock<kVectors>& block, const Finish& finish) const {
-    constexpr size_t kGroup = std::min(kSumRegisters / kVectors, kMostPixels);
+    constexpr size_t kGroup = std::min(kSumRegisters / kVectors, PixelList::kMostInGroup);
+    const size_t count = pixels_.size();
     // One or two pixels that are left over get a small group. A fully connected layer is no more.
-    const size_t left_over = count_ % kGroup <= 2 ? count_ % kGroup : 0;
-    ConvolveGroups<kDepthwise, kGroup>({0, count_ - left_over}, block, finish);
-    ConvolveGroups<kDepthwise, 2>({count_ - left_over, count_}, block, finish);
+    const size_t left_over = count % kGroup <= 2 ? count % kGroup : 0;
+    ConvolveGroups<kDepthwise, kGroup>({0, count - left_over}, block, finish);
+    ConvolveGroups<kDepthwise, 2>({count - left_over, count}, block, finish);
   }
 
   template <bool kDepthwise, size_t kPixels, size_t kVectors, class Finish>
   HWY_NOINLINE void ConvolveGroups(Interval range, const DotBlock<kVectors>& block,
                                    const Finish& finish) const {
     const std::span<const size_t> steps = steps_;
+    uint8_t* output = patch_.start + block.first_channel;
     for (size_t first = range.begin; first < range.end; first += kPixels) {
-      const DotPixel* pixels = pixels_ + first;
+      const uint32_t* windows = pixels_.windows() + first;
       I32 sums[kPixels * kVectors];
       const auto set_sums = [&](const auto& value) TRINITY_INLINE {
         Unrolled<kPixels * kVectors>([&](auto i) TRINITY_INLINE { sums[i] = value(i); });
@@ -273,7 +234,7 @@ class DotTask {
         set_sums([&](size_t i) TRINITY_INLINE { return block.start[i % kVectors]; });
       } else if constexpr (kDepthwise) {
         set_sums([](size_t) TRINITY_INLINE { return hn::Zero(kI32); });
-        AddWindows<true, kVectors>(sums, pixels, steps,
+        AddWindows<true, kVectors>(sums, staged_, windows, steps,
                                    block.weights + steps.size() * kVectors * kVectorBytes);
         set_sums([&](size_t i)
                      TRINITY_INLINE { return hn::Sub(block.start[i % kVectors], sums[i]); });
@@ -284,40 +245,37 @@ class DotTask {
                          hn::Mul(window, block.zero_points[i % kVectors]));
         });
       }
-      AddWindows<kDepthwise, kVectors>(sums, pixels, steps, block.weights);
-      StorePixels(sums, finish, block, pixels);
+      AddWindows<kDepthwise, kVectors>(sums, staged_, windows, steps, block.weights);
+      StorePixels<kVectors>(sums, finish, block.channels, output, pixels_.outputs() + first);
     }
   }
 
-  template <size_t kSums, class Finish, size_t kVectors>
+  template <size_t kVectors, size_t kSums, class Finish>
   HWY_INLINE static void StorePixels(const I32 (&sums)[kSums], const Finish& finish,
-                                     const DotBlock<kVectors>& block, const DotPixel* pixels) {
+                                     size_t channels, uint8_t* output, const uint32_t* listed) {
     constexpr size_t kPixelBytes = kVectors * kLanes;
-    HWY_ALIGN uint8_t bytes[RoundUp(kSums, 4) * kLanes];
+    HWY_ALIGN uint8_t bytes[RoundUp(kSums + 1, 4) * kLanes];
     Unrolled<DivideRoundingUp(kSums, 4)>([&](auto group) TRINITY_INLINE {
       hn::Store(finish.template BytesOf<group, kVectors>(sums), kU8, bytes + group * kVectorBytes);
     });
-    const size_t first = block.first_channel;
-    if (const size_t channels = block.channels; channels != kPixelBytes) {
-      for (size_t p = 0; p < kSums / kVectors; ++p) {
-        CopyBytes(pixels[p].output + first, bytes + p * kPixelBytes, channels);
-      }
-      return;
-    }
-    Unrolled<kSums / kVectors>([&](auto p) TRINITY_INLINE {
-      std::memcpy(pixels[p].output + first, bytes + p * kPixelBytes, kPixelBytes);
-    });
+    const auto for_each = [&](const auto& copy) TRINITY_INLINE {
+      Unrolled<kSums / kVectors>(
+          [&](auto p) TRINITY_INLINE { copy(output + listed[p], bytes + p * kPixelBytes); });
+    };
+    if (channels != kPixelBytes) return for_each(PartCopier<kPixelBytes>(channels));
+    for_each([](uint8_t* to, const uint8_t* from)
+                 TRINITY_INLINE { std::memcpy(to, from, kPixelBytes); });
   }
 
   const ConvolutionJob& job_;
   const Tiling& tiling_;
   const model::Convolution& op_;
   Tile tile_;
-  size_t count_;  // of pixels
   std::span<const size_t> runs_;
   std::span<const size_t> steps_;
   uint8_t* staged_;
-  const DotPixel* pixels_;
+  Patch patch_;
+  PixelList pixels_;
   Scratch& scratch_;
   uint8_t* weights_ = nullptr;
   const int32_t* window_sums_ = nullptr;  // once a block has needed them

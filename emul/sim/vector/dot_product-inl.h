@@ -30,8 +30,15 @@ using PanelQuads = std::array<U8, kPanelVectors>;
 constexpr bool kSignedInputs = true;
 constexpr size_t kSumRegisters = 24;
 
+#ifndef __ARM_FEATURE_DOTPROD
+// This tells the assembler alone. The compiler must not use newer instructions elsewhere.
+#define TRINITY_ALLOW_SDOT ".arch armv8.4-a+crypto\n\t"
+#else
+#define TRINITY_ALLOW_SDOT
+#endif
+
 HWY_INLINE I32 AddQuadProducts(I32 sum, U8 inputs, U8 weights) {
-  asm(".arch_extension dotprod\n\tsdot %0.4s, %1.16b, %2.16b"
+  asm(TRINITY_ALLOW_SDOT "sdot %0.4s, %1.16b, %2.16b"
       : "+w"(sum.raw)
       : "w"(inputs.raw), "w"(weights.raw));
   return sum;

@@ -28,25 +28,27 @@ struct ChannelScales {
   I32 bias;
   I32 multiplier;
   I32 shift;
-};
 
-template <size_t kVectors>
-HWY_INLINE std::array<ChannelScales, kVectors> ScalesOf(const model::Convolution& op,
-                                                        const uint8_t* weights, size_t channel) {
-  using model::PanelHeader;
-  std::array<ChannelScales, kVectors> all;
-  for (size_t v = 0; v < kVectors; ++v, channel += kLanes) {
-    const uint8_t* panel = weights + channel / model::kPanelChannels * op.panel_bytes();
-    const size_t lane = channel % model::kPanelChannels;
+  ChannelScales(const model::Convolution& op, const uint8_t* weights, size_t first_channel) {
+    using model::PanelHeader;
+    const uint8_t* panel = weights + first_channel / model::kPanelChannels * op.panel_bytes();
+    const size_t lane = first_channel % model::kPanelChannels;
     const auto words = [&](size_t offset) {
       return hn::BitCast(kI32, hn::LoadU(kU8, panel + offset + lane * sizeof(int32_t)));
     };
-    const I32 shift = LoadSigned(panel + offsetof(PanelHeader, shift) + lane);
-    all[v] = {words(offsetof(PanelHeader, bias)),
-              hn::And(words(offsetof(PanelHeader, multiplier)), hn::Set(kI32, INT32_MAX)),
-              hn::Clamp(shift, hn::Set(kI32, -31), hn::Set(kI32, 31))};
+    bias = words(offsetof(PanelHeader, bias));
+    multiplier = hn::And(words(offsetof(PanelHeader, multiplier)), hn::Set(kI32, INT32_MAX));
+    shift = LoadSigned(panel + offsetof(PanelHeader, shift) + lane);
+    shift = hn::Clamp(shift, hn::Set(kI32, -31), hn::Set(kI32, 31));
   }
-  return all;
+};
+
+template <size_t kVectors>
+std::array<ChannelScales, kVectors> ScalesOf(const model::Convolution& op, const uint8_t* weights,
+                                             size_t first_channel) {
+  return [&]<size_t... kIndex>(std::index_sequence<kIndex...>) {
+    return std::array{ChannelScales(op, weights, first_channel + kIndex * kLanes)...};
+  }(std::make_index_sequence<kVectors>());
 }
 
 template <class Rescale, size_t kBlockVectors>

@@ -10,7 +10,9 @@
 
 #include <hwy/highway.h>
 
-#include "emul/sim/kernels.h"
+#include <bit>
+
+#include "emul/sim/copy.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace trinity::sim::HWY_NAMESPACE {
@@ -104,6 +106,25 @@ HWY_INLINE uint16_t GreatestLane(hn::Vec<hn::ScalableTag<uint16_t>> lanes) {
   return hn::GetLane(hn::MaxOfLanes(hn::ScalableTag<uint16_t>(), lanes));
 #endif
 }
+
+// Copies the first `count` of kBytes bytes. It may read as far as the next power of two.
+template <size_t kBytes>
+class PartCopier {
+ public:
+  explicit PartCopier(size_t count) : count_(count) {}
+
+  HWY_INLINE void operator()(uint8_t* target, const uint8_t* source) const {
+#if HWY_TARGET == HWY_AVX3
+    const hn::CappedTag<uint8_t, std::bit_ceil(kBytes)> tag;
+    hn::BlendedStore(hn::LoadU(tag, source), hn::FirstN(tag, count_), tag, target);
+#else
+    CopyBytes(target, source, count_);
+#endif
+  }
+
+ private:
+  size_t count_;
+};
 
 // The kernels that multiply pairs have no form of 512 bits.
 #if HWY_TARGET != HWY_AVX3

@@ -47,6 +47,14 @@ void CheckAgainstReference(const Operation& operation, const Memory& memory,
   }
 }
 
+// The scripts that emulate a processor say which kernels they are there to test.
+TEST_CASE("The kernels start with the processor's fastest, and end with the reference") {
+  const std::span all = sim::AvailableKernels();
+  if (const char* fastest = getenv("TRIV2_FASTEST_KERNELS")) CHECK(all.front().name == fastest);
+  CHECK(all.back().name == "reference");
+  CHECK(all.back().planners.empty());
+}
+
 TEST_CASE("Vector kernels equal the reference, whatever their operands hold") {
   sim::ThreadPool one_thread(1);
   sim::ThreadPool three_threads(3);
