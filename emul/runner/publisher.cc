@@ -11,19 +11,36 @@ constexpr std::chrono::milliseconds kBatchTime{50};
 
 }  // namespace
 
-Publisher::File::File(Publisher& publisher, const RunTerms& terms)
-    : publisher_(publisher), shared_(new Shared{{terms.req_id, terms.uid}}) {}
+Publisher::File::File(Publisher& publisher, const RunTerms& terms, uint32_t device,
+                      std::shared_ptr<const RunProfile> profile)
+    : publisher_(publisher),
+      device_(device),
+      profile_(std::move(profile)),
+      entry_(new ProfileFolder::Entry{terms.req_id, terms.uid}),
+      whole_(profile_ != nullptr) {}
 
 Publisher::File::~File() {
-  if (!publisher_.files_are_awaited()) shared_->wanted = false;
-  publisher_.Add({[&folder = publisher_.folder_, shared = shared_, whole = whole_] {
-    folder.Remove(shared->entry, whole);
+  if (!written_) return;
+  publisher_.Add({[&folder = publisher_.folder_, entry = entry_, whole = whole_] {
+    folder.Remove(*entry, whole);
+  }});
+}
+
+void Publisher::File::Write() {
+  publisher_.Add({[&folder = publisher_.folder_, entry = entry_, device = device_,
+                   profile = std::move(profile_)] {
+    Bytes rec = profile ? profile->rec : Bytes();
+    if (profile) profile::StampRec(rec, profile->request_at, device, entry->req_id);
+    if (const Status written = folder.Write(*entry, rec); !written) {
+      log::Error("request {} gets no profile file: {}", entry->req_id, written.error().reason);
+    }
   }});
 }
 
 void Publisher::File::FindPath(std::function<void(const std::string&)> then) {
+  if (!std::exchange(written_, true)) Write();
   const auto path = std::make_shared<std::string>();
-  publisher_.Add({[path, shared = shared_] { *path = shared->entry.path; },
+  publisher_.Add({[path, entry = entry_] { *path = entry->path; },
                   [path, then = std::move(then)] { then(*path); }});
 }
 
@@ -34,18 +51,7 @@ Publisher::~Publisher() {
 
 std::shared_ptr<Publisher::File> Publisher::Publish(const RunTerms& terms, uint32_t device,
                                                     std::shared_ptr<const RunProfile> profile) {
-  auto file = std::make_shared<File>(*this, terms);
-  if (profile) file->MarkWhole();
-  Add({[this, device, shared = file->shared_, profile = std::move(profile)] {
-    if (!shared->wanted) return;
-    ProfileFolder::Entry& entry = shared->entry;
-    Bytes rec = profile ? profile->rec : Bytes();
-    if (profile) profile::StampRec(rec, profile->request_at, device, entry.req_id);
-    if (const Status written = folder_.Write(entry, rec); !written) {
-      log::Error("request {} gets no profile file: {}", entry.req_id, written.error().reason);
-    }
-  }});
-  return file;
+  return std::make_shared<File>(*this, terms, device, std::move(profile));
 }
 
 void Publisher::Add(Chore chore) {

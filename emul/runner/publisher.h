@@ -22,10 +22,11 @@ class Publisher {
   Status Prepare() { return folder_.Prepare(); }
 
   // Applications look in a folder that they named as soon as their run has ended. They find a file
-  // in any other only by asking, so there it is written a little later, with others.
+  // in any other only by asking, so there it is not written until one does.
   bool files_are_awaited() const { return folder_.named(); }
 
-  // With no `profile` the file is empty, for a back end to fill in, and does not count as whole.
+  // The first FindPath writes the file. With no `profile` it is empty, for a back end to fill in,
+  // and does not count as whole.
   std::shared_ptr<File> Publish(const RunTerms& terms, uint32_t device,
                                 std::shared_ptr<const RunProfile> profile);
 
@@ -59,7 +60,8 @@ class Publisher {
 
 class Publisher::File final : public ProfileFile {
  public:
-  File(Publisher& publisher, const RunTerms& terms);
+  File(Publisher& publisher, const RunTerms& terms, uint32_t device,
+       std::shared_ptr<const RunProfile> profile);
   File(const File&) = delete;
   File& operator=(const File&) = delete;
   ~File() override;
@@ -69,16 +71,14 @@ class Publisher::File final : public ProfileFile {
   void MarkWhole() { whole_ = true; }
 
  private:
-  friend class Publisher;
-
-  struct Shared {
-    ProfileFolder::Entry entry;  // the thread's alone
-    std::atomic<bool> wanted = true;
-  };
+  void Write();
 
   Publisher& publisher_;
-  const std::shared_ptr<Shared> shared_;
-  bool whole_ = false;
+  const uint32_t device_;
+  std::shared_ptr<const RunProfile> profile_;          // until it is written
+  const std::shared_ptr<ProfileFolder::Entry> entry_;  // its fields are the thread's alone
+  bool written_ = false;
+  bool whole_;
 };
 
 }  // namespace trinity::emul

@@ -11,7 +11,7 @@ constexpr auto kWorkerIdleTime = 30s;
 constexpr auto kReclaimPatience = 250ms;
 constexpr auto kReapPeriod = 1ms;
 // The loop stays awake for a run this short, since sleeping and waking would take about as long.
-constexpr auto kShortRun = 50us;
+constexpr auto kShortRun = 150us;
 
 }  // namespace
 
