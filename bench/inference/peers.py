@@ -1,6 +1,7 @@
 """The other runtimes that against_peers.py times: TensorFlow Lite and OpenVINO."""
 import ctypes
 import statistics
+import sys
 import time
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -71,8 +72,8 @@ class OpenVino:
             with ExitStack() as stack:
                 return self.run_round(job, stack)
         except OpenVinoError as error:
-            print(f"<!-- OpenVINO cannot run the next model: {error} -->")
-            return None
+            print(f"OpenVINO cannot run the model: {error}", file=sys.stderr)
+        return None
 
     def run_round(self, job: Job, stack: ExitStack) -> float:
         def make(kind: str, function: str, *before: object, after: tuple[bytes, ...] = ()) -> Any:
