@@ -27,6 +27,8 @@ constexpr size_t kTallRows = 8;
 // then write to the same cache lines.
 constexpr size_t kPixelsPerThread = 48;
 constexpr size_t kPixelsPerThreadIfNarrow = 8;
+// Each thread that takes quads transforms all the weights.
+constexpr size_t kQuadsPerThread = 16;
 constexpr size_t kCacheLine = 64;
 
 bool IsIdentity(const Slide& slide) {
@@ -79,7 +81,14 @@ size_t PixelsPerTile(const Convolution& op, const TileForm& form) {
   return std::clamp(kCachedNumbers / per_pixel / op.columns.stride, kFewestPixels, kMostPixels);
 }
 
-void ChooseTiles(Tiling& tiling, size_t pixels) {
+// The pixels that a tile should have, and those without which a thread takes channels instead.
+struct PixelCounts {
+  size_t per_tile;
+  size_t per_thread_if_narrow = kPixelsPerThreadIfNarrow;
+};
+
+void ChooseTiles(Tiling& tiling, PixelCounts counts) {
+  const size_t pixels = counts.per_tile;
   const Convolution& op = tiling.op;
   // Windows overlap, so a flat tile would stage each row several times.
   const size_t rows =
@@ -93,7 +102,7 @@ void ChooseTiles(Tiling& tiling, size_t pixels) {
   size_t& cuts = op.rows.output >= 2 * threads ? tiling.row_tiles : tiling.column_tiles;
   const size_t all_pixels = size_t{op.rows.output} * op.columns.output;
   const bool narrow = op.output_channels <= threads * kCacheLine;
-  const size_t least = narrow ? kPixelsPerThreadIfNarrow : kPixelsPerThread;
+  const size_t least = narrow ? counts.per_thread_if_narrow : kPixelsPerThread;
   if (all_pixels >= threads * least && tiling.row_tiles * tiling.column_tiles % threads != 0) {
     cuts = RoundUp(cuts, threads);
   }
@@ -142,7 +151,7 @@ void LayOutRuns(Tiling& tiling) {
 }
 
 std::optional<Tiling> PlanWithPixels(const Convolution& op, const TileForm& form,
-                                     const ThreadPool& pool, size_t pixels) {
+                                     const ThreadPool& pool, PixelCounts pixels) {
   if (op.depth() > kMaxDepth) return std::nullopt;
   const bool skips_columns = op.depthwise != 0 && op.columns.stride % 2 == 0;
   Tiling tiling{.op = Simplified(op),
@@ -199,7 +208,7 @@ size_t Tiling::StagedColumns(size_t output_columns) const {
 
 std::optional<Tiling> PlanTiling(const Convolution& op, const TileForm& form,
                                  const ThreadPool& pool) {
-  return PlanWithPixels(op, form, pool, PixelsPerTile(op, form));
+  return PlanWithPixels(op, form, pool, {PixelsPerTile(op, form)});
 }
 
 std::optional<Tiling> PlanQuads(const Convolution& op, const TileForm& form,
@@ -217,7 +226,7 @@ std::optional<Tiling> PlanQuads(const Convolution& op, const TileForm& form,
     }
     *slide = {slide->input, (slide->output + 1) / 2, 4, 2, 1, slide->padding};
   }
-  return PlanWithPixels(quads, form, pool, kQuadsPerTile);
+  return PlanWithPixels(quads, form, pool, {kQuadsPerTile, kQuadsPerThread});
 }
 
 }  // namespace trinity::sim

@@ -40,11 +40,11 @@ class WinogradTask {
         tile_(quads_.TileOf(task)),
         count_(tile_.rows.size() * tile_.columns.size()),
         point_step_(RoundUp(op_.input_channels, kBlockChannels)),
-        // The extra line keeps neighbouring quads out of each other's cache sets.
-        quad_step_(kPoints * point_step_ + 2 * kBlockChannels) {
-    const size_t tap_numbers = op_.input_channels * kBlockChannels;
-    taps_ = scratch.Take<int16_t>(9 * tap_numbers);
-    weights_ = scratch.Take<int16_t>(kPoints * tap_numbers);
+        // The extra lines keep neighbouring quads, and points, out of each other's cache sets.
+        quad_step_(kPoints * point_step_ + 2 * kBlockChannels),
+        weights_step_((op_.input_channels + 2) * kBlockChannels) {
+    taps_ = scratch.Take<int16_t>(9 * op_.input_channels * kBlockChannels);
+    weights_ = scratch.Take<int16_t>(kPoints * weights_step_);
     points_ = scratch.Take<int16_t>(count_ * quad_step_);
     staged_ = scratch.Take<int16_t>(quads_.staged_numbers() + kBlockChannels);
     spare_ = scratch.Take<uint8_t>(4 * count_ * kBlockChannels);
@@ -103,6 +103,7 @@ class WinogradTask {
     const size_t step = op_.input_channels * kBlockChannels;
     const int16_t* taps = taps_;
     int16_t* weights = weights_;
+    const size_t weights_step = weights_step_;
     for (size_t k = 0; k < step; k += kBlockChannels) {
       const auto row = [&](size_t i) TRINITY_INLINE {
         const auto at = [&](size_t j) { return hn::Load(kI16, taps + (3 * i + j) * step + k); };
@@ -112,7 +113,7 @@ class WinogradTask {
       Unrolled<4>([&](auto j) TRINITY_INLINE {
         const auto column = TransformWeights(rows[0][j], rows[1][j], rows[2][j]);
         Unrolled<4>([&](auto i) TRINITY_INLINE {
-          hn::Store(column[i], kI16, weights + (4 * j + i) * step + k);
+          hn::Store(column[i], kI16, weights + (4 * j + i) * weights_step + k);
         });
       });
     }
@@ -141,10 +142,11 @@ class WinogradTask {
     const size_t point_step = point_step_;
     const int16_t* points = points_ + first * quad_step;
     const int16_t* weights = weights_;
-    for (size_t point = 0; point < kPoints; ++point, points += point_step) {
+    for (size_t point = 0; point < kPoints;
+         ++point, points += point_step, weights += weights_step_) {
       I32 sums[kQuads * kVectors];
       Unrolled<kQuads * kVectors>([&](auto i) TRINITY_INLINE { sums[i] = hn::Zero(kI32); });
-      weights = Accumulate<false, kVectors>(sums, points, quad_step, 2, weights, pairs);
+      Accumulate<false, kVectors>(sums, points, quad_step, 2, weights, pairs);
       Unrolled<kQuads * kVectors>(
           [&](auto i) TRINITY_INLINE { products[i / kVectors][point][i % kVectors] = sums[i]; });
     }
@@ -189,6 +191,7 @@ class WinogradTask {
   size_t count_;
   size_t point_step_;
   size_t quad_step_;
+  size_t weights_step_;  // from one point to the next
   int16_t* taps_;
   int16_t* weights_;  // [point][pair of input channels][output channel]
   int16_t* points_;   // [quad][point][input channel]
