@@ -26,6 +26,7 @@ class Int16ConvolutionTask {
         tile_(tiling.TileOf(task)),
         input_end_(at.input + OperandSpans(op)[model::kInput]),
         runs_(tiling.ListRuns(scratch)),
+        runs_per_stretch_(std::max<size_t>(kStretchPairs / tiling.run_steps, 1)),
         weights_(scratch.Take<int16_t>(2 * tiling.weight_numbers())),
         // An odd run reads one number too many.
         staged_(scratch.Take<int16_t>(tiling.staged_numbers() + 1)) {}
@@ -126,6 +127,39 @@ class Int16ConvolutionTask {
     }
   }
 
+  // How far the inner loop has come through a window.
+  struct Progress {
+    const int16_t* weights;
+    const size_t* run;
+    size_t pairs = 0;  // of that run
+  };
+
+  // Sums the next stretch, which is part of a long run or as many short ones as fit. If any branch
+  // comes between the loop and the stores, GCC 12 keeps the sums on the stack.
+  template <bool kDepthwise, size_t kSums>
+  HWY_NOINLINE void SumStretch(const int16_t* window, Progress& progress,
+                               I32 (&results)[kSums]) const {
+    const size_t pair_step = kDepthwise ? tiling_.step_numbers : 2;
+    auto [weights, run, done] = progress;
+    const size_t runs = std::min<size_t>(runs_per_stretch_, runs_end() - run);
+    const size_t pairs = std::min(tiling_.run_steps - done, kStretchPairs);
+    const size_t* end = run + runs;
+    const int16_t* next = weights + runs * pairs * 2 * kBlockChannels;
+    progress =
+        done + pairs == tiling_.run_steps ? Progress{next, end} : Progress{next, run, done + pairs};
+
+    window += done * pair_step;
+    I32 sums[kSums];
+    Unrolled<kSums>([&](auto i) TRINITY_INLINE { sums[i] = hn::Zero(kI32); });
+    do {
+      weights = Accumulate<kDepthwise, 2, 0>(sums, window + *run, tiling_.pixel_step, pair_step,
+                                             weights, pairs);
+    } while (++run != end);
+    Unrolled<kSums>([&](auto i) TRINITY_INLINE { results[i] = sums[i]; });
+  }
+
+  const size_t* runs_end() const { return runs_.data() + runs_.size(); }
+
   template <bool kDepthwise>
   HWY_NOINLINE void Convolve(size_t channel, const WideRescaler& given) const {
     // In locals, which the stores of bytes cannot change.
@@ -133,53 +167,33 @@ class Int16ConvolutionTask {
     const WideEncoder encode(op_.output());
     const size_t room = op_.output_channels - channel;
     const size_t pixel_bytes = op_.output_channels * sizeof(int16_t);
-    const size_t* const runs = runs_.data();
-    const size_t* const runs_end = runs + runs_.size();
-    const size_t run_pairs = tiling_.run_steps;
-    const size_t pixel_step = tiling_.pixel_step;
-    const size_t pair_step = kDepthwise ? tiling_.step_numbers : 2;
-    const int16_t* const all_weights = weights_;
     for (size_t y = 0; y < tile_.rows.size(); ++y) {
       const int16_t* input = staged_ + y * tiling_.row_step;
       const size_t line = tile_.item * shape_.rows.output + tile_.rows.begin + y;
       uint8_t* output = at_.output + channel * sizeof(int16_t) +
                         (line * shape_.columns.output + tile_.columns.begin) * pixel_bytes;
       InGroups<2>(tile_.columns.size(), [&](auto pixels, size_t x) TRINITY_INLINE {
-        I64 totals[pixels][2];
-        Unrolled<pixels>([&](auto i) TRINITY_INLINE {
-          totals[i][0] = rescale.start().even;
-          totals[i][1] = rescale.start().odd;
-        });
-        const int16_t* weights = all_weights;
-        const size_t* run = runs;
-        size_t done = 0;  // pairs of that run
-        do {
-          I32 sums[pixels * 2];
-          Unrolled<pixels * 2>([&](auto i) TRINITY_INLINE { sums[i] = hn::Zero(kI32); });
-          size_t left = kStretchPairs;
-          do {
-            const size_t count = std::min(left, run_pairs - done);
-            weights =
-                Accumulate<kDepthwise, 2, 0>(sums, input + x * pixel_step + *run + done * pair_step,
-                                             pixel_step, pair_step, weights, count);
-            left -= count;
-            done += count;
-            if (done == run_pairs) {
-              done = 0;
-              ++run;
-            }
-          } while (left > 0 && run != runs_end);
-          Unrolled<pixels>([&](auto i) TRINITY_INLINE {
-            const auto high = rescale.Add({totals[i][0], totals[i][1]}, sums[2 * i], 8);
-            const auto both = rescale.Add(high, sums[2 * i + 1], 0);
-            totals[i][0] = both.even;
-            totals[i][1] = both.odd;
-          });
-        } while (run != runs_end);
-        Unrolled<pixels>([&](auto i) TRINITY_INLINE {
-          encode.Store(rescale.Finish({totals[i][0], totals[i][1]}), room,
-                       output + (x + i) * pixel_bytes);
-        });
+        I32 sums[pixels * 2];
+        I64 carried[pixels][2];
+        Progress progress{weights_, runs_.data()};
+        for (bool is_first = true;; is_first = false) {
+          SumStretch<kDepthwise>(input + x * tiling_.pixel_step, progress, sums);
+          const auto totals = [&](size_t i) TRINITY_INLINE {
+            using Totals = WideRescaler::Totals;
+            const Totals before = is_first ? rescale.start() : Totals{carried[i][0], carried[i][1]};
+            return rescale.Add(rescale.Add(before, sums[2 * i], 8), sums[2 * i + 1], 0);
+          };
+          if (progress.run == runs_end()) {
+            return Unrolled<pixels>([&](auto i) TRINITY_INLINE {
+              encode.Store(rescale.Finish(totals(i)), room, output + (x + i) * pixel_bytes);
+            });
+          }
+          for (size_t i = 0; i < pixels; ++i) {
+            const auto both = totals(i);
+            carried[i][0] = both.even;
+            carried[i][1] = both.odd;
+          }
+        }
       });
     }
   }
@@ -191,6 +205,7 @@ class Int16ConvolutionTask {
   Tile tile_;
   const uint8_t* input_end_;
   std::span<const size_t> runs_;
+  size_t runs_per_stretch_;
   int16_t* weights_;
   int16_t* staged_;
 };
