@@ -12,6 +12,7 @@ trinity_device_test(checks SOURCES programs_test.cc requests_test.cc
   USES trinity_sample_models nlohmann_json::nlohmann_json
   TRANSPORTS launcher cuse)
 add_dependencies(checks_test library_client library_mistakes mistakes)
+set_tests_properties(checks.cuse PROPERTIES LABELS slow)
 if(TRINITY_SANITIZE MATCHES address)
   target_compile_definitions(checks_test PRIVATE TRINITY_ADDRESS_SANITIZED)
 endif()

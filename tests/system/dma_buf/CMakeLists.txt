@@ -6,4 +6,4 @@ add_test(NAME dma_buf.cuse COMMAND ${PROJECT_SOURCE_DIR}/tests/support/on-transp
          [[for each in cuse launcher in-process; do TRIV2_TRANSPORT=$each "$0"; done]]
          $<TARGET_FILE:dma_buf_test>)
 set_tests_properties(dma_buf.cuse PROPERTIES
-  ENVIRONMENT TRIV2_GUEST=qemu SKIP_RETURN_CODE 77 TIMEOUT 1200)
+  ENVIRONMENT TRIV2_GUEST=qemu SKIP_RETURN_CODE 77 TIMEOUT 1200 LABELS slow)

@@ -8,4 +8,4 @@ target_compile_definitions(service_test PRIVATE
   CMAKE_PROGRAM="${CMAKE_COMMAND}" CPACK_PROGRAM="${CMAKE_CPACK_COMMAND}")
 add_dependencies(service_test npu-engine trinity-cuse triv2 triv2-python triv2-sim)
 # Under QEMU, installing a package takes minutes.
-set_tests_properties(service PROPERTIES TIMEOUT 1200)
+set_tests_properties(service PROPERTIES TIMEOUT 1200 LABELS slow)
