@@ -29,12 +29,12 @@ std::vector<KernelsIf> KernelTable() {
          PlanPlainOperation}}},
       {HasAvx2(),
        {"AVX2",
-        {PlanFolded<N_AVX2::PlanPairConvolution, 8>, N_AVX2::PlanWinograd,
+        {N_AVX2::PlanWinograd, PlanFolded<N_AVX2::PlanPairConvolution, 8>,
          N_AVX2::PlanPairConvolution, N_AVX2::PlanByteOperation, N_AVX2::PlanWideOperation,
          N_AVX2::PlanRealOperation, PlanPlainOperation}}},
       {HasSse4(),
        {"SSE4",
-        {PlanFolded<N_SSE4::PlanPairConvolution, 4>, N_SSE4::PlanWinograd,
+        {N_SSE4::PlanWinograd, PlanFolded<N_SSE4::PlanPairConvolution, 4>,
          N_SSE4::PlanPairConvolution, N_SSE4::PlanByteOperation, N_SSE4::PlanWideOperation,
          N_SSE4::PlanRealOperation, PlanPlainOperation}}},
 #elif defined(__aarch64__)
@@ -45,7 +45,7 @@ std::vector<KernelsIf> KernelTable() {
          PlanPlainOperation}}},
       {true,
        {"NEON",
-        {PlanFolded<N_NEON::PlanPairConvolution, 4>, N_NEON::PlanWinograd,
+        {N_NEON::PlanWinograd, PlanFolded<N_NEON::PlanPairConvolution, 4>,
          N_NEON::PlanPairConvolution, N_NEON::PlanByteOperation, N_NEON::PlanWideOperation,
          N_NEON::PlanRealOperation, PlanPlainOperation}}},
 #endif

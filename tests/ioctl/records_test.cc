@@ -128,6 +128,20 @@ TEST_CASE("an application keeps its last 32 requests, with their profiles and pr
   CHECK(Must(profile::ReadRecFile(paths[8])).req_id == 108);
 }
 
+TEST_CASE("in the private folder, a file is written when it is first asked for", "[node]") {
+  ON_EMULATOR("device.backend=null");
+  const RawDevice device;
+  RawJob job(device, TextBytes("any"), {4096});
+  for (job.input.req_id = 1; job.input.req_id <= 2; ++job.input.req_id) REQUIRE(job.Run() == 0);
+  // Files are written in order, so the first would be there by now.
+  const std::filesystem::path second = ProfilePath(device, 2);
+  const std::string first = second.parent_path() / "ne_profile.1.rec";
+  CHECK_FALSE(std::filesystem::exists(first));
+  CHECK(ProfilePath(device, 1) == first);
+  CHECK(ProfilePath(device, 1) == first);
+  CHECK(Must(profile::ReadRecFile(first)).req_id == 1);
+}
+
 TEST_CASE("in a named folder files are kept, private, and never written through a planted link") {
   ON_EMULATOR("device.backend=null", "main.prefix_profile={dir}");
   const RawDevice device;

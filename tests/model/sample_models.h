@@ -15,6 +15,9 @@ enum SampleSegment : uint8_t { kSampleWeights, kSampleScratch, kSampleInput, kSa
 // bytes that each step applies.
 Bytes CountingModel(uint32_t steps, uint32_t bytes = 64);
 
+// Counts with convolutions, ordinary and depthwise in turn, and so stops at 255. It has 64 bytes.
+Bytes ConvolvingModel(uint32_t steps);
+
 // Roughly what one thread computes, for tests that need a run to last.
 #ifdef TRINITY_SANITIZED
 inline constexpr uint32_t kMegaMacsPerMs = 4;

@@ -1,6 +1,7 @@
 // Seeded property tests of the kernels, in memory whose edges are guarded.
 #include "emul/sim/kernels.h"
 
+#include "emul/sim/folding.h"
 #include "emul/sim/thread_pool.h"
 #include "emul/sim/tiling.h"
 #include "tests/emul/sim/loaded_model.h"
@@ -208,6 +209,26 @@ TEST_CASE("A planned convolution sees weights that have been rewritten since") {
     Must(planned(memory.operands(), pool));
     CHECK(Difference(output, expected) == kSame);
   }
+}
+
+TEST_CASE("A convolution with few channels is folded into one that fills a vector") {
+  const Slide slide{.input = 96, .output = 48, .taps = 3, .stride = 2, .padding = 1};
+  const Convolution op{1, slide, slide, 5, 2, 0, {1, -7}, 9};
+  const sim::Planner plain = [](const Operation& folded, const sim::ThreadPool& pool) {
+    CHECK(std::get<Convolution>(folded).output_channels == 16);
+    return sim::AvailableKernels().back().Plan(folded, pool);
+  };
+  RandomOperations random(1);
+  const Memory memory(op, random, false);
+  random.MakePlausible(op, memory.segments);
+  const MutableByteView output = memory.segments[kOutput];
+  sim::ThreadPool pool(1);
+  const sim::Kernel kernel = sim::PlanFolding(op, pool, plain, 16);
+  REQUIRE(kernel);
+  Must(kernel(memory.operands(), pool));
+  const Bytes folded(output.begin(), output.end());
+  Must(sim::RunReference(op, memory.operands()));
+  CHECK(Difference(folded, output) == kSame);
 }
 
 TEST_CASE("Sums of 16-bit products are exact far beyond 32 bits") {

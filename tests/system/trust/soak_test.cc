@@ -37,10 +37,10 @@ struct Levels {
 int RunClient(Tally& tally, uint32_t seed) {
   std::minstd_rand random(seed);
   const RawDevice device(random() % 2);
-  SampleJob job(device, CountingModel(kSteps));
+  SampleJob job(device, random() % 2 == 0 ? CountingModel(kSteps) : ConvolvingModel(kSteps));
   job.input.timeout_ms = 2000;
   for (uint32_t runs = random() % 400; runs > 0; --runs) {
-    const auto value = static_cast<uint8_t>(random());
+    const auto value = static_cast<uint8_t>(random() % (256 - kSteps));
     std::ranges::fill(job.segments[kSampleInput].mapping.bytes(), std::byte{value});
     job.input.priority = random() % 3;
     job.input.req_id = device.Get<int32_t>(TRINITY_IOCTL_GET_NEXT_REQUEST);
@@ -52,6 +52,9 @@ int RunClient(Tally& tally, uint32_t seed) {
     } else if (error == 0 &&
                std::cmp_equal(std::ranges::count(outputs, expected), outputs.size())) {
       ++tally.right;
+      // Asking makes the file, unless the others' requests have pushed the profile out.
+      trinity_emul_profile_path path{job.input.req_id};
+      if (random() % 4 == 0) device.Ioctl(TRINITY_IOCTL_EMUL_PROFILE_PATH, &path);
     } else {
       ++tally.wrong;
     }
