@@ -30,8 +30,23 @@ struct Tally {
 struct Levels {
   uint64_t memory_kib = 0;
   ptrdiff_t descriptors = 0;
+  ptrdiff_t caller_descriptors = 0;
   ptrdiff_t profile_files = 0;
 };
+
+// A transport keeps up to this many open on its last caller: a pidfd, and files of /proc. Which of
+// them it has needed depends on who called before.
+constexpr ptrdiff_t kMostCallerDescriptors = 5;
+
+void AddDescriptors(pid_t pid, Levels& levels) {
+  for (const auto& entry : std::filesystem::directory_iterator(fmt::format("/proc/{}/fd", pid))) {
+    std::error_code closed;
+    const std::string target = std::filesystem::read_symlink(entry, closed);
+    if (closed) continue;
+    const bool is_of_caller = target.starts_with("/proc/") || target.ends_with("[pidfd]");
+    ++(is_of_caller ? levels.caller_descriptors : levels.descriptors);
+  }
+}
 
 // Exits now and then without tidying up, if it is not killed first.
 int RunClient(Tally& tally, uint32_t seed) {
@@ -103,13 +118,12 @@ class Soak {
       CHECK(device.Status().num_models == 0);
     }
     RawDevice().Status();  // by which time those files have been released
-    uint64_t kib = 0;
-    ptrdiff_t descriptors = 0;
+    Levels levels{.profile_files = CountEntries(std::filesystem::path(profile_path).parent_path())};
     for (const pid_t pid : std::set{emulator_.pid(), emulator_.devices_pid()}) {
-      kib += AnonymousKib(pid);
-      descriptors += CountDescriptors(pid);
+      levels.memory_kib += AnonymousKib(pid);
+      AddDescriptors(pid, levels);
     }
-    return {kib, descriptors, CountEntries(std::filesystem::path(profile_path).parent_path())};
+    return levels;
   }
 
  private:
@@ -179,7 +193,7 @@ TEST_CASE("a soak gives no wrong output and no hang, and leaves the emulator lev
     fmt::print(
         "soak: {} right, {} failed, {} wrong; then {} KiB, {} descriptors, {} profile files\n",
         tally.right.load(), tally.failed.load(), tally.wrong.load(), levels.memory_kib,
-        levels.descriptors, levels.profile_files);
+        levels.descriptors + levels.caller_descriptors, levels.profile_files);
     return levels;
   };
   const Levels early = run_until(requests / 10);
@@ -189,6 +203,7 @@ TEST_CASE("a soak gives no wrong output and no hang, and leaves the emulator lev
   CHECK(soak.tally().failed > 0);
   CHECK(soak.tally().right > requests * 3 / 4);
   CHECK(late.descriptors == early.descriptors);
+  CHECK(late.caller_descriptors <= early.caller_descriptors + kMostCallerDescriptors);
   CHECK(late.profile_files == early.profile_files);
   // The heap has not found its level after a short run. At full length, this margin is 3 bytes for
   // each request.
