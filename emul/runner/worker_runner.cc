@@ -10,7 +10,7 @@ using namespace std::chrono_literals;
 constexpr auto kWorkerIdleTime = 30s;
 constexpr auto kReclaimPatience = 250ms;
 constexpr auto kReapPeriod = 1ms;
-// The loop stays awake for a run this short, since sleeping and waking would take about as long.
+// The loop stays awake for a run this short, since sleeping and waking would add much to it.
 constexpr auto kShortRun = 150us;
 
 }  // namespace

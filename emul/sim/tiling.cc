@@ -19,8 +19,8 @@ constexpr size_t kCachedNumbers = 8192;
 constexpr size_t kFewestPixels = 144;
 constexpr size_t kMostPixels = 384;
 constexpr size_t kDepthwisePixels = 256;
-constexpr size_t kCachedQuadBytes = 16384;
-constexpr size_t kFewestQuadPixels = 48;
+constexpr size_t kCachedDepthwiseBytes = 16384;
+constexpr size_t kFewestDepthwisePixels = 48;
 constexpr size_t kQuadsPerTile = 48;
 constexpr size_t kTallRows = 8;
 // With fewer pixels each, threads divide the channels instead. That is a last resort if they would
@@ -75,7 +75,8 @@ size_t PixelsPerTile(const Convolution& op, const TileForm& form) {
   if (op.depthwise != 0) {
     if (form.lane_numbers == 2) return kDepthwisePixels;
     const size_t rows = std::min(op.rows.stride, op.rows.taps);
-    return std::max(kCachedQuadBytes / NumbersPerColumn(op, form) / rows, kFewestQuadPixels);
+    return std::max(kCachedDepthwiseBytes / NumbersPerColumn(op, form) / rows,
+                    kFewestDepthwisePixels);
   }
   const size_t per_pixel = size_t{op.input_channels} * std::min(op.rows.stride, op.rows.taps);
   return std::clamp(kCachedNumbers / per_pixel / op.columns.stride, kFewestPixels, kMostPixels);
